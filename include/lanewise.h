@@ -1,0 +1,15 @@
+/* lanewise: write a function for one sample; batch, differentiate and compile it.
+ *
+ * This header is the whole public interface. Every macro in it stands over an exported function. */
+#ifndef LANEWISE_H
+#define LANEWISE_H
+
+#include "lanewise/arrays.h"
+#include "lanewise/functions.h"
+#include "lanewise/operations.h"
+#include "lanewise/scopes.h"
+#include "lanewise/settings.h"
+#include "lanewise/trees.h"
+#include "lanewise/types.h"
+
+#endif

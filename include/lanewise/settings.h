@@ -1,0 +1,47 @@
+/* Settings of the whole process. */
+#ifndef LANEWISE_SETTINGS_H
+#define LANEWISE_SETTINGS_H
+
+#include "types.h"
+
+/* The library's version, as "major.minor.patch". */
+LW_API const char *lw_version(void);
+
+/* How many threads a launch may use, the caller's included. 0 restores the default: LANEWISE_THREADS, or
+ * else the CPUs that the process may use. Results do not depend on it. */
+LW_API void lw_set_threads(int count);
+LW_API int lw_threads(void);
+
+/* With x64 off, 64-bit dtypes become their 32-bit twins, as in JAX. It is on by default. */
+LW_API void lw_set_x64(bool enabled);
+LW_API bool lw_x64(void);
+
+/* What runs kernels; the results are the same bits. LANEWISE_BACKEND (auto, interpreter or native) gives
+ * the default. */
+typedef enum lw_backend {
+    LW_BACKEND_AUTO,        /* interpret at once, and switch when hot code has compiled in the background */
+    LW_BACKEND_INTERPRETER, /* never run native code */
+    LW_BACKEND_NATIVE       /* wait for native code before the first run */
+} lw_backend;
+
+LW_API void lw_set_backend(lw_backend backend);
+
+/* Hooks for a host program or language. Set them before any other call. Any may be NULL. */
+typedef struct lw_host {
+    size_t size; /* sizeof(lw_host) */
+    /* All of the library's memory, from any thread. `allocate` is like malloc; give both or neither. */
+    void *(*allocate)(size_t bytes);
+    void (*deallocate)(void *memory);
+    /* Receives warnings, on a thread that is inside a call. By default they go to the standard error. */
+    void (*warn)(const char *message);
+    /* Called around a long run or wait, so that the host can release its own lock. */
+    void *(*pause)(void);
+    void (*resume)(void *paused);
+} lw_host;
+
+LW_API void lw_set_host(const lw_host *host);
+
+/* Frees what the library keeps for speed alone: spare buffers and the plans of eager calls. */
+LW_API void lw_clear_caches(void);
+
+#endif

@@ -1,0 +1,52 @@
+/* Traps, failures and warnings. */
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/settings.h"
+
+static _Thread_local trap *innermost;
+
+void trap_enter(trap *guard) {
+    char *block = (char *)guard->first_block;
+    guard->scratch = (arena){.next = block, .end = block + sizeof guard->first_block};
+    guard->outer = innermost;
+    innermost = guard;
+}
+
+void trap_leave(trap *guard) {
+    innermost = guard->outer;
+    arena_free(&guard->scratch);
+}
+
+arena *scratch(void) { return &innermost->scratch; }
+
+void fail_again(const failure *caught) {
+    failure copy = *caught; /* it may live in the scratch that is about to go */
+    trap *guard = innermost;
+    trap_leave(guard);
+    guard->failure = copy;
+    siglongjmp(guard->jump, 1);
+}
+
+void fail(lw_status status, const char *pattern, ...) {
+    failure found = {.status = status};
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(found.message, sizeof found.message, pattern, arguments);
+    va_end(arguments);
+    fail_again(&found);
+}
+
+void warn(const char *pattern, ...) {
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(message, sizeof message, pattern, arguments);
+    va_end(arguments);
+    if (host()->warn)
+        host()->warn(message);
+    else
+        fprintf(stderr, "lanewise: warning: %s\n", message);
+}

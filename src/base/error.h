@@ -1,0 +1,56 @@
+/* Errors unwind to the innermost trap, so passes read as if nothing could fail.
+ *
+ *     trap guard;
+ *     trap_enter(&guard);
+ *     if (CAUGHT(&guard)) return report(&guard.failure);   // the trap has been left already
+ *     ... work, allocating in scratch() ...
+ *     trap_leave(&guard);
+ *
+ * Every public function and every thread sets a trap, so unwinding never crosses the user's code. Never
+ * fail while holding a lock, and do not read after CAUGHT a local that changed since. */
+#ifndef LW_BASE_ERROR_H
+#define LW_BASE_ERROR_H
+
+#include <setjmp.h>
+
+#include "base/memory.h"
+#include "lanewise/types.h"
+
+#define PRINTF_LIKE(pattern) __attribute__((format(printf, pattern, (pattern) + 1)))
+
+typedef struct failure {
+    lw_status status;
+    char message[1020];
+} failure;
+
+typedef struct trap {
+    sigjmp_buf jump;
+    struct trap *outer;
+    arena scratch;
+    union {
+        max_align_t first_block[1024 / sizeof(max_align_t)]; /* so that a short call allocates nothing */
+        failure failure;                                     /* written once scratch has been freed */
+    };
+} trap;
+
+void trap_enter(trap *guard);
+void trap_leave(trap *guard);
+#define CAUGHT(guard) sigsetjmp((guard)->jump, 0)
+
+/* The arena of the innermost trap, which is freed however the trap ends. */
+arena *scratch(void);
+
+/* A message starts with the operation's name, and says what was asked, what was found, and where. */
+_Noreturn void fail(lw_status status, const char *pattern, ...) PRINTF_LIKE(2);
+
+/* Passes a caught failure on to the next trap. */
+_Noreturn void fail_again(const failure *caught);
+
+/* An invariant of the library's own. It is checked in every build. */
+#define ENSURE(condition)                                                                                    \
+    ((condition) ? (void)0 : fail(LW_ERROR_INTERNAL, "internal error in %s: %s", __func__, #condition))
+
+/* Tells the host of something that went wrong but changed no result. Hold no lock. */
+void warn(const char *pattern, ...) PRINTF_LIKE(1);
+
+#endif

@@ -1,0 +1,69 @@
+/* Memory: the allocator, arenas, counted objects and growing lists.
+ *
+ * Nothing here returns NULL, except try_allocate. A failed allocation unwinds; see error.h. */
+#ifndef LW_BASE_MEMORY_H
+#define LW_BASE_MEMORY_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(items) ((int)(sizeof(items) / sizeof *(items)))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* The host's allocator. The memory is not cleared. */
+void *try_allocate(size_t bytes);
+void *allocate(size_t bytes);
+void deallocate(void *memory);
+
+/* Memory that is freed all at once. An arena of all zeros is empty and ready. */
+typedef struct arena {
+    char *next, *end;
+    struct arena_block *blocks;
+    struct finalizer *finalizers;
+} arena;
+
+/* Cleared memory for `count` items, aligned for any scalar. */
+void *arena_allocate(arena *memory, size_t count, size_t size);
+void *arena_copy(arena *memory, const void *items, size_t count, size_t size);
+#define NEW(memory, type, count) ((type *)arena_allocate(memory, (size_t)(count), sizeof(type)))
+#define COPY(memory, items, count) arena_copy(memory, items, (size_t)(count), sizeof *(items))
+
+/* Calls finish(object) when the arena is freed, latest first; or at once, if this call fails. */
+void arena_defer(arena *memory, void (*finish)(void *), void *object);
+void arena_free(arena *memory);
+
+/* The first member of every object that is shared by counting references. */
+typedef struct counted {
+    atomic_int references;
+    void (*finish)(void *object); /* releases what the object holds; it may be NULL and must not fail */
+} counted;
+
+/* A cleared object whose one reference belongs to scratch(). So every constructor's result lasts until the
+ * innermost trap ends, and whoever stores it for longer retains it. */
+void *counted_new(size_t size, void (*finish)(void *));
+
+/* These accept NULL. The first three return the object. */
+void *retain(const void *object);
+void *arena_hold(arena *memory, const void *object);  /* adds a reference that ends with the arena */
+void *arena_adopt(arena *memory, const void *object); /* hands the caller's reference to the arena */
+void release(const void *object);
+
+/* A list that grows in an arena. PUSH changes nothing if it fails; `item` must not push to the same list. */
+#define LIST(type)                                                                                           \
+    struct {                                                                                                 \
+        type *items;                                                                                         \
+        int count, capacity;                                                                                 \
+    }
+#define RESERVE(memory, list)                                                                                \
+    ((list)->count < (list)->capacity                                                                        \
+         ? (void)0                                                                                           \
+         : (void)((list)->items =                                                                            \
+                      list_grow(memory, (list)->items, &(list)->capacity, sizeof *(list)->items)))
+#define PUSH(memory, list, ...)                                                                              \
+    (RESERVE(memory, list), (list)->items[(list)->count] = (__VA_ARGS__), (void)(list)->count++)
+void *list_grow(arena *memory, const void *items, int *capacity, size_t size);
+
+#endif

@@ -1,0 +1,13 @@
+/* The thread pool. It survives fork, and its size is lw_threads(). */
+#ifndef LW_BASE_POOL_H
+#define LW_BASE_POOL_H
+
+/* `worker` is below the `workers` given to pool_run, and no two tasks run at once with the same one. */
+typedef void pool_task(void *context, int index, int worker);
+
+/* Runs tasks 0 to count - 1 on at most `workers` threads, the caller's included, and returns when all are
+ * done. Tasks must not fail. If the pool is busy or cannot start, the caller runs them all. Each task runs
+ * in the default floating-point mode, and the caller's mode is restored. */
+void pool_run(int count, int workers, pool_task *task, void *context);
+
+#endif

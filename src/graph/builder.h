@@ -1,0 +1,68 @@
+/* Building graphs. Nodes are checked, folded and interned as they are made.
+ *
+ * These are the primitives as they are: no broadcasting and no promotion, which src/ops/ adds. Misuse is an
+ * internal error, so callers check the user's input first. A failure leaves the builder usable. A result is
+ * weak if all its operands are, unless it is a bool. */
+#ifndef LW_GRAPH_BUILDER_H
+#define LW_GRAPH_BUILDER_H
+
+#include "graph/graph.h"
+
+/* Counted. It keeps the pool of the first symbolic size that it meets, and copies whatever it is given. */
+typedef struct builder builder;
+
+builder *builder_new(void);
+int builder_count(const builder *b);
+
+/* These stay valid for as long as the builder. */
+const node_data *data_of(const builder *b, node n);
+type type_of(const builder *b, node n);
+
+/* Keeps every input, in the order made, and what the outputs need, numbered in an order that depends on the
+ * structure alone. The builder stays usable. */
+graph *builder_finish(builder *b, const node *outputs, int count);
+
+node build_input(builder *b, type t);
+node build_constant(builder *b, type t, const void *elements);
+node build_scalar(builder *b, lw_dtype dtype, bool weak, scalar value);
+node build_full(builder *b, type t, double value); /* a scalar, broadcast */
+node build_zero(builder *b, type t);               /* differentiation's zero, broadcast */
+node build_iota(builder *b, expr extent);
+node build_size(builder *b, expr size);
+
+/* Whether every element of a node is one known constant, and which. */
+bool is_splat(const builder *b, node n, scalar *value);
+
+node build_unary(builder *b, primitive op, node x); /* stop_gradient too */
+node build_binary(builder *b, primitive op, node x, node y);
+node build_select(builder *b, node condition, node on_true, node on_false);
+node build_cast(builder *b, node x, lw_dtype dtype, bool weak);
+
+/* An empty reduction gives its identity. */
+node build_reduce(builder *b, primitive op, node x, axis_set axes);
+
+/* The elements start, start + step, ... of one axis. */
+typedef struct axis_range {
+    expr start, extent;
+    int64_t step;
+} axis_range;
+
+node build_broadcast(builder *b, node x, int rank, const expr *shape, const int *result_axes);
+node build_reshape(builder *b, node x, int rank, const expr *shape);
+node build_transpose(builder *b, node x, const int *operand_axes);
+node build_move_axis(builder *b, node x, int from, int to);
+node build_slice(builder *b, node x, const axis_range *ranges);
+node build_concatenate(builder *b, const node *pieces, int count, int axis);
+node build_embed(builder *b, type t, const node *pieces, int count,
+                 const axis_range *ranges); /* count * rank */
+node build_contract(builder *b, node x, const int *x_labels, node y, const int *y_labels, int rank);
+node build_collective(builder *b, primitive op, node x, const char *axis_name); /* NO_NODE for axis_index */
+
+/* A node of another graph or builder, made again over new operands of the same shapes and dtypes. */
+node build_like(builder *b, const node_data *model, const node *operands);
+
+/* Copies a graph in, over the given inputs. If its symbols are of another pool, they take the inputs'
+ * extents, and its guards must hold for those. */
+void build_inline(builder *b, const graph *g, const node *inputs, node *outputs);
+
+#endif

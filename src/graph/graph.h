@@ -1,0 +1,101 @@
+/* Graphs: arrays of interned nodes in dependency order. A finished graph never changes. */
+#ifndef LW_GRAPH_GRAPH_H
+#define LW_GRAPH_GRAPH_H
+
+#include "base/dtype.h"
+#include "expr/expr.h"
+
+typedef enum primitive {
+#define OP(name, family, arity, kinds, derivative) OP_##name,
+#include "graph/primitives.def"
+#undef OP
+    PRIMITIVE_COUNT
+} primitive;
+
+typedef enum primitive_family {
+    FAMILY_SOURCE,
+    FAMILY_POINTWISE,
+    FAMILY_CONVERT, /* pointwise, and may change the dtype or the weakness */
+    FAMILY_REDUCE,
+    FAMILY_SHAPE,
+    FAMILY_CONTRACT,
+    FAMILY_COLLECTIVE /* over a named mapped axis; batching that axis removes it */
+} primitive_family;
+
+typedef struct primitive_traits {
+    const char *name;
+    primitive_family family;
+    int arity;
+    dtype_kinds kinds;
+} primitive_traits;
+
+extern const primitive_traits primitives[PRIMITIVE_COUNT];
+
+typedef struct type {
+    lw_dtype dtype;
+    bool weak; /* it came from plain numbers alone, and yields in promotion */
+    int rank;
+    const expr *shape;
+} type;
+
+/* Bit i stands for axis i. */
+typedef uint32_t axis_set;
+#define AXIS(i) ((axis_set)1 << (i))
+
+/* An index into a graph's nodes, or a builder's. */
+typedef int32_t node;
+enum { NO_NODE = -1 };
+
+/* What the result's type does not say, the parameters do:
+ *
+ *   input        its position among the inputs
+ *   constant     none; `data` holds the elements in row-major order
+ *   zero         none. A scalar zero made by differentiation: it may absorb an infinity or a NaN.
+ *   iota         none. The int64 vector 0, 1, 2, ...
+ *   size         the value of this int64 scalar
+ *   reduce_*     the axis_set that it removes
+ *   broadcast    for each operand axis, its result axis, in increasing order. An extent of 1 may stretch.
+ *   transpose    for each result axis, its operand axis
+ *   slice        start and step for each axis. A step is a constant other than 0, and may be negative.
+ *   concatenate  the axis
+ *   embed        start and step for each axis of each operand. The result is the sum of the operands, each
+ *                placed where that slice would read, in an array of `zero`. It is the transpose of slices.
+ *   contract     a label for each axis of the left operand, then of the right. A label below the result's
+ *                rank is that result axis. The others follow without gaps, are in both operands, and are
+ *                summed over. No label is twice in one operand.
+ *   collectives  none; `data` holds the axis's name and its terminator
+ *
+ * On integers, div truncates; rem has the dividend's sign. shift_right keeps the sign of a signed dtype. */
+typedef struct node_data {
+    primitive op;
+    type type;
+    int operand_count, parameter_count;
+    const node *operands;
+    const expr *parameters;
+    const void *data;
+    size_t data_size;
+} node_data;
+
+typedef struct graph {
+    counted counted;
+    arena memory;
+    expr_pool *sizes; /* NULL if every size is constant. To run, each symbol must be an input's extent. */
+    int node_count, input_count, output_count;
+    const node_data *nodes; /* input i is node i; each other node is needed by an output */
+    const node *outputs;
+    uint64_t hash;
+} graph;
+
+expr type_size(type t);         /* the number of elements */
+bool type_same(type a, type b); /* provably the same dtype and shape, whatever their weakness */
+const char *type_text(type t);  /* "f32[n,3]", in scratch() */
+const char *shape_text(int rank, const expr *shape); /* "(n, 3)", in scratch() */
+
+/* The same nodes and outputs. Graphs with symbols are equal only within one pool. */
+bool graph_equal(const graph *a, const graph *b);
+const char *graph_text(const graph *g);
+
+/* Fails with an internal error unless every node obeys its type rule. Debug builds verify every graph. */
+void graph_verify(const graph *g);
+
+#endif

@@ -1,0 +1,87 @@
+/* Building kernels. Values are folded and shared as they are made; only exactly rounded arithmetic folds,
+ * and K_ZERO absorbs what multiplies or divides it. Misuse is an internal error. */
+#ifndef LW_KERNEL_BUILDER_H
+#define LW_KERNEL_BUILDER_H
+
+#include "kernel/kernel.h"
+
+/* Lives in scratch(). */
+typedef struct kbuilder kbuilder;
+
+kbuilder *kbuilder_new(bool single, bool has_fma);
+bool k_has_fma(const kbuilder *b);
+int k_count(const kbuilder *b);
+instruction k_instruction(const kbuilder *b, kvalue v);
+lw_dtype k_dtype(const kbuilder *b, kvalue v);
+
+/* Drops what is not needed, forms fma, moves invariant values out of loops, orders the instructions and lays
+ * out the arrays. Ports and parameters keep their numbers. */
+kernel *kbuilder_finish(kbuilder *b);
+
+kvalue k_constant(kbuilder *b, lw_dtype dtype, scalar value);
+kvalue k_int(kbuilder *b, lw_dtype dtype, int64_t value);
+kvalue k_real(kbuilder *b, lw_dtype dtype, double value);
+kvalue k_zero(kbuilder *b, lw_dtype dtype);
+kvalue k_parameter(kbuilder *b, int index);
+kvalue k_lane(kbuilder *b);
+
+/* Whether a value is a constant, K_ZERO included, and which. */
+bool k_is_constant(const kbuilder *b, kvalue v, scalar *value);
+
+/* One instruction, exactly as asked: a product made here is never fused. Unused operands are NO_VALUE. */
+kvalue k_exact(kbuilder *b, kernel_op op, kvalue x, kvalue y, kvalue z);
+kvalue k_cast(kbuilder *b, kvalue x, lw_dtype dtype);
+kvalue k_bitcast(kbuilder *b, kvalue x, lw_dtype dtype);
+
+/* condition ? body(x, y) : usual. The body is built once for each kernel and dtype, in a builder of its own,
+ * and may use any dtype but not k_rare. x, y and the result have one dtype; pass x twice if one will do. */
+typedef kvalue routine_body(kbuilder *b, kvalue x, kvalue y);
+kvalue k_rare(kbuilder *b, kvalue condition, kvalue usual, routine_body *body, kvalue x, kvalue y);
+
+int k_port(kbuilder *b, port p);
+kvalue k_load(kbuilder *b, int port, kvalue index);
+void k_store(kbuilder *b, int port, kvalue index, kvalue v); /* or accumulates, by the port's role */
+
+kvalue k_array(kbuilder *b, lw_dtype dtype, int64_t length);
+kvalue k_read(kbuilder *b, kvalue array, kvalue index);
+void k_write(kbuilder *b, kvalue array, kvalue index, kvalue v);
+void k_fill(kbuilder *b, kvalue array, int port, kvalue start);
+void k_drain(kbuilder *b, kvalue array, int port, kvalue start);
+
+kvalue k_variable(kbuilder *b, kvalue initial);
+kvalue k_get(kbuilder *b, kvalue variable);
+void k_set(kbuilder *b, kvalue variable, kvalue v);
+
+/* The count is at least 1. Constants may be used after the loop that made them; other values may not. */
+kvalue k_loop(kbuilder *b, kvalue count);
+void k_end(kbuilder *b, kvalue loop);
+
+/* The pointwise primitives that are not in math.h, for each dtype that the primitive takes. */
+kvalue k_add(kbuilder *b, kvalue x, kvalue y);
+kvalue k_sub(kbuilder *b, kvalue x, kvalue y);
+kvalue k_mul(kbuilder *b, kvalue x, kvalue y); /* may be fused */
+kvalue k_div(kbuilder *b, kvalue x, kvalue y);
+kvalue k_neg(kbuilder *b, kvalue x);
+kvalue k_abs(kbuilder *b, kvalue x);
+kvalue k_sign(kbuilder *b, kvalue x); /* keeps a NaN, and a zero's sign */
+kvalue k_min(kbuilder *b, kvalue x, kvalue y);
+kvalue k_max(kbuilder *b, kvalue x, kvalue y);
+kvalue k_floor(kbuilder *b, kvalue x);
+kvalue k_ceil(kbuilder *b, kvalue x);
+kvalue k_trunc(kbuilder *b, kvalue x);
+kvalue k_rint(kbuilder *b, kvalue x);
+kvalue k_copysign(kbuilder *b, kvalue x, kvalue y);
+kvalue k_sqrt(kbuilder *b, kvalue x);
+kvalue k_and(kbuilder *b, kvalue x, kvalue y);
+kvalue k_or(kbuilder *b, kvalue x, kvalue y);
+kvalue k_xor(kbuilder *b, kvalue x, kvalue y);
+kvalue k_not(kbuilder *b, kvalue x);
+kvalue k_shift_left(kbuilder *b, kvalue x, kvalue y);
+kvalue k_shift_right(kbuilder *b, kvalue x, kvalue y);
+kvalue k_eq(kbuilder *b, kvalue x, kvalue y);
+kvalue k_ne(kbuilder *b, kvalue x, kvalue y);
+kvalue k_lt(kbuilder *b, kvalue x, kvalue y);
+kvalue k_le(kbuilder *b, kvalue x, kvalue y);
+kvalue k_select(kbuilder *b, kvalue condition, kvalue x, kvalue y);
+
+#endif

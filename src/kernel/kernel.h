@@ -1,0 +1,144 @@
+/* The kernel IR: a program for one lane, as a list of instructions in order. A launch runs it for a range
+ * of lanes. For one kernel on one machine, every back end gives the same bits, NaN payloads aside. */
+#ifndef LW_KERNEL_KERNEL_H
+#define LW_KERNEL_KERNEL_H
+
+#include "base/dtype.h"
+#include "base/memory.h"
+
+/* Every instruction is defined for every input:
+ *
+ *   integers      wrap. x / 0 is all ones and x % 0 is x; lowest / -1 is lowest and lowest % -1 is 0.
+ *   shifts        read the count as unsigned; past the width they give 0, or all sign bits
+ *   min, max      give NaN if either operand is NaN, and put -0 below 0
+ *   cast          is scalar_cast
+ *   bools         take only and, or, xor, not, eq, ne, select, cast, and the instructions of memory
+ *
+ * An index or a count is a uniform int64, and is in range. */
+/* clang-format off */
+#define KERNEL_OPS(X)                                                                                        \
+/*    name        operands  what it is */                                                                    \
+    X(CONSTANT,   0) /* the scalar `immediate` */                                                            \
+    X(ZERO,       0) /* differentiation's zero; finishing turns it into a constant */                        \
+    X(PARAMETER,  0) /* the launch's int64 number `immediate` */                                             \
+    X(LANE,       0) /* this lane's int64 position in the whole range */                                     \
+    X(ARGUMENT,   0) /* in a routine, its argument `immediate` */                                            \
+    X(ADD,        2)                                                                                         \
+    X(SUB,        2)                                                                                         \
+    X(MUL,        2) /* with `immediate` 1, finishing may fuse it into the sums that use it */               \
+    X(DIV,        2)                                                                                         \
+    X(REM,        2) /* integers only */                                                                     \
+    X(FMA,        3) /* a * b + c, rounded once. Only where the target has it. */                            \
+    X(NEG,        1)                                                                                         \
+    X(ABS,        1)                                                                                         \
+    X(MIN,        2)                                                                                         \
+    X(MAX,        2)                                                                                         \
+    X(SQRT,       1)                                                                                         \
+    X(FLOOR,      1)                                                                                         \
+    X(CEIL,       1)                                                                                         \
+    X(TRUNC,      1)                                                                                         \
+    X(RINT,       1) /* to even */                                                                           \
+    X(AND,        2)                                                                                         \
+    X(OR,         2)                                                                                         \
+    X(XOR,        2)                                                                                         \
+    X(NOT,        1)                                                                                         \
+    X(SHL,        2)                                                                                         \
+    X(SHR,        2)                                                                                         \
+    X(EQ,         2)                                                                                         \
+    X(NE,         2)                                                                                         \
+    X(LT,         2)                                                                                         \
+    X(LE,         2)                                                                                         \
+    X(SELECT,     3) /* a ? b : c */                                                                         \
+    X(CAST,       1)                                                                                         \
+    X(BITCAST,    1) /* between numbers of one size */                                                       \
+    X(RARE,       4) /* a ? routine `immediate` of (c, d) : b. The routine runs a lane at a time. */         \
+    X(LOAD,       1) /* element a of port `immediate` */                                                     \
+    X(STORE,      2) /* ... = b */                                                                           \
+    X(ACCUMULATE, 2) /* combines b into slot a of port `immediate`; once for each lane and slot */           \
+    X(ARRAY,      0) /* `immediate` elements for each lane, not cleared, until its loop's step ends */       \
+    X(READ,       2) /* element b of array a */                                                              \
+    X(WRITE,      3) /* ... = c */                                                                           \
+    X(FILL,       2) /* all of array a = the elements of port `immediate` from b on */                       \
+    X(DRAIN,      2) /* the reverse */                                                                       \
+    X(VARIABLE,   1) /* a cell for each lane, which starts as a */                                           \
+    X(GET,        1) /* what variable a holds now */                                                         \
+    X(SET,        2) /* variable a = b */                                                                    \
+    X(LOOP,       1) /* repeats up to its END, a times; its value counts from 0 */                           \
+    X(END,        1) /* of loop a. Values made in the loop end here. */
+/* clang-format on */
+
+typedef enum kernel_op {
+#define X(name, operands) K_##name,
+    KERNEL_OPS(X)
+#undef X
+        KERNEL_OP_COUNT
+} kernel_op;
+
+typedef struct kernel_op_traits {
+    const char *name;
+    int operand_count;
+} kernel_op_traits;
+
+extern const kernel_op_traits kernel_ops[KERNEL_OP_COUNT];
+
+/* An index into a kernel's instructions, or a builder's. */
+typedef int32_t kvalue;
+enum { NO_VALUE = -1, MAX_OPERANDS = 4 };
+
+typedef struct instruction {
+    kernel_op op;
+    lw_dtype dtype; /* of its value, or of the elements that it moves */
+    bool uniform;   /* the same in all lanes. Arrays and variables are so only in a single kernel. */
+    kvalue operands[MAX_OPERANDS];
+    uint64_t immediate;
+    int64_t offset; /* of an ARRAY: its place in one lane's scratch, in bytes, and a multiple of 8 */
+} instruction;
+
+typedef enum port_role { PORT_IN, PORT_OUT, PORT_SUM, PORT_PRODUCT, PORT_MIN, PORT_MAX } port_role;
+
+/* A reduction over lanes has this many partial results, whatever the width, tile or thread count. */
+enum { PARTIALS = 16 };
+
+/* A buffer as a kernel sees it. Lane i finds its element j at base[i * stride + j], and no lane outside the
+ * launch's range touches memory. A bool is a byte: any but 0 loads as true, and true is stored as 1.
+ *
+ * A reduction's port is instead base[slot * PARTIALS + i % PARTIALS], which lanes update in increasing
+ * order. The launcher sets it to the identity beforehand and combines the partial results afterwards. */
+typedef struct port {
+    lw_dtype dtype;
+    port_role role;
+    int64_t stride;       /* in elements, and may be negative. With 0, loads are uniform. */
+    int stride_parameter; /* if not -1, the parameter that holds the stride instead */
+} port;
+
+/* Straight-line arithmetic on one or two scalars, for arguments too rare to deserve vector code. */
+typedef struct routine {
+    int count;
+    const instruction *instructions;
+    kvalue result;
+} routine;
+
+typedef struct kernel {
+    counted counted;
+    arena memory;
+    bool single; /* it runs for lane 0 alone, so every value is uniform and every stride is 0 */
+    int count, port_count, parameter_count, routine_count;
+    const instruction *instructions;
+    const port *ports;
+    const routine *routines;
+    int64_t scratch_bytes; /* for one lane. With w lanes, an array's element j of lane i is element
+                            * j * w + i from byte offset * w. Arrays that are never live together overlap. */
+    int64_t cost;          /* about how many instructions one lane runs */
+    uint64_t hash;
+} kernel;
+
+bool kernel_equal(const kernel *a, const kernel *b);
+const char *kernel_text(const kernel *k);
+void kernel_verify(const kernel *k); /* debug builds verify every kernel */
+
+/* The meaning of each instruction from K_ADD to K_BITCAST, on one element. `operand_dtype` is that of the
+ * last operand. Neither function fails, so any thread may call them. */
+scalar evaluate_op(kernel_op op, lw_dtype dtype, lw_dtype operand_dtype, const scalar *operands);
+scalar evaluate_routine(const routine *r, scalar x, scalar y);
+
+#endif

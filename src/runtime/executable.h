@@ -1,0 +1,32 @@
+/* A kernel that can run: by the interpreter at once, and as native code when that has been compiled. */
+#ifndef LW_RUNTIME_EXECUTABLE_H
+#define LW_RUNTIME_EXECUTABLE_H
+
+#include "backend/backend.h"
+#include "kernel/kernel.h"
+
+/* Counted. Equal kernels share one, so a kernel compiles once for all the plans that use it. */
+typedef struct executable executable;
+
+executable *executable_for(const kernel *k);
+
+/* The scratch that a launch of up to this many lanes needs, whichever back end runs it. */
+size_t executable_scratch_bytes(const executable *code, int64_t lanes);
+
+/* Runs native code if it is ready and allowed, and otherwise interprets. Interpreting counts towards a
+ * compilation in the background. It never fails, warns or blocks, and any thread may call it. */
+void executable_run(executable *code, const launch *call);
+
+/* Whether executable_run would run native code now. */
+bool executable_is_native(const executable *code);
+
+/* Waits, with the host paused, until each has native code or is known to get none. */
+void executables_compile(executable *const *codes, int count);
+
+/* Passes on to the host any warning left by the background. It is cheap when there is none. */
+void executables_report(void);
+
+/* The C source that it compiles to, in scratch(). */
+const char *executable_source(const executable *code);
+
+#endif

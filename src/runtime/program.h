@@ -1,0 +1,27 @@
+/* Running graphs. A program is a graph with the plans made for it so far, one for each range of sizes. */
+#ifndef LW_RUNTIME_PROGRAM_H
+#define LW_RUNTIME_PROGRAM_H
+
+#include "lanewise/functions.h"
+#include "runtime/array.h"
+
+/* Counted. Any number of threads may use one at once. */
+typedef struct program program;
+
+program *program_new(const graph *g);
+
+/* The program of an equal graph, from a bounded cache that the whole process shares. For eager calls. */
+program *program_cached(const graph *g);
+void program_cache_clear(void);
+
+/* The inputs must fit the graph's input types and guards. The outputs belong to scratch(), and none of them
+ * borrows. A long run pauses the host. */
+void program_run(program *p, array *const *inputs, array **outputs);
+
+/* Waits for the native code that these inputs' shapes need. */
+void program_compile(program *p, array *const *inputs);
+
+/* One stage for these inputs' shapes, in scratch(). */
+const char *program_text(program *p, lw_stage stage, array *const *inputs);
+
+#endif
