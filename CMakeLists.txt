@@ -1,7 +1,9 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(lanewise VERSION 0.1.0 LANGUAGES C)
 
 option(LANEWISE_TESTS "Build the C tests" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWISE_EXAMPLES "Build the C examples" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWISE_PYTHON "Build an importable Python package under python/ in the build folder" OFF)
 set(LANEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -13,6 +15,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Threads REQUIRED)
+set(system_libraries Threads::Threads m ${CMAKE_DL_LIBS})
 
 # The C compiler may not contract: the kernel IR alone decides where an fma goes.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno
@@ -22,11 +25,62 @@ if(LANEWISE_SANITIZE)
   add_link_options(-fsanitize=${LANEWISE_SANITIZE})
 endif()
 
+# The sources are compiled once, for all three libraries.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-add_library(lanewise_internal STATIC ${sources})
-target_include_directories(lanewise_internal PUBLIC include src)
-target_compile_definitions(lanewise_internal PUBLIC _GNU_SOURCE LANEWISE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lanewise_internal PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
+add_library(lanewise_objects OBJECT ${sources})
+target_include_directories(lanewise_objects PUBLIC include src)
+target_compile_definitions(lanewise_objects PUBLIC _GNU_SOURCE LANEWISE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lanewise_objects PUBLIC ${system_libraries})
+
+# For the C tests, which reach private names.
+add_library(lanewise_internal STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(lanewise_internal PUBLIC lanewise_objects)
+
+# The library's threads outlive any dlclose, so it is never unloaded.
+add_library(lanewise SHARED $<TARGET_OBJECTS:lanewise_objects>)
+target_link_libraries(lanewise PRIVATE ${system_libraries})
+if(NOT APPLE)
+  target_link_options(lanewise PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/cmake/exports.map
+                      LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+endif()
+
+# An archive ignores visibility, so the objects are first linked into one whose private names are local.
+# Apple's linker makes them local by itself.
+set(whole ${PROJECT_BINARY_DIR}/lanewise.o)
+if(NOT APPLE)
+  set(localise COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=lw_* ${whole})
+endif()
+add_custom_command(OUTPUT ${whole}
+                   COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${whole} $<TARGET_OBJECTS:lanewise_objects>
+                   ${localise}
+                   DEPENDS lanewise_objects $<TARGET_OBJECTS:lanewise_objects>
+                   COMMAND_EXPAND_LISTS VERBATIM)
+add_library(lanewise_static STATIC ${whole})
+set_target_properties(lanewise_static PROPERTIES OUTPUT_NAME lanewise LINKER_LANGUAGE C)
+target_link_libraries(lanewise_static INTERFACE ${system_libraries})
+
+foreach(library lanewise lanewise_static)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  add_library(lanewise::${library} ALIAS ${library})
+endforeach()
+
+if(NOT SKBUILD)
+  include(tools/cmake/install.cmake)
+endif()
+
+if(LANEWISE_PYTHON)
+  add_subdirectory(python)
+endif()
+
+if(LANEWISE_EXAMPLES)
+  file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
+  foreach(source ${examples})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(example_${name} ${source})
+    target_link_libraries(example_${name} PRIVATE lanewise_static)
+    set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
+  endforeach()
+endif()
 
 if(LANEWISE_TESTS)
   enable_testing()

@@ -1,0 +1,13 @@
+# Installs the libraries, the headers and a package for find_package(lanewise).
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lanewise)
+
+set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+install(TARGETS lanewise lanewise_static EXPORT lanewise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/ TYPE INCLUDE)
+install(EXPORT lanewise NAMESPACE lanewise:: FILE lanewise-targets.cmake DESTINATION ${package_folder})
+
+write_basic_package_version_file(lanewise-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES tools/cmake/lanewise-config.cmake ${PROJECT_BINARY_DIR}/lanewise-config-version.cmake
+        DESTINATION ${package_folder})
