@@ -13,6 +13,7 @@ typedef struct builder builder;
 
 builder *builder_new(void);
 int builder_count(const builder *b);
+expr_pool *builder_sizes(const builder *b); /* NULL until it meets a symbol */
 
 /* These stay valid for as long as the builder. */
 const node_data *data_of(const builder *b, node n);
@@ -27,11 +28,12 @@ node build_constant(builder *b, type t, const void *elements);
 node build_scalar(builder *b, lw_dtype dtype, bool weak, scalar value);
 node build_full(builder *b, type t, double value); /* a scalar, broadcast */
 node build_zero(builder *b, type t);               /* differentiation's zero, broadcast */
-node build_iota(builder *b, expr extent);
-node build_size(builder *b, expr size);
+node build_iota(builder *b, expr extent);          /* not weak */
+node build_size(builder *b, expr size);            /* not weak */
 
 /* Whether every element of a node is one known constant, and which. */
-bool is_splat(const builder *b, node n, scalar *value);
+bool is_splat(const builder *b, node n, scalar *value); /* `value` may be NULL */
+bool is_zero(const builder *b, node n);                 /* differentiation's zero, not a user's */
 
 node build_unary(builder *b, primitive op, node x); /* stop_gradient too */
 node build_binary(builder *b, primitive op, node x, node y);
@@ -46,6 +48,9 @@ typedef struct axis_range {
     expr start, extent;
     int64_t step;
 } axis_range;
+
+/* The ranges of a slice of type `part`, or of one operand of an embed, from its parameters. */
+void window_ranges(type part, const expr *parameters, axis_range *ranges);
 
 node build_broadcast(builder *b, node x, int rank, const expr *shape, const int *result_axes);
 node build_reshape(builder *b, node x, int rank, const expr *shape);

@@ -54,7 +54,8 @@ enum { NO_NODE = -1 };
  *   iota         none. The int64 vector 0, 1, 2, ...
  *   size         the value of this int64 scalar
  *   reduce_*     the axis_set that it removes
- *   broadcast    for each operand axis, its result axis, in increasing order. An extent of 1 may stretch.
+ *   broadcast    for each operand axis, its result axis, in increasing order. An extent of 1 may stretch,
+ *                which the builder turns into a reshape and a new axis.
  *   transpose    for each result axis, its operand axis
  *   slice        start and step for each axis. A step is a constant other than 0, and may be negative.
  *   concatenate  the axis
@@ -63,7 +64,7 @@ enum { NO_NODE = -1 };
  *   contract     a label for each axis of the left operand, then of the right. A label below the result's
  *                rank is that result axis. The others follow without gaps, are in both operands, and are
  *                summed over. No label is twice in one operand.
- *   collectives  none; `data` holds the axis's name and its terminator
+ *   collectives  none; `data` holds the axis's name and its terminator. axis_index is an int32 scalar.
  *
  * On integers, div truncates; rem has the dividend's sign. shift_right keeps the sign of a signed dtype. */
 typedef struct node_data {
