@@ -1,0 +1,40 @@
+/* What the files behind lanewise._operations share. */
+#ifndef LW_PYTHON_OPERATIONS_H
+#define LW_PYTHON_OPERATIONS_H
+
+#include "module.h"
+
+/* A converted argument. A letter names its kind, and a capital letter allows None as well. */
+typedef struct argument {
+    union {
+        lw_value value;   /* v: an operand, or nested lists of them; t: a tree */
+        lw_ints ints;     /* s: an integer or a sequence of them; for None, a list that is not given */
+        lw_dtype dtype;   /* d, which always allows None */
+        int64_t integer;  /* i */
+        int small;        /* c: an integer that fits C's int */
+        double real;      /* f */
+        bool flag;        /* b */
+        const char *text; /* n: a name */
+        struct {
+            int count;
+            lw_value *items;
+        } list; /* l: a sequence of operands */
+    };
+    int64_t storage[LW_MAX_RANK]; /* behind `ints` */
+} argument;
+
+/* Converts an object, between begin and finish. On failure it is false, with an exception set, and there is
+ * nothing to release. */
+bool convert_argument(char kind, PyObject *object, const char *operation, argument *converted);
+void release_argument(char kind, argument *converted);
+
+/* Raises a TypeError that says what the operation expected, and the type that it got. It is false. */
+bool wrong_type(const char *operation, const char *expected, PyObject *object);
+
+static inline bool is_nested(PyObject *object) { return PyList_Check(object) || PyTuple_Check(object); }
+
+/* array[index], and the refusal of array[index] = value. */
+PyObject *array_subscript(PyObject *array, PyObject *index);
+int array_assign_subscript(PyObject *array, PyObject *index, PyObject *value);
+
+#endif

@@ -1,0 +1,68 @@
+"""Operations under the names of jax.lax.
+
+The elementwise ones broadcast and promote as those of lanewise.numpy do, so they also accept the operands of
+mixed types that JAX's refuse.
+"""
+
+from lanewise import _operations
+from lanewise._operations import (
+    add,
+    bitwise_and,
+    bitwise_or,
+    bitwise_xor,
+    cbrt,
+    ceil,
+    cos,
+    cosh,
+    erf,
+    exp,
+    exp2,
+    expm1,
+    floor,
+    log,
+    log1p,
+    reciprocal,
+    rsqrt,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    square,
+    tan,
+    tanh,
+)
+from lanewise.lax._basic import clamp, convert_element_type, integer_pow, select, stop_gradient
+from lanewise.lax._collectives import axis_index, pmax, pmean, pmin, psum
+
+abs = _operations.absolute
+acos = _operations.arccos
+acosh = _operations.arccosh
+asin = _operations.arcsin
+asinh = _operations.arcsinh
+atan = _operations.arctan
+atan2 = _operations.arctan2
+atanh = _operations.arctanh
+bitwise_not = _operations.invert
+eq = _operations.equal
+ge = _operations.greater_equal
+gt = _operations.greater
+is_finite = _operations.isfinite
+le = _operations.less_equal
+lt = _operations.less
+max = _operations.maximum
+min = _operations.minimum
+mul = _operations.multiply
+ne = _operations.not_equal
+neg = _operations.negative
+pow = _operations.power
+shift_left = _operations.left_shift
+sub = _operations.subtract
+
+__all__ = [
+    "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "axis_index", "bitwise_and",
+    "bitwise_not", "bitwise_or", "bitwise_xor", "cbrt", "ceil", "clamp", "convert_element_type", "cos",
+    "cosh", "eq", "erf", "exp", "exp2", "expm1", "floor", "ge", "gt", "integer_pow", "is_finite", "le", "log",
+    "log1p", "lt", "max", "min", "mul", "ne", "neg", "pmax", "pmean", "pmin", "pow", "psum", "reciprocal",
+    "rsqrt", "select", "shift_left", "sign", "sin", "sinh", "sqrt", "square", "stop_gradient", "sub", "tan",
+    "tanh",
+]  # fmt: skip

@@ -1,0 +1,44 @@
+"""Operations across the samples of the enclosing vmap that has an axis_name. A tuple names several."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from lanewise import _operations
+from lanewise._core import Array
+
+
+def _text(axis_name: Hashable) -> str:
+    return axis_name if isinstance(axis_name, str) else repr(axis_name)
+
+
+def _across(collective: Callable[[Any, str], Any], tree: Any, axis_name: Hashable) -> Any:
+    for name in axis_name if isinstance(axis_name, tuple | list) else [axis_name]:
+        tree = collective(tree, _text(name))
+    return tree
+
+
+def psum(x: Any, axis_name: Hashable) -> Any:
+    """The sum of an array, or of each in a tree, over the samples."""
+    return _across(_operations.psum, x, axis_name)
+
+
+def pmean(x: Any, axis_name: Hashable) -> Any:
+    """The mean of an array, or of each in a tree, over the samples."""
+    return _across(_operations.pmean, x, axis_name)
+
+
+def pmin(x: Any, axis_name: Hashable) -> Any:
+    """The least of an array, or of each in a tree, over the samples."""
+    return _across(_operations.pmin, x, axis_name)
+
+
+def pmax(x: Any, axis_name: Hashable) -> Any:
+    """The greatest of an array, or of each in a tree, over the samples."""
+    return _across(_operations.pmax, x, axis_name)
+
+
+def axis_index(axis_name: Hashable) -> Array:
+    """The position of this sample among those of one vmap."""
+    if isinstance(axis_name, tuple | list):
+        raise NotImplementedError("axis_index: several axis names are not supported")
+    return _operations.axis_index(_text(axis_name))

@@ -1,0 +1,139 @@
+"""Arrays from Python's objects, and questions about any operand."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy
+
+from lanewise import _operations
+from lanewise._core import Array, is_operand
+from lanewise.numpy._arguments import Operand, refuse
+from lanewise.typing import DTypeLike
+
+_NUMBERS = frozenset([bool, int, float])
+_SEQUENCES = (list, tuple, range)
+
+
+def _collect_leaves(operation: str, items: Sequence[Any], leaves: list[Any]) -> None:
+    """Finds the leaves that decide the dtype. One of Python's numbers stands for all others of its type."""
+    types = set(map(type, items))
+    leaves += [number() for number in types & _NUMBERS]
+    if types <= _NUMBERS:
+        return
+    for item in items:
+        if isinstance(item, _SEQUENCES):
+            _collect_leaves(operation, item, leaves)
+        elif not is_operand(item):
+            raise TypeError(f"{operation}: expected numbers or arrays in a list, got {type(item).__name__}")
+        elif type(item) not in _NUMBERS:
+            leaves.append(item)
+
+
+def from_nested(operation: str, items: Sequence[Any], dtype: DTypeLike | None = None) -> Array:
+    """Nested lists as one array. The extension calls this for a list that is given as an operand."""
+    leaves: list[Any] = []
+    _collect_leaves(operation, items, leaves)
+    if dtype is None:
+        dtype = _operations.result_type(operation, leaves or [0.0])
+    if any(type(leaf) is Array for leaf in leaves):
+        return _operations.stack([_convert(operation, item, dtype) for item in items], 0)
+    try:
+        elements = numpy.array(items, dtype)
+    except (ValueError, OverflowError) as error:
+        raise type(error)(f"{operation}: {error}") from None
+    return _operations.array(elements)
+
+
+def _convert(operation: str, source: Any, dtype: DTypeLike | None) -> Array:
+    if isinstance(source, _SEQUENCES):
+        return from_nested(operation, source, dtype)
+    if not is_operand(source):
+        error = ValueError if source is None else TypeError
+        raise error(f"{operation}: expected an array, a number or a list, got {type(source).__name__}")
+    if dtype is None:
+        return _operations.weaken(source) if type(source) in _NUMBERS else _operations.array(source)
+    if isinstance(source, int):  # NumPy checks the range, which reaches 2**64 for uint64.
+        return _operations.array(numpy.array(source, dtype))
+    return _operations.astype(source, dtype)
+
+
+def array(
+    object: Any,
+    dtype: DTypeLike | None = None,
+    copy: bool = True,
+    order: str | None = "K",
+    ndmin: int = 0,
+    *,
+    device: None = None,
+) -> Array:
+    """A new array from an array, a number, or nested lists of these, which may be traced.
+
+    Memory that lanewise does not own is always copied. A number with no `dtype` gives a weak array.
+    """
+    refuse("array", order=None if order == "K" else order, device=device)
+    if not copy and dtype is None and type(object) is Array:
+        result = object
+    else:
+        result = _convert("array", object, dtype)
+    return _operations.expand_dims(result, range(ndmin - result.ndim)) if ndmin > result.ndim else result
+
+
+def asarray(
+    a: Any,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    copy: bool | None = None,
+    device: None = None,
+) -> Array:
+    """As `array`, but an array that needs no conversion comes back as it is."""
+    refuse("asarray", order=None if order == "K" else order, device=device)
+    if type(a) is Array and not copy and (dtype is None or (a.dtype == dtype and not a.weak_type)):
+        return a
+    if copy is False and type(a) is not Array:
+        raise ValueError(f"asarray: copy=False, but an array cannot share the memory of a {type(a).__name__}")
+    return _convert("asarray", a, dtype)
+
+
+def astype(x: Operand, dtype: DTypeLike | None, /, *, copy: bool = False, device: None = None) -> Array:
+    """x in another dtype; None means the default float. Integers wrap, and floats truncate and saturate.
+
+    The result is always a new array, which shares the elements where it can, so `copy` is always met.
+    """
+    refuse("astype", device=device)
+    return _operations.astype(x, float if dtype is None else dtype)
+
+
+def copy(a: Operand, order: str | None = None) -> Array:
+    """A new array with the same elements."""
+    refuse("copy", order=None if order == "K" else order)
+    return _convert("copy", a, None)
+
+
+def real(val: Operand, /) -> Array:
+    """The real part, which is the array itself."""
+    return _convert("real", val, None)
+
+
+def shape(a: Operand) -> tuple[int, ...]:
+    """The shape of an array, a number or nested lists."""
+    if isinstance(a, Array | numpy.ndarray | numpy.generic):
+        return a.shape
+    return _convert("shape", a, None).shape
+
+
+def ndim(a: Operand) -> int:
+    """The number of axes."""
+    return len(shape(a))
+
+
+def size(a: Operand, axis: SupportsIndex | Sequence[SupportsIndex] | None = None) -> int:
+    """The number of elements: in all, or along some axes."""
+    extents = shape(a)
+    if axis is None:
+        return math.prod(extents)
+    try:
+        return math.prod(extents[each] for each in (axis if isinstance(axis, Sequence) else [axis]))
+    except IndexError:
+        raise ValueError(f"size: axis {axis} is out of range for shape {extents}") from None
