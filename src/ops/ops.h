@@ -1,0 +1,103 @@
+/* NumPy's operations, written with primitives. They promote, broadcast and check what they are given, so a
+ * failure is the user's error. lanewise/operations.h says what each computes. */
+#ifndef LW_OPS_OPS_H
+#define LW_OPS_OPS_H
+
+#include "lanewise/operations.h"
+#include "ops/broadcasting.h"
+
+/* pointwise.c */
+
+typedef enum pointwise_operation {
+#define POINTWISE(name, arity, promotion, kinds, rule, primitive) POINTWISE_##name,
+#include "ops/pointwise.def"
+#undef POINTWISE
+} pointwise_operation;
+
+node op_pointwise(builder *b, pointwise_operation operation, const node *operands);
+node op_where(builder *b, node condition, node x, node y);
+node op_clip(builder *b, node x, node low, node high); /* a bound may be NO_NODE */
+node op_round(builder *b, node x, int decimals);
+
+/* powers.c */
+
+node op_pow(builder *b, node x, node y);
+node op_integer_pow(builder *b, node x, int64_t exponent);
+
+/* reductions.c */
+
+typedef struct reduction {
+    const char *name;
+    lw_ints axes; /* all of them if it is all zeros */
+    bool keepdims;
+    lw_dtype dtype;
+    double ddof;
+} reduction;
+
+node op_sum(builder *b, node x, const reduction *how);
+node op_prod(builder *b, node x, const reduction *how);
+node op_mean(builder *b, node x, const reduction *how);
+node op_min(builder *b, node x, const reduction *how);
+node op_max(builder *b, node x, const reduction *how);
+node op_any(builder *b, node x, const reduction *how);
+node op_all(builder *b, node x, const reduction *how);
+node op_var(builder *b, node x, const reduction *how);
+node op_std(builder *b, node x, const reduction *how);
+
+node op_psum(builder *b, node x, const char *axis_name);
+node op_pmean(builder *b, node x, const char *axis_name);
+node op_pmin(builder *b, node x, const char *axis_name);
+node op_pmax(builder *b, node x, const char *axis_name);
+node op_axis_index(builder *b, const char *axis_name);
+
+/* shapes.c */
+
+/* Adds or removes axes of extent 1. They are axes of whichever of x and the result has more. */
+node insert_axes(builder *b, node x, axis_set axes);
+node remove_axes(builder *b, node x, axis_set axes);
+
+node op_reshape(builder *b, node x, lw_ints shape);
+node op_ravel(builder *b, node x);
+node op_broadcast_to(builder *b, node x, lw_ints shape);
+node op_expand_dims(builder *b, node x, lw_ints axes);
+node op_squeeze(builder *b, node x, lw_ints axes);
+node op_transpose(builder *b, node x, lw_ints axes);
+node op_swapaxes(builder *b, node x, int64_t first, int64_t second);
+node op_moveaxis(builder *b, node x, lw_ints from, lw_ints to);
+node op_stack(builder *b, const node *pieces, int count, int axis);
+node op_concatenate(builder *b, const node *pieces, int count, int axis);
+
+/* indexing.c */
+
+typedef struct index_item {
+    lw_index_kind kind;
+    bool has_start, has_stop;
+    expr start, stop;
+    int64_t step;
+} index_item;
+
+node op_index(builder *b, node x, const index_item *items, int count);
+node op_diagonal(builder *b, const char *name, node x, int64_t offset, lw_ints axes);
+
+/* A range of the last axis, which must lie within it. */
+node slice_last_axis(builder *b, node x, axis_range range);
+
+/* products.c */
+
+node op_dot(builder *b, node x, node y);
+node op_matmul(builder *b, node x, node y);
+node op_outer(builder *b, node x, node y);
+node op_cross(builder *b, node x, node y, lw_ints axes);
+node op_trace(builder *b, node x, int64_t offset, lw_ints axes, lw_dtype dtype);
+
+/* creation.c */
+
+node op_full(builder *b, const char *name, lw_dtype dtype, lw_ints shape, node fill);
+node op_full_like(builder *b, const char *name, lw_dtype dtype, node model, node fill);
+node op_eye(builder *b, lw_dtype dtype, int64_t rows, int64_t columns, int64_t offset);
+node op_linspace(builder *b, lw_dtype dtype, node start, node stop, int64_t count, bool exclude_stop);
+
+/* `bounds` are start, stop and step. The caller, who knows their contents, counts the elements. */
+node op_arange(builder *b, lw_dtype dtype, const node *bounds, int64_t count);
+
+#endif

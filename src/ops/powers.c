@@ -1,0 +1,53 @@
+/* Powers. Those of integers, and those to a known integer, are products by repeated squaring. */
+#include <inttypes.h>
+
+#include "ops/ops.h"
+
+node op_integer_pow(builder *b, node x, int64_t exponent) {
+    element_type working = numeric_type(common_type(b, &x, 1));
+    if (exponent < 0 && dtype_is(working.dtype, KIND_INTEGER))
+        fail(LW_ERROR_TYPE, "pow: integers cannot be raised to negative powers: %s to the power %" PRId64,
+             type_text(type_of(b, x)), exponent);
+    x = convert(b, x, working);
+    node one = constant_like(b, x, 1), product = NO_NODE;
+    for (uint64_t bits = exponent < 0 ? -(uint64_t)exponent : (uint64_t)exponent; bits; bits >>= 1) {
+        if (bits & 1) product = product == NO_NODE ? x : build_binary(b, OP_mul, product, x);
+        if (bits > 1) x = build_binary(b, OP_mul, x, x);
+    }
+    if (exponent == 0) return one;
+    return exponent < 0 ? build_binary(b, OP_div, one, product) : product;
+}
+
+/* As in JAX, only these bits of the exponent count: beyond them, every base but 0, 1 and -1 overflows. */
+enum { EXPONENT_BITS = 6 };
+
+static node power_of_integers(builder *b, node x, node y) {
+    node zero = constant_like(b, x, 0);
+    node vanishes = build_binary(b, OP_and, build_binary(b, OP_eq, x, zero), build_binary(b, OP_ne, y, zero));
+    node product = build_select(b, vanishes, zero, constant_like(b, x, 1));
+    for (int bit = 0; bit < EXPONENT_BITS; bit++) {
+        node is_set = build_binary(b, OP_ne, build_binary(b, OP_and, y, constant_like(b, y, 1 << bit)), zero);
+        product = build_select(b, is_set, build_binary(b, OP_mul, product, x), product);
+        x = build_binary(b, OP_mul, x, x);
+    }
+    return product;
+}
+
+node op_pow(builder *b, node x, node y) {
+    node operands[] = {x, y};
+    element_type working = numeric_type(common_type(b, operands, 2));
+    element_type base = common_type(b, &x, 1), exponent = element_type_of(b, y);
+
+    /* A float keeps its dtype under an integer exponent. */
+    if (dtype_is(base.dtype, KIND_INEXACT) && dtype_is(exponent.dtype, KIND_INTEGER))
+        working = (element_type){base.dtype, base.weak && exponent.weak};
+    unify(b, "pow", operands, 2, working);
+    if (dtype_is(working.dtype, KIND_INTEGER))
+        return strengthen(b, power_of_integers(b, operands[0], operands[1]));
+
+    /* A square is rounded once either way, and the product is many times faster. */
+    scalar known;
+    if (is_splat(b, operands[1], &known) && scalar_as_double(working.dtype, known) == 2)
+        return op_integer_pow(b, operands[0], 2);
+    return build_binary(b, OP_pow, operands[0], operands[1]);
+}
