@@ -99,8 +99,10 @@ void arena_free(arena *memory) {
     *memory = (arena){0};
 }
 
-void *counted_new(size_t size, void (*finish)(void *)) {
-    counted *object = memset(allocate(size), 0, size);
+void *counted_new(size_t size, void (*finish)(void *)) { return counted_new_with_room(size, 0, finish); }
+
+void *counted_new_with_room(size_t size, size_t room, void (*finish)(void *)) {
+    counted *object = memset(allocate(size + room), 0, size);
     atomic_init(&object->references, 1);
     arena_adopt(scratch(), object);
     object->finish = finish;

@@ -44,6 +44,7 @@ typedef struct counted {
 /* A cleared object whose one reference belongs to scratch(). So every constructor's result lasts until the
  * innermost trap ends, and whoever stores it for longer retains it. */
 void *counted_new(size_t size, void (*finish)(void *));
+void *counted_new_with_room(size_t size, size_t room, void (*finish)(void *)); /* the room is not cleared */
 
 /* These accept NULL. The first three return the object. */
 void *retain(const void *object);

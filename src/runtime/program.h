@@ -9,6 +9,7 @@
 typedef struct program program;
 
 program *program_new(const graph *g);
+const graph *program_graph(const program *p);
 
 /* The program of an equal graph, from a bounded cache that the whole process shares. For eager calls. */
 program *program_cached(const graph *g);

@@ -1,0 +1,144 @@
+/* Finding classes of axes, merging those that always move together, and ranking them. */
+#include "compile/axes.h"
+
+#include "base/sets.h"
+
+enum {
+    SHORTEST_LANES = 17, /* a shorter axis is unrolled, unless its statements are large */
+    LARGE_STATEMENT = 1 << 12,
+    FULL_LANES = 64, /* from this extent on, lanes and threads have enough to do */
+    UNSEEN = -1,
+    VARIOUS = -2
+};
+
+/* Sets each computed statement's classes, and gives a bound on their numbers. */
+static int find_classes(statements *all) {
+    int count = 0;
+    for (int i = 0; i < all->list.count; i++) count += all->list.items[i].depth;
+    int *sets = sets_new(count), *classes = NEW(scratch(), int, count), used = 0;
+    for (int i = 0; i < all->list.count; i++) {
+        statement *s = &all->list.items[i];
+        s->classes = classes + used;
+        for (int axis = 0; axis < s->depth; axis++) s->classes[axis] = used++;
+        for (int k = 0; k < s->operand_count; k++) {
+            const statement *source = &all->list.items[s->operands[k].source];
+            for (int axis = 0; is_computed(source) && axis < s->depth; axis++) {
+                int followed = is_cut(s, axis) ? NO_AXIS : followed_axis(source, &s->operands[k], axis);
+                if (followed != NO_AXIS) sets_join(sets, source->classes[followed], s->classes[axis]);
+            }
+        }
+    }
+    for (int i = 0; i < count; i++) classes[i] = sets_find(sets, i);
+    return count;
+}
+
+/* Whether this statement could treat an axis and the next as one. */
+static bool could_merge(const statements *all, const statement *s, int axis) {
+    if (axis < 0 || axis + 1 == s->depth || axis + 1 == s->rank || is_cut(s, axis) || is_cut(s, axis + 1))
+        return false;
+    for (int i = 0; i < s->operand_count; i++) {
+        const walk *walks = s->operands[i].walks;
+        if (!walks_merge(&all->list.items[s->operands[i].source], walks[axis], walks[axis + 1])) return false;
+    }
+    return true;
+}
+
+static void observe(int *neighbour, int seen) {
+    *neighbour = *neighbour == UNSEEN || *neighbour == seen ? seen : VARIOUS;
+}
+
+/* For each class, whether it always stands just outside one other class, and that one always just inside it.
+ */
+static const bool *find_inseparable(const statements *all, int count) {
+    int *inner = NEW(scratch(), int, count), *outer = NEW(scratch(), int, count);
+    for (int i = 0; i < count; i++) inner[i] = outer[i] = UNSEEN;
+    for (int i = 0; i < all->list.count; i++) {
+        const statement *s = &all->list.items[i];
+        for (int axis = -1; is_computed(s) && axis < s->depth; axis++) {
+            bool merges = could_merge(all, s, axis);
+            if (axis >= 0) observe(&inner[s->classes[axis]], merges ? s->classes[axis + 1] : VARIOUS);
+            if (axis + 1 < s->depth)
+                observe(&outer[s->classes[axis + 1]], merges ? s->classes[axis] : VARIOUS);
+        }
+    }
+    bool *inseparable = NEW(scratch(), bool, count);
+    for (int i = 0; i < count; i++) inseparable[i] = inner[i] >= 0 && outer[inner[i]] == i;
+    return inseparable;
+}
+
+/* Restates an access for the time when its source has merged `axis` with the next. */
+static void merge_source_axis(access *a, int depth, const statement *source, int axis) {
+    expr inner = source->extents[axis + 1], *start = NEW(scratch(), expr, source->rank);
+    for (int i = 0; i < source->rank; i++)
+        start[i - (i > axis)] =
+            expr_add(start[i - (i > axis)], i == axis ? expr_mul(a->start[i], inner) : a->start[i]);
+    a->start = start;
+    for (int i = 0; i < depth; i++) {
+        if (a->walks[i].axis == axis) a->walks[i].step = expr_mul(a->walks[i].step, inner);
+        if (a->walks[i].axis > axis) a->walks[i].axis--;
+    }
+    axis_set low = AXIS(axis + 1) - 1;
+    a->mixed = (a->mixed & low) | (a->mixed & ~low) >> 1;
+}
+
+static void merge_own_axis(statement *s, int axis) {
+    for (int i = 0, at = 0; i < s->operand_count; i++) {
+        walk *walks = s->operands[i].walks;
+        walks[axis] = merge_walks(&s->operands[i], walks[axis], walks[axis + 1]);
+        for (int k = axis + 1; k + 1 < s->depth; k++) walks[k] = walks[k + 1];
+        for (int k = 0; s->placements && k < s->rank; k++)
+            if (k != axis) s->placements[at++] = s->placements[i * s->rank + k];
+    }
+    s->extents[axis] = expr_mul(s->extents[axis], s->extents[axis + 1]);
+    for (int k = axis + 1; k + 1 < s->depth; k++) s->extents[k] = s->extents[k + 1];
+    if (axis < s->rank) {
+        axis_set low = AXIS(axis + 1) - 1;
+        s->cut = (s->cut & low) | (s->cut & ~low) >> 1;
+        s->rank--;
+    }
+    s->depth--;
+}
+
+/* Axes merge from the inside out, so those still to merge keep their numbers. Readers are restated first,
+ * while their sources still have the old shapes. */
+static void merge_axes(statements *all, const bool *inseparable) {
+    for (int i = all->list.count - 1; i >= 0; i--) {
+        statement *s = &all->list.items[i];
+        for (int k = 0; k < s->operand_count; k++) {
+            statement source = all->list.items[s->operands[k].source];
+            source.extents = COPY(scratch(), source.extents, source.rank);
+            for (int axis = source.rank - 2; is_computed(&source) && axis >= 0; axis--) {
+                if (!inseparable[source.classes[axis]]) continue;
+                merge_source_axis(&s->operands[k], s->depth, &source, axis);
+                source.extents[axis] = expr_mul(source.extents[axis], source.extents[axis + 1]);
+                source.rank--;
+            }
+        }
+        for (int axis = s->depth - 2; is_computed(s) && axis >= 0; axis--)
+            if (inseparable[s->classes[axis]]) merge_own_axis(s, axis);
+    }
+}
+
+/* An axis that is reduced ends a loop's fusion, and one that is outermost keeps each lane's data together. */
+static double merit_in(const statement *s, int axis) {
+    expr extent = s->extents[axis];
+    double fullness = expr_is_constant(extent) ? MIN(1, (double)extent.value / FULL_LANES) : 1e6;
+    return statement_work(s) * fullness * (axis >= s->rank ? 0.75 : axis == 0 ? 1.25 : 1);
+}
+
+const axis_class *classify_axes(statements *all) {
+    merge_axes(all, find_inseparable(all, find_classes(all)));
+    axis_class *classes = NEW(scratch(), axis_class, find_classes(all));
+    for (int i = 0; i < all->list.count; i++) {
+        const statement *s = &all->list.items[i];
+        for (int axis = 0; is_computed(s) && axis < s->depth; axis++) {
+            axis_class *class = &classes[s->classes[axis]];
+            expr extent = s->extents[axis];
+            if (is_cut(s, axis)) continue;
+            class->merit += merit_in(s, axis);
+            class->suits_lanes |= !expr_is_constant(extent) || extent.value >= SHORTEST_LANES ||
+                                  statement_work(s) >= LARGE_STATEMENT;
+        }
+    }
+    return classes;
+}

@@ -1,0 +1,22 @@
+/* Fusion: which statements share a loop. The same pass forms kernels, whose loop is over lanes, and the loops
+ * inside a kernel. */
+#ifndef LW_COMPILE_FUSION_H
+#define LW_COMPILE_FUSION_H
+
+#include "compile/statement.h"
+
+/* Statements that run together along one axis each, all of one extent; or that all have none. */
+typedef struct fused {
+    int count;
+    int *members; /* in dependency order */
+    int *axes;    /* for each member */
+} fused;
+
+typedef LIST(fused) fused_list;
+
+/* Divides `candidates`, each with its chosen axis or NO_AXIS, into groups in an order in which they can run.
+ * Within a group, a statement follows the chosen axis of each operand that is in the group too. `marks` has
+ * an int for each statement, and is all zeros before and after. */
+fused_list fuse(const statements *all, fused candidates, int *marks);
+
+#endif

@@ -1,0 +1,389 @@
+/* Emitting a nest. Every read and write goes through a cursor, which turns an access and the present step of
+ * each loop into an index: into plain values, an array in scratch, a table or a port. */
+#include "compile/lower.h"
+
+#include "base/target.h"
+#include "compile/elements.h"
+
+enum {
+    MOST_INSTRUCTIONS = 6000, /* past this, code is slow to compile and no longer stays in the CPU's caches */
+    MOST_TRIED = 400000,      /* unrolled elements that are worth visiting to see how many fold away */
+    LONG_FLOAT_SUM = 4096,    /* a float32 loop with more terms adds them in float64 */
+    SHORT_RUN = 8
+};
+
+struct holding {
+    kvalue *values;    /* the box that was last finished */
+    kvalue *variables; /* a reduction's totals, while its loops run */
+    kvalue array;
+};
+
+typedef struct emitter {
+    const planner *planner;
+    holding *holdings;
+    kbuilder *builder;
+    ports outside;
+    /* For each open loop, by level: the first index of its present step, and how many the step covers. */
+    kvalue firsts[MAX_DEPTH + 1];
+    int64_t widths[MAX_DEPTH + 1];
+} emitter;
+
+holding *holdings_new(const planner *p) { return NEW(scratch(), holding, p->all->list.count); }
+
+static const site *site_of(const emitter *e, int index) { return &e->planner->sites[index]; }
+
+/* The box of a statement that the body of a nest at this level covers. Gives the number of its results. */
+static int64_t spans_within(const emitter *e, int index, int level, int count, int64_t *spans) {
+    const statement *s = planned(e->planner, index);
+    for (int axis = 0; axis < count; axis++) {
+        int own = site_of(e, index)->levels[axis];
+        spans[axis] = own == UNROLLED || own > level ? s->extents[axis].value : e->widths[own];
+    }
+    return box_size(spans, s->rank);
+}
+
+static void add_to_base(emitter *e, cursor *c, kvalue amount) {
+    c->base = c->base == NO_VALUE ? amount : k_add(e->builder, c->base, amount);
+}
+
+/* Points a cursor at the box that `reader` covers now, in the body of a nest at level `here`. The source is
+ * laid out by `strides`, and holds only the present step of the loops up to level `held`. */
+static void aim(emitter *e, cursor *c, int reader, int here, const access *a, const expr *strides, int held) {
+    kbuilder *b = e->builder;
+    int depth = a->source == reader ? planned(e->planner, reader)->rank : planned(e->planner, reader)->depth;
+    expr offset = expr_int(c->offset);
+    for (int axis = 0; axis < planned(e->planner, a->source)->rank; axis++)
+        offset = expr_add(offset, expr_mul(a->start[axis], strides[axis]));
+    bool late = c->kind != CURSOR_VALUES && c->kind != CURSOR_TABLE;
+    c->offset = late && !expr_is_constant(offset) ? 0 : expr_fix(offset);
+    if (late && !expr_is_constant(offset)) add_to_base(e, c, size_value(&e->outside, offset));
+    for (int axis = 0; axis < depth; axis++) {
+        int level = site_of(e, reader)->levels[axis];
+        if (a->walks[axis].axis == NO_AXIS || level == LANES) continue;
+        expr stride = expr_mul(a->walks[axis].step, strides[a->walks[axis].axis]);
+        if (level > held && level <= here)
+            add_to_base(e, c, k_mul(b, e->firsts[level], size_value(&e->outside, stride)));
+        if (!late || expr_is_constant(stride)) {
+            c->strides[axis] = expr_fix(stride);
+            continue;
+        }
+        if (!c->late_strides) {
+            c->late_strides = NEW(scratch(), kvalue, depth);
+            for (int i = 0; i < depth; i++) c->late_strides[i] = NO_VALUE;
+        }
+        c->late_strides[axis] = size_value(&e->outside, stride);
+    }
+}
+
+/* A cursor into what this kernel holds of a statement: its values, or its array. */
+static cursor held_cursor(emitter *e, cursor_kind kind, int reader, int here, const access *a) {
+    const statement *source = planned(e->planner, a->source);
+    const site *at = site_of(e, a->source);
+    int held = (kind == CURSOR_VALUES ? at->scope : at->home)->level;
+    int64_t spans[MAX_RANK], stride = 1;
+    expr strides[MAX_RANK];
+    spans_within(e, a->source, held, source->rank, spans);
+    for (int axis = source->rank - 1; axis >= 0; stride *= spans[axis--]) strides[axis] = expr_int(stride);
+    cursor c = cursor_new(kind, source->dtype, planned(e->planner, reader)->depth);
+    c.values = e->holdings[a->source].values;
+    c.array = e->holdings[a->source].array;
+    aim(e, &c, reader, here, a, strides, held);
+    return c;
+}
+
+static void aim_outside(emitter *e, cursor *c, int reader, int here, const access *a) {
+    const statement *source = planned(e->planner, a->source);
+    expr strides[MAX_RANK];
+    for (int axis = 0; axis < source->rank; axis++) strides[axis] = statement_stride(source, axis);
+    aim(e, c, reader, here, a, strides, LANES);
+}
+
+static cursor operand_cursor(emitter *e, int reader, const nest *leaf, const access *a) {
+    const planner *p = e->planner;
+    const statement *source = planned(p, a->source);
+    if (site_of(e, a->source)->kernel == site_of(e, reader)->kernel)
+        return held_cursor(e, reads_values(p, reader, leaf, a) ? CURSOR_VALUES : CURSOR_ARRAY, reader,
+                           leaf->level, a);
+    cursor c = cursor_new(source->kind == STATEMENT_TABLE ? CURSOR_TABLE : CURSOR_INDEX, source->dtype,
+                          planned(p, reader)->depth);
+    expr stride = lane_stride(p, reader, a);
+    c.table = source;
+    if (needs_port(p, reader, a)) {
+        const gateway *way = gateway_for(&e->outside, a->source, stride, PORT_IN);
+        c.kind = way->array == NO_VALUE ? CURSOR_PORT : CURSOR_ARRAY;
+        c.port = way->port;
+        c.array = way->array;
+        if (c.kind == CURSOR_ARRAY) c.offset = -way->low;
+    } else if (source->kind == STATEMENT_SIZE) {
+        c.base = size_value(&e->outside, source->size);
+    } else if (!expr_is(stride, 0)) {
+        c.base = k_mul(e->builder, k_lane(e->builder), size_value(&e->outside, stride));
+    }
+    aim_outside(e, &c, reader, leaf->level, a);
+    return c;
+}
+
+/* The access by which a statement writes its own result. */
+static access own_access(const emitter *e, int index) {
+    const statement *s = planned(e->planner, index);
+    access a = {index, NEW(scratch(), expr, s->rank), NEW(scratch(), walk, s->depth), 0};
+    for (int axis = 0; axis < s->depth; axis++)
+        a.walks[axis] = (walk){axis < s->rank ? axis : NO_AXIS, expr_int(1), s->extents[axis]};
+    return a;
+}
+
+static cursor home_cursor(emitter *e, int index, int here) {
+    access a = own_access(e, index);
+    return held_cursor(e, CURSOR_ARRAY, index, here, &a);
+}
+
+static port_role export_role(const statement *s, const site *at) {
+    static const port_role roles[PRIMITIVE_COUNT] = {[OP_reduce_sum] = PORT_SUM,
+                                                     [OP_reduce_prod] = PORT_PRODUCT,
+                                                     [OP_reduce_min] = PORT_MIN,
+                                                     [OP_reduce_max] = PORT_MAX};
+    for (int axis = s->rank; axis < s->depth; axis++)
+        if (at->levels[axis] == LANES) return roles[s->op];
+    return PORT_OUT;
+}
+
+static cursor export_cursor(emitter *e, int index, int here) {
+    const statement *s = planned(e->planner, index);
+    access a = own_access(e, index);
+    cursor c = cursor_new(CURSOR_PORT, s->dtype, s->depth);
+    c.port =
+        gateway_for(&e->outside, index, lane_stride(e->planner, index, &a), export_role(s, site_of(e, index)))
+            ->port;
+    aim_outside(e, &c, index, here, &a);
+    return c;
+}
+
+typedef struct transfer {
+    cursor from, to;
+    int rank;
+    int64_t spans[MAX_RANK];
+    axis_set loopable;
+    bool adds;
+} transfer;
+
+static void step_cursor(emitter *e, cursor *c, int axis, kvalue counter) {
+    bool late = c->late_strides && c->late_strides[axis] != NO_VALUE;
+    if (!late && !c->strides[axis]) return;
+    kvalue stride = late ? c->late_strides[axis] : k_int(e->builder, LW_I64, c->strides[axis]);
+    add_to_base(e, c, k_mul(e->builder, counter, stride));
+}
+
+/* Moves a box, with loops over its outer axes until what is left is short. */
+static void emit_transfer(emitter *e, transfer t) {
+    kbuilder *b = e->builder;
+    kvalue loops[MAX_RANK];
+    int open = 0;
+    for (int axis = 0; axis < t.rank && box_size(t.spans, t.rank) > SHORT_RUN; axis++) {
+        if (!(t.loopable & AXIS(axis)) || t.spans[axis] == 1) continue;
+        loops[open] = k_loop(b, k_int(b, LW_I64, t.spans[axis]));
+        step_cursor(e, &t.from, axis, loops[open]);
+        step_cursor(e, &t.to, axis, loops[open++]);
+        t.spans[axis] = 1;
+    }
+    int64_t position[MAX_RANK] = {0};
+    do {
+        kvalue v = cursor_read(b, &t.from, position, t.rank);
+        cursor_write(b, &t.to, position, t.rank,
+                     t.adds ? k_add(b, cursor_read(b, &t.to, position, t.rank), v) : v);
+    } while (next_position(position, t.spans, t.rank));
+    while (open) k_end(b, loops[--open]);
+}
+
+static void fill_array(emitter *e, kvalue array, int64_t length, kvalue v) {
+    lw_dtype dtype = k_dtype(e->builder, v);
+    transfer t = {
+        cursor_new(CURSOR_VALUES, dtype, 1), cursor_new(CURSOR_ARRAY, dtype, 1), 1, {length}, AXIS(0), false};
+    t.from.values = &v;
+    t.to.array = array;
+    t.to.strides[0] = 1;
+    emit_transfer(e, t);
+}
+
+static void write_box(emitter *e, cursor to, const int64_t *spans, int rank, const kvalue *values) {
+    int64_t position[MAX_RANK] = {0};
+    do cursor_write(e->builder, &to, position, rank, *values++);
+    while (next_position(position, spans, rank));
+}
+
+/* Makes a finished box known, in the body of its statement's scope. */
+static void publish(emitter *e, int index, kvalue *values) {
+    const site *at = site_of(e, index);
+    int rank = planned(e->planner, index)->rank, here = at->scope->level;
+    int64_t spans[MAX_RANK];
+    spans_within(e, index, here, rank, spans);
+    e->holdings[index].values = values;
+    if (at->home) write_box(e, home_cursor(e, index, here), spans, rank, values);
+    if (at->exported && !at->staged) write_box(e, export_cursor(e, index, here), spans, rank, values);
+}
+
+static void emit_scatter(emitter *e, int index, const nest *leaf, const cursor *operands) {
+    const statement *s = planned(e->planner, index);
+    const int *levels = site_of(e, index)->levels;
+    for (int i = 0; i < s->operand_count; i++) {
+        access place = own_access(e, index);
+        transfer t = {.from = operands[i], .rank = s->rank, .adds = s->op == OP_embed && i > 0};
+        spans_within(e, index, leaf->level, s->rank, t.spans);
+        for (int axis = 0; axis < s->rank; axis++) {
+            if (levels[axis] != UNROLLED) continue;
+            place.start[axis] = s->placements[i * s->rank + axis].start;
+            place.walks[axis].step = expr_int(s->placements[i * s->rank + axis].step);
+            t.spans[axis] = expr_fix(s->operands[i].walks[axis].extent);
+            if (copies_in_loops(e->planner, index, &s->operands[i])) t.loopable |= AXIS(axis);
+        }
+        t.to = held_cursor(e, CURSOR_ARRAY, index, leaf->level, &place);
+        emit_transfer(e, t);
+    }
+}
+
+/* One step of a reduction whose loops are open. Its totals are in variables, or else in its array. */
+static void emit_partial(emitter *e, int index, const nest *leaf, const int64_t *spans,
+                         const cursor *operands) {
+    kbuilder *b = e->builder;
+    const statement *s = planned(e->planner, index);
+    const holding *held = &e->holdings[index];
+    int64_t size = box_size(spans, s->rank), position[MAX_RANK] = {0};
+    kvalue *totals = NEW(scratch(), kvalue, size);
+    if (site_of(e, index)->scope) {
+        for (int64_t i = 0; i < size; i++) totals[i] = k_get(b, held->variables[i]);
+        totals = compute_box(b, s, spans, operands, totals);
+        for (int64_t i = 0; i < size; i++) k_set(b, held->variables[i], totals[i]);
+        return;
+    }
+    cursor home = home_cursor(e, index, leaf->level);
+    home.dtype = k_dtype(b, held->array);
+    for (int64_t i = 0; i < size; i++, next_position(position, spans, s->rank))
+        totals[i] = cursor_read(b, &home, position, s->rank);
+    write_box(e, home, spans, s->rank, compute_box(b, s, spans, operands, totals));
+}
+
+static void emit_statement(emitter *e, int index, const nest *leaf) {
+    const statement *s = planned(e->planner, index);
+    int64_t spans[MAX_DEPTH];
+    spans_within(e, index, leaf->level, s->depth, spans);
+    cursor *operands = NEW(scratch(), cursor, s->operand_count);
+    for (int i = 0; i < s->operand_count; i++) operands[i] = operand_cursor(e, index, leaf, &s->operands[i]);
+    if (site_of(e, index)->scattered)
+        emit_scatter(e, index, leaf, operands);
+    else if (site_of(e, index)->reducer)
+        emit_partial(e, index, leaf, spans, operands);
+    else
+        publish(e, index, compute_box(e->builder, s, spans, operands, NULL));
+}
+
+/* What a reduction's totals, or an embedding's elements, start as. */
+static kvalue initial_value(emitter *e, int index) {
+    const statement *s = planned(e->planner, index);
+    double terms = 1;
+    for (int axis = s->rank; axis < s->depth; axis++)
+        if (site_of(e, index)->levels[axis] > LANES) terms *= (double)s->extents[axis].value;
+    lw_dtype dtype =
+        s->dtype == LW_F32 && s->op == OP_reduce_sum && terms > LONG_FLOAT_SUM ? LW_F64 : s->dtype;
+    return k_constant(e->builder, dtype, identity_of(s->op, dtype));
+}
+
+static void before_child(emitter *e, const nest *child, int index) {
+    const statement *s = planned(e->planner, index);
+    const site *at = site_of(e, index);
+    holding *held = &e->holdings[index];
+    bool new_array = at->home == child->parent, new_totals = at->reducer == child && at->scope;
+    if (!new_array && !new_totals) return;
+    int64_t spans[MAX_RANK], size = spans_within(e, index, child->parent->level, s->rank, spans);
+    kvalue initial = initial_value(e, index);
+    if (new_array)
+        held->array = k_array(e->builder, at->scope ? s->dtype : k_dtype(e->builder, initial), size);
+    if (new_array && !at->scope && s->op != OP_concatenate) fill_array(e, held->array, size, initial);
+    if (!new_totals) return;
+    held->variables = NEW(scratch(), kvalue, size);
+    for (int64_t i = 0; i < size; i++) held->variables[i] = k_variable(e->builder, initial);
+}
+
+static void export_array(emitter *e, int index) {
+    const statement *s = planned(e->planner, index);
+    kvalue array = e->holdings[index].array;
+    transfer t = {
+        home_cursor(e, index, LANES), export_cursor(e, index, LANES), s->rank, {0}, ~(axis_set)0, false};
+    spans_within(e, index, LANES, s->rank, t.spans);
+    if (site_of(e, index)->levels[0] == LANES && k_dtype(e->builder, array) == s->dtype)
+        k_drain(e->builder, array, t.to.port, k_int(e->builder, LW_I64, 0));
+    else
+        emit_transfer(e, t);
+}
+
+static void after_child(emitter *e, const nest *child, int index) {
+    const statement *s = planned(e->planner, index);
+    const site *at = site_of(e, index);
+    if (at->reducer == child && at->scope) {
+        int64_t spans[MAX_RANK], size = spans_within(e, index, at->scope->level, s->rank, spans);
+        kvalue *totals = e->holdings[index].variables;
+        for (int64_t i = 0; i < size; i++)
+            totals[i] = k_cast(e->builder, k_get(e->builder, totals[i]), s->dtype);
+        publish(e, index, totals);
+    }
+    if (at->staged && child->parent->level == LANES) export_array(e, index);
+}
+
+static void emit_body(emitter *e, const nest *n);
+
+/* Whole blocks run in a loop, and the remainder after it. */
+static void emit_loop(emitter *e, const nest *n) {
+    kbuilder *b = e->builder;
+    int64_t steps = n->extent / n->block, remainder = n->extent % n->block;
+    kvalue loop = k_loop(b, k_int(b, LW_I64, steps));
+    e->firsts[n->level] = k_mul(b, loop, k_int(b, LW_I64, n->block));
+    e->widths[n->level] = n->block;
+    emit_body(e, n);
+    k_end(b, loop);
+    if (!remainder) return;
+    e->firsts[n->level] = k_int(b, LW_I64, steps * n->block);
+    e->widths[n->level] = remainder;
+    emit_body(e, n);
+}
+
+static void emit_body(emitter *e, const nest *n) {
+    for (const nest *child = n->children; child < n->children + n->child_count; child++) {
+        fused group = child->group;
+        if (n->level == LANES) stage_inputs(&e->outside, group);
+        for (int i = 0; i < group.count; i++) before_child(e, child, group.members[i]);
+        if (child->extent) emit_loop(e, child);
+        for (int i = 0; !child->extent && i < group.count; i++) emit_statement(e, group.members[i], child);
+        for (int i = 0; i < group.count; i++) after_child(e, child, group.members[i]);
+    }
+}
+
+/* Whether it reads a Jacobian's basis, most of whose products fold away once they are unrolled. */
+static bool is_sparse(const planner *p, fused group) {
+    for (int i = 0; i < group.count; i++) {
+        const statement *s = planned(p, group.members[i]);
+        for (int k = 0; k < s->operand_count; k++) {
+            const statement *source = planned(p, s->operands[k].source);
+            if (source->vanishes && source->rank) return true;
+        }
+    }
+    return false;
+}
+
+/* Unrolls as much as the budget allows. An attempt is bounded, so the time stays linear in the statements. */
+lowered lower_kernel(planner *p, holding *holdings, fused group) {
+    static const unrolling attempts[] = {{128, 1 << 14}, {16, 1 << 12}, {8, 256}, {4, 64}};
+    bool single = group.axes[0] == NO_AXIS;
+    for (int attempt = is_sparse(p, group) ? 0 : 1;; attempt++) {
+        bool last = attempt == COUNT_OF(attempts) - 1;
+        const nest *root = nest_kernel(p, group, attempts[attempt]);
+        if (!last && nest_cost(p, root) > MOST_TRIED) continue;
+        kbuilder *b = kbuilder_new(single, current_target()->has_fma);
+        emitter e = {p, holdings, b, .outside = {.planner = p, .builder = b}, .widths[LANES] = 1};
+        survey_inputs(&e.outside, group);
+        emit_body(&e, root);
+        if (!last && k_count(b) > 8 * MOST_INSTRUCTIONS) continue;
+        const kernel *made = kbuilder_finish(b);
+        if (!last && made->count > MOST_INSTRUCTIONS) continue;
+        expr lanes = single ? expr_int(1) : planned(p, group.members[0])->extents[group.axes[0]];
+        return (lowered){made, lanes, e.outside.gateways.items, e.outside.parameters.count,
+                         e.outside.parameters.items};
+    }
+}

@@ -1,0 +1,21 @@
+/* Lowering: from a group of statements to a kernel. */
+#ifndef LW_COMPILE_LOWER_H
+#define LW_COMPILE_LOWER_H
+
+#include "compile/ports.h"
+
+typedef struct lowered {
+    const kernel *kernel;
+    expr lanes;
+    const gateway *gateways; /* for each port */
+    int parameter_count;
+    const expr *parameters;
+} lowered;
+
+/* Room for what lowering keeps about each statement, to be used for one kernel after another. */
+typedef struct holding holding;
+holding *holdings_new(const planner *p);
+
+lowered lower_kernel(planner *p, holding *holdings, fused group);
+
+#endif

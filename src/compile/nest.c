@@ -1,0 +1,226 @@
+/* Choosing the axis of each statement at each level, and then a home for its elements. */
+#include "compile/nest.h"
+
+#include "compile/elements.h"
+
+enum {
+    MOST_SLOTS = 1 << 14, /* results of a reduction along the lanes, each with its partial results */
+    SHORT_COPY = 16,
+    BLOCK_COST = 96, /* instructions in a loop's step, beyond which the CPU finds enough to overlap */
+    INNER_BLOCK = 4,
+    OUTER_BLOCK = 8
+};
+
+planner planner_new(statements *all) {
+    return (planner){all, classify_axes(all), NEW(scratch(), site, all->list.count),
+                     NEW(scratch(), int, all->list.count)};
+}
+
+static bool outranks(const planner *p, const statement *s, int axis, int best) {
+    if (best == NO_AXIS) return true;
+    int own = s->classes[axis], other = s->classes[best];
+    double merit = p->classes[own].merit, rival = p->classes[other].merit;
+    return merit != rival ? merit > rival : own < other;
+}
+
+static int lane_axis(const planner *p, const statement *s) {
+    int best = NO_AXIS;
+    for (int axis = 0; axis < s->depth; axis++) {
+        if (is_cut(s, axis) || !p->classes[s->classes[axis]].suits_lanes) continue;
+        if (axis >= s->rank && expr_is_constant(s->extents[axis]) && statement_size(s) > MOST_SLOTS) continue;
+        if (outranks(p, s, axis, best)) best = axis;
+    }
+    return best;
+}
+
+fused_list find_kernels(planner *p) {
+    int count = p->all->list.count;
+    fused computed = {0, NEW(scratch(), int, count), NEW(scratch(), int, count)};
+    for (int i = 0; i < count; i++) {
+        if (!is_computed(planned(p, i))) continue;
+        computed.members[computed.count] = i;
+        computed.axes[computed.count++] = lane_axis(p, planned(p, i));
+    }
+    fused_list kernels = fuse(p->all, computed, p->marks);
+    for (int k = 0; k < kernels.count; k++)
+        for (int i = 0; i < kernels.items[k].count; i++) p->sites[kernels.items[k].members[i]].kernel = k + 1;
+    for (int i = 0; i < count; i++)
+        for (int k = 0; k < planned(p, i)->operand_count; k++) {
+            site *source = &p->sites[planned(p, i)->operands[k].source];
+            source->exported |= source->kernel != p->sites[i].kernel;
+        }
+    for (int i = 0; i < p->all->output_count; i++)
+        if (p->all->outputs[i] != NO_STATEMENT) p->sites[p->all->outputs[i]].exported = true;
+    return kernels;
+}
+
+/* The box that is left to unroll, and its longest side. Only the lanes' extent may stay symbolic. */
+static unrolling unrolled_part(const statement *s, const site *at) {
+    unrolling left = {1, 1};
+    for (int axis = 0; axis < s->depth; axis++) {
+        if (at->levels[axis] != UNROLLED) continue;
+        int64_t extent = expr_fix(s->extents[axis]);
+        left.extent = MAX(left.extent, extent);
+        if (__builtin_mul_overflow(left.box, extent, &left.box)) left.box = INT64_MAX;
+    }
+    return left;
+}
+
+/* A product loops over its results outside its sum, so that the totals stay in registers. */
+static int loop_axis(const planner *p, int index, unrolling limits) {
+    const statement *s = planned(p, index);
+    const site *at = &p->sites[index];
+    unrolling left = unrolled_part(s, at);
+    for (int64_t shortest = limits.extent + 1;; shortest = 0) {
+        int best = NO_AXIS;
+        for (int axis = 0; axis < s->depth; axis++) {
+            if (axis == s->rank && s->operand_count == 2 && best != NO_AXIS) break;
+            if (at->levels[axis] != UNROLLED || is_cut(s, axis) || s->extents[axis].value < shortest)
+                continue;
+            if (outranks(p, s, axis, best)) best = axis;
+        }
+        if (best != NO_AXIS || !shortest || left.box <= limits.box) return best;
+    }
+}
+
+static bool is_leaf(const nest *n) { return !n->child_count; }
+
+double nest_cost(const planner *p, const nest *n) {
+    double cost = 0;
+    for (int i = 0; i < n->child_count; i++) cost += nest_cost(p, &n->children[i]);
+    for (int i = 0; is_leaf(n) && i < n->group.count; i++) {
+        int index = n->group.members[i];
+        const statement *s = planned(p, index);
+        if (p->sites[index].scattered)
+            cost += (double)s->operand_count * SHORT_COPY;
+        else
+            cost += (double)unrolled_part(s, &p->sites[index]).box * element_cost(s);
+    }
+    return n->extent ? cost * (double)(n->block + n->extent % n->block) : cost;
+}
+
+/* Whether an inner loop reduces or multiplies, and so has loads to share or chains to overlap. */
+static bool holds_inner_reduction(const planner *p, const nest *n) {
+    for (int i = 0; i < n->child_count; i++)
+        for (int k = 0; n->children[i].extent && k < n->children[i].group.count; k++)
+            if (planned(p, n->children[i].group.members[k])->kind == STATEMENT_REDUCE) return true;
+    return false;
+}
+
+/* A block that divides the extent leaves no remainder to emit. */
+static void choose_block(const planner *p, nest *n) {
+    bool innermost = n->child_count == 1 && is_leaf(n->children);
+    int64_t most = innermost ? INNER_BLOCK : holds_inner_reduction(p, n) ? OUTER_BLOCK : 1;
+    double affordable = BLOCK_COST / nest_cost(p, n);
+    most = MAX(1, MIN(MIN(most, n->extent), (int64_t)affordable));
+    n->block = most;
+    while (n->block > most / 2 && n->extent % n->block) n->block--;
+    if (n->block <= most / 2) n->block = most;
+}
+
+static void settle_in_leaf(planner *p, const nest *leaf, int index, unrolling limits) {
+    const statement *s = planned(p, index);
+    site *at = &p->sites[index];
+    unrolling left = unrolled_part(s, at);
+    at->scattered = s->kind == STATEMENT_ASSEMBLE && (left.extent > limits.extent || left.box > limits.box);
+    const nest *around = at->reducer ? at->reducer->parent : leaf->parent;
+    bool in_array = at->scattered;
+    for (int axis = 0; axis < s->rank; axis++) in_array |= at->levels[axis] > around->level;
+    at->scope = in_array ? NULL : around;
+    at->home = in_array ? around : NULL;
+}
+
+static void grow(planner *p, nest *n, unrolling limits) {
+    fused inside = {n->group.count, n->group.members, NEW(scratch(), int, n->group.count)};
+    for (int i = 0; i < inside.count; i++) {
+        int index = inside.members[i], axis = n->group.axes[i];
+        site *at = &p->sites[index];
+        if (axis != NO_AXIS) at->levels[axis] = n->level;
+        if (axis >= planned(p, index)->rank && n->level != LANES && !at->reducer) at->reducer = n;
+        inside.axes[i] = loop_axis(p, index, limits);
+    }
+    fused_list groups = fuse(p->all, inside, p->marks);
+    n->child_count = groups.count;
+    n->children = NEW(scratch(), nest, groups.count);
+    for (int i = 0; i < groups.count; i++) {
+        nest *child = &n->children[i];
+        fused group = groups.items[i];
+        *child = (nest){.parent = n, .level = n->level + 1, .group = group, .block = 1};
+        if (group.axes[0] == NO_AXIS) {
+            for (int k = 0; k < group.count; k++) settle_in_leaf(p, child, group.members[k], limits);
+            continue;
+        }
+        child->extent = planned(p, group.members[0])->extents[group.axes[0]].value;
+        grow(p, child, limits);
+        choose_block(p, child);
+    }
+}
+
+static const nest *common_ancestor(const nest *a, const nest *b) {
+    while (a != b) {
+        if (a->level >= b->level)
+            a = a->parent;
+        else
+            b = b->parent;
+    }
+    return a;
+}
+
+bool copies_in_loops(const planner *p, int index, const access *a) {
+    if (!p->sites[index].scattered) return false;
+    double size = 1;
+    for (int axis = 0; axis < planned(p, index)->rank; axis++)
+        if (p->sites[index].levels[axis] == UNROLLED) size *= (double)a->walks[axis].extent.value;
+    return size > SHORT_COPY;
+}
+
+bool reads_values(const planner *p, int index, const nest *leaf, const access *a) {
+    const nest *scope = p->sites[a->source].scope;
+    if (!scope || common_ancestor(scope, leaf) != scope) return false;
+    bool loops = copies_in_loops(p, index, a);
+    for (int axis = 0; axis < planned(p, index)->depth; axis++) {
+        int level = p->sites[index].levels[axis];
+        if (a->walks[axis].axis != NO_AXIS && (level > scope->level || (loops && level == UNROLLED)))
+            return false;
+    }
+    return true;
+}
+
+static void raise_home(site *at, const nest *reader) {
+    at->home = common_ancestor(at->home ? at->home : at->scope, reader);
+}
+
+/* A sample that lies together in its buffer is gathered in an array, to be stored by transposing. */
+static bool needs_staging(const statement *s, const site *at) {
+    return !at->scope || (s->rank > 1 && at->levels[0] == LANES);
+}
+
+static void find_homes(planner *p, const nest *root, const nest *n) {
+    for (int i = 0; i < n->child_count; i++) find_homes(p, root, &n->children[i]);
+    for (int i = 0; is_leaf(n) && i < n->group.count; i++) {
+        int index = n->group.members[i];
+        const statement *s = planned(p, index);
+        site *at = &p->sites[index];
+        at->staged = at->exported && needs_staging(s, at);
+        if (at->staged) raise_home(at, root);
+        for (int k = 0; k < s->operand_count; k++) {
+            site *source = &p->sites[s->operands[k].source];
+            if (source->kernel == at->kernel && !reads_values(p, index, n, &s->operands[k]))
+                raise_home(source, n);
+        }
+    }
+}
+
+const nest *nest_kernel(planner *p, fused group, unrolling limits) {
+    for (int i = 0; i < group.count; i++) {
+        site *at = &p->sites[group.members[i]];
+        int depth = planned(p, group.members[i])->depth;
+        *at = (site){.kernel = at->kernel, .exported = at->exported, .levels = NEW(scratch(), int, depth)};
+        for (int axis = 0; axis < depth; axis++) at->levels[axis] = UNROLLED;
+    }
+    nest *root = NEW(scratch(), nest, 1);
+    root->group = group;
+    grow(p, root, limits);
+    find_homes(p, root, root);
+    return root;
+}

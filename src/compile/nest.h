@@ -1,0 +1,66 @@
+/* Nests: the loops of a kernel, and where each statement's elements live.
+ *
+ * The root of a nest is its kernel, and runs along the lanes. Below it, long axes become loops, one level at
+ * a time. The leaves are straight-line code, with the axes that remain unrolled. */
+#ifndef LW_COMPILE_NEST_H
+#define LW_COMPILE_NEST_H
+
+#include "compile/axes.h"
+#include "compile/fusion.h"
+
+enum { LANES = 0, UNROLLED = -1 };
+
+typedef struct nest {
+    const struct nest *parent;
+    int level;
+    fused group;
+    int64_t extent; /* of a loop; 0 for the root and the leaves */
+    int64_t block;  /* how many of those each step of the loop unrolls */
+    int child_count;
+    struct nest *children;
+} nest;
+
+typedef struct site {
+    int kernel;          /* the number of the kernel that computes it, from 1 */
+    bool exported;       /* a later kernel reads it, or it is an output */
+    int *levels;         /* for each axis: LANES, the level of its loop, or UNROLLED */
+    const nest *reducer; /* its outermost loop over an axis that it reduces, or NULL */
+    const nest *scope;   /* in whose body its finished elements are plain values; NULL if they never are */
+    const nest *home;    /* in whose body an array holds them; NULL if none need */
+    bool scattered;      /* it is assembled in its array, a piece at a time */
+    bool staged;         /* it is exported from its array, once that is complete */
+} site;
+
+/* What is known of all the statements while their kernels are made. */
+typedef struct planner {
+    statements *all;
+    const axis_class *classes;
+    site *sites;
+    int *marks; /* room for `fuse` */
+} planner;
+
+/* How much to unroll: axes up to `extent`, while a statement's box stays within `box` elements. */
+typedef struct unrolling {
+    int64_t extent, box;
+} unrolling;
+
+static inline const statement *planned(const planner *p, int index) { return &p->all->list.items[index]; }
+
+planner planner_new(statements *all);
+
+/* The kernels, in an order in which they can run. Sets each site's `kernel` and `exported`. */
+fused_list find_kernels(planner *p);
+
+/* Sets the rest of the kernel's sites. It may be called again with other limits. */
+const nest *nest_kernel(planner *p, fused group, unrolling limits);
+
+/* The instructions that a nest would unroll into if nothing folded. */
+double nest_cost(const planner *p, const nest *n);
+
+/* Whether a statement copies this operand in loops of its own. */
+bool copies_in_loops(const planner *p, int index, const access *a);
+
+/* Whether a statement can take this operand, which its own kernel computes, from plain values. */
+bool reads_values(const planner *p, int index, const nest *leaf, const access *a);
+
+#endif

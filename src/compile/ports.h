@@ -1,0 +1,49 @@
+/* A kernel's ports and parameters: how it reaches what lies outside it. */
+#ifndef LW_COMPILE_PORTS_H
+#define LW_COMPILE_PORTS_H
+
+#include "base/table.h"
+#include "compile/nest.h"
+#include "kernel/builder.h"
+
+/* One statement's buffer, at one stride between lanes. */
+typedef struct gateway {
+    int statement;
+    expr stride;
+    int port;
+    /* For an input: the elements that each lane reads lie from `low` to `high`, and it reads `reads` of them.
+     * Where they lie densely, the kernel transposes them all into `array` first. */
+    int64_t low, high;
+    double reads;
+    bool unbounded;
+    kvalue array;
+} gateway;
+
+typedef struct ports {
+    const planner *planner;
+    kbuilder *builder;
+    LIST(gateway) gateways; /* by port */
+    table index;
+    LIST(expr) parameters;
+} ports;
+
+/* A size as a kernel value: a constant, or a parameter of the launch. */
+kvalue size_value(ports *outside, expr size);
+
+/* The distance between lanes when statement `reader` takes this access. */
+expr lane_stride(const planner *p, int reader, const access *a);
+
+/* Whether an access to a statement of another kernel goes through a port, and is not known here. */
+bool needs_port(const planner *p, int reader, const access *a);
+
+/* The pointer lasts until the next gateway is made. */
+gateway *gateway_for(ports *outside, int statement, expr stride, port_role role);
+
+/* Measures what a kernel reads through each port. */
+void survey_inputs(ports *outside, fused group);
+
+/* Fills the arrays of the dense inputs that a group reads, unless that has been done. Call it outside loops.
+ */
+void stage_inputs(ports *outside, fused group);
+
+#endif

@@ -1,0 +1,28 @@
+/* One step of a plan, divided into tasks for the pool. */
+#ifndef LW_RUNTIME_LAUNCH_H
+#define LW_RUNTIME_LAUNCH_H
+
+#include "compile/plan.h"
+#include "runtime/executable.h"
+
+typedef struct prepared_launch {
+    const plan_step *step;
+    executable *code;
+    int64_t lanes;
+    const int64_t *parameters;
+    /* How the lanes divide depends on the kernel and their number alone, and so do the bits of a reduction.
+     */
+    int64_t task_lanes;
+    int tasks, workers;
+    int64_t slots;       /* of all its reductions */
+    size_t worker_bytes; /* each worker's ports, partial results and scratch */
+    size_t bytes;        /* the room that the launch needs in all */
+    double work;         /* about how many instructions it runs, counting each lane */
+} prepared_launch;
+
+prepared_launch launch_prepare(const plan_step *step, executable *code, const int64_t *sizes, int threads);
+
+/* `room` is aligned to SCRATCH_ALIGNMENT. It never fails. */
+void launch_run(const prepared_launch *prepared, void *const *buffers, void *room);
+
+#endif
