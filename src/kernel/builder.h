@@ -28,7 +28,8 @@ kvalue k_lane(kbuilder *b);
 /* Whether a value is a constant, K_ZERO included, and which. */
 bool k_is_constant(const kbuilder *b, kvalue v, scalar *value);
 
-/* One instruction, exactly as asked: a product made here is never fused. Unused operands are NO_VALUE. */
+/* One instruction, exactly as asked: a product made here is never fused, and K_ZERO is the constant 0.
+ * Unused operands are NO_VALUE. */
 kvalue k_exact(kbuilder *b, kernel_op op, kvalue x, kvalue y, kvalue z);
 kvalue k_cast(kbuilder *b, kvalue x, lw_dtype dtype);
 kvalue k_bitcast(kbuilder *b, kvalue x, lw_dtype dtype);

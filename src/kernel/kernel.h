@@ -81,6 +81,24 @@ typedef struct kernel_op_traits {
 
 extern const kernel_op_traits kernel_ops[KERNEL_OP_COUNT];
 
+/* Whether evaluate_op gives its meaning. */
+static inline bool is_arithmetic(kernel_op op) { return op >= K_ADD && op <= K_BITCAST; }
+static inline bool is_comparison(kernel_op op) { return op >= K_EQ && op <= K_LE; }
+
+static inline bool is_commutative(kernel_op op) {
+    return op == K_ADD || op == K_MUL || op == K_MIN || op == K_MAX || op == K_AND || op == K_OR ||
+           op == K_XOR || op == K_EQ || op == K_NE;
+}
+
+/* Whether its value depends on its operands and the launch alone. */
+static inline bool is_pure(kernel_op op) { return op <= K_LOAD; }
+
+/* Whether it reads, or changes, the array or variable that is its first operand. */
+static inline bool reads_storage(kernel_op op) { return op == K_READ || op == K_DRAIN || op == K_GET; }
+static inline bool writes_storage(kernel_op op) { return op == K_WRITE || op == K_FILL || op == K_SET; }
+
+static inline bool writes_port(kernel_op op) { return op == K_STORE || op == K_ACCUMULATE || op == K_DRAIN; }
+
 /* An index into a kernel's instructions, or a builder's. */
 typedef int32_t kvalue;
 enum { NO_VALUE = -1, MAX_OPERANDS = 4 };
@@ -111,7 +129,11 @@ typedef struct port {
     int stride_parameter; /* if not -1, the parameter that holds the stride instead */
 } port;
 
+/* The instruction with which a reduction's port combines two elements. */
+kernel_op reduction_op(port reduction);
+
 /* Straight-line arithmetic on one or two scalars, for arguments too rare to deserve vector code. */
+enum { LONGEST_ROUTINE = 4096 };
 typedef struct routine {
     int count;
     const instruction *instructions;

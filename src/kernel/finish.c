@@ -1,0 +1,80 @@
+/* Finishing: runs the passes, and packs what is left into a kernel. */
+#include "kernel/draft.h"
+
+/* What a loop is guessed to repeat, when only a launch knows. */
+enum { UNKNOWN_TRIPS = 64 };
+
+static listing simplify(const kbuilder *b, kvalue result) {
+    ENSURE(b->open_loop == NO_VALUE);
+    listing code = drop_unneeded((listing){b->instructions.items, b->instructions.count}, result);
+    return fuse_products(hoist_invariants(code), b->has_fma);
+}
+
+routine finish_routine(kbuilder *b, kvalue result) {
+    /* As the operand of a last instruction, the result counts as used and keeps a known place. */
+    instruction holder = make_instruction(K_BITCAST, k_dtype(b, result), result, NO_VALUE, NO_VALUE);
+    PUSH(b->memory, &b->instructions, holder);
+    listing code = simplify(b, b->instructions.count - 1);
+    code = drop_unneeded(code, code.items[code.count - 1].operands[0]);
+    ENSURE(code.count <= LONGEST_ROUTINE);
+    return (routine){code.count, COPY(b->memory, code.items, code.count), code.count - 1};
+}
+
+/* Numbers the routines that are still called, in the order of their first calls. */
+static void pack_routines(kernel *k, const kbuilder *b, listing code) {
+    routine *routines = NEW(&k->memory, routine, b->routines.count);
+    int *numbers = NEW(scratch(), int, b->routines.count); /* plus one */
+    for (instruction *in = code.items; in < code.items + code.count; in++) {
+        if (in->op != K_RARE) continue;
+        if (!numbers[in->immediate]) {
+            routine r = b->routines.items[in->immediate].code;
+            r.instructions = COPY(&k->memory, r.instructions, r.count);
+            routines[k->routine_count++] = r;
+            numbers[in->immediate] = k->routine_count;
+        }
+        in->immediate = (uint64_t)numbers[in->immediate] - 1;
+    }
+    k->routines = routines;
+}
+
+static int64_t estimate_cost(listing code) {
+    const double most = 1e15;
+    LIST(double) outer = {0};
+    double cost = 0, repeats = 1;
+    for (const instruction *in = code.items; in < code.items + code.count; in++) {
+        if (in->op == K_LOOP) {
+            const instruction *count = &code.items[in->operands[0]];
+            PUSH(scratch(), &outer, repeats);
+            repeats *= count->op == K_CONSTANT ? (double)count->immediate : UNKNOWN_TRIPS;
+            repeats = MIN(repeats, most);
+        } else if (in->op == K_END) {
+            repeats = outer.items[--outer.count];
+        } else if (in->op == K_FILL || in->op == K_DRAIN) {
+            cost += repeats * (double)code.items[in->operands[0]].immediate;
+        } else if (in->op != K_CONSTANT && in->op != K_ARRAY) {
+            cost += repeats;
+        }
+    }
+    return (int64_t)MIN(MAX(cost, 1), most);
+}
+
+static void finish_kernel(void *object) { arena_free(&((kernel *)object)->memory); }
+
+kernel *kbuilder_finish(kbuilder *b) {
+    listing code = drop_unneeded(simplify(b, NO_VALUE), NO_VALUE);
+    kernel *k = counted_new(sizeof *k, finish_kernel);
+    k->single = b->single;
+    k->scratch_bytes = lay_out_arrays(code);
+    k->cost = estimate_cost(code);
+    pack_routines(k, b, code);
+    k->count = code.count;
+    k->instructions = COPY(&k->memory, code.items, code.count);
+    k->port_count = b->ports.count;
+    k->ports = COPY(&k->memory, b->ports.items, b->ports.count);
+    k->parameter_count = b->parameter_count;
+    k->hash = hash_kernel(k);
+#ifndef NDEBUG
+    kernel_verify(k);
+#endif
+    return k;
+}

@@ -1,0 +1,67 @@
+/* The table of instructions, and the identity of kernels. */
+#include "kernel/kernel.h"
+
+#include "kernel/passes.h"
+
+const kernel_op_traits kernel_ops[KERNEL_OP_COUNT] = {
+#define X(name, operands) {#name, operands},
+    KERNEL_OPS(X)
+#undef X
+};
+
+kernel_op reduction_op(port reduction) {
+    static const kernel_op on_numbers[] = {
+        [PORT_SUM] = K_ADD, [PORT_PRODUCT] = K_MUL, [PORT_MIN] = K_MIN, [PORT_MAX] = K_MAX};
+    static const kernel_op on_bools[] = {
+        [PORT_SUM] = K_OR, [PORT_PRODUCT] = K_AND, [PORT_MIN] = K_AND, [PORT_MAX] = K_OR};
+    return (reduction.dtype == LW_BOOL ? on_bools : on_numbers)[reduction.role];
+}
+
+/* Uniformity, offsets and cost follow from the rest, so neither the hash nor equality looks at them. */
+
+static uint64_t hash_instructions(uint64_t hash, const instruction *instructions, int count) {
+    for (int i = 0; i < count; i++) hash = hash_mix(hash, hash_instruction(&instructions[i]));
+    return hash;
+}
+
+uint64_t hash_kernel(const kernel *k) {
+    uint64_t hash = hash_instructions(hash_mix(k->single, k->parameter_count), k->instructions, k->count);
+    for (int i = 0; i < k->port_count; i++) {
+        port p = k->ports[i];
+        hash = hash_mix(hash_mix(hash, p.dtype), p.role);
+        hash = hash_mix(hash_mix(hash, p.stride), p.stride_parameter);
+    }
+    for (int i = 0; i < k->routine_count; i++) {
+        routine r = k->routines[i];
+        hash = hash_instructions(hash_mix(hash, r.result), r.instructions, r.count);
+    }
+    return hash;
+}
+
+static bool same_instructions(const instruction *a, const instruction *b, int count) {
+    for (int i = 0; i < count; i++)
+        if (!same_instruction(&a[i], &b[i])) return false;
+    return true;
+}
+
+static bool same_port(port a, port b) {
+    return a.dtype == b.dtype && a.role == b.role && a.stride == b.stride &&
+           a.stride_parameter == b.stride_parameter;
+}
+
+static bool same_routine(routine a, routine b) {
+    return a.count == b.count && a.result == b.result &&
+           same_instructions(a.instructions, b.instructions, a.count);
+}
+
+bool kernel_equal(const kernel *a, const kernel *b) {
+    if (a->hash != b->hash || a->single != b->single || a->count != b->count ||
+        a->port_count != b->port_count || a->parameter_count != b->parameter_count ||
+        a->routine_count != b->routine_count)
+        return false;
+    for (int i = 0; i < a->port_count; i++)
+        if (!same_port(a->ports[i], b->ports[i])) return false;
+    for (int i = 0; i < a->routine_count; i++)
+        if (!same_routine(a->routines[i], b->routines[i])) return false;
+    return same_instructions(a->instructions, b->instructions, a->count);
+}

@@ -1,0 +1,56 @@
+/* The passes that turn a builder's instructions into a kernel's. All work in scratch(). */
+#ifndef LW_KERNEL_PASSES_H
+#define LW_KERNEL_PASSES_H
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/table.h"
+#include "kernel/kernel.h"
+
+typedef struct listing {
+    instruction *items;
+    int count;
+} listing;
+
+/* A listing of the instructions in `order`, with their operands renumbered. */
+listing rearrange(listing code, const kvalue *order, int count);
+
+/* For each instruction, the innermost LOOP around it, or NO_VALUE. An END is inside its loop. */
+kvalue *enclosing_loops(listing code);
+
+/* Keeps what the outputs need, and `result` unless that is NO_VALUE. */
+listing drop_unneeded(listing code, kvalue result);
+listing hoist_invariants(listing code);
+listing fuse_products(listing code, bool has_fma);
+
+/* Sets the offset of each array, and returns the bytes that a lane needs. */
+int64_t lay_out_arrays(listing code);
+
+uint64_t hash_kernel(const kernel *k);
+
+/* The dtypes that the last operand of an arithmetic instruction may have. */
+dtype_kinds accepted_kinds(kernel_op op);
+
+static inline instruction make_instruction(kernel_op op, lw_dtype dtype, kvalue x, kvalue y, kvalue z) {
+    return (instruction){.op = op, .dtype = dtype, .operands = {x, y, z, NO_VALUE}};
+}
+
+static inline scalar sign_bit(lw_dtype dtype) { return (scalar)1 << (8 * dtype_size(dtype) - 1); }
+
+static inline uint64_t hash_instruction(const instruction *in) {
+    uint64_t words[2];
+    memcpy(words, in->operands, sizeof words);
+    uint64_t hash = hash_mix((uint64_t)in->op << 56 | (uint64_t)in->dtype << 24, words[0]);
+    return hash_mix(hash_mix(hash, in->immediate), words[1]);
+}
+
+static inline bool same_instruction(const instruction *a, const instruction *b) {
+    return a->op == b->op && a->dtype == b->dtype && a->immediate == b->immediate &&
+           memcmp(a->operands, b->operands, sizeof a->operands) == 0;
+}
+
+/* Visits the place of each operand. Those that an instruction lacks are NO_VALUE, and come last. */
+#define EACH_OPERAND(j, in) for (int j = 0; j < MAX_OPERANDS && (in)->operands[j] != NO_VALUE; j++)
+
+#endif

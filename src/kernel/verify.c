@@ -1,0 +1,135 @@
+/* The verifier: checks what back ends assume of a finished kernel. */
+#include "kernel/passes.h"
+
+typedef struct verifier {
+    const kernel *k;
+    const instruction *code;
+    bool in_routine;
+    kvalue at, open_loop;
+    kvalue *loops; /* the loop that each value ends with */
+    bool *ended;
+} verifier;
+
+#define REQUIRE(v, condition)                                                                                \
+    ((condition) ? (void)0                                                                                   \
+                 : fail(LW_ERROR_INTERNAL, "internal error: instruction %d of a %s breaks the rule %s",      \
+                        (v)->at, (v)->in_routine ? "routine" : "kernel", #condition))
+
+dtype_kinds accepted_kinds(kernel_op op) {
+    static const dtype_kinds unless_number[KERNEL_OP_COUNT] = {
+        [K_REM] = KIND_INTEGER, [K_SHL] = KIND_INTEGER, [K_SHR] = KIND_INTEGER, [K_FMA] = KIND_FLOAT,
+        [K_SQRT] = KIND_FLOAT,  [K_AND] = KIND_BITS,    [K_OR] = KIND_BITS,     [K_XOR] = KIND_BITS,
+        [K_NOT] = KIND_BITS,    [K_EQ] = KIND_ANY,      [K_NE] = KIND_ANY,      [K_SELECT] = KIND_ANY,
+        [K_CAST] = KIND_ANY,    [K_RARE] = KIND_ANY};
+    return unless_number[op] ? unless_number[op] : KIND_NUMBER;
+}
+
+static const instruction *operand(const verifier *v, int j) { return &v->code[v->code[v->at].operands[j]]; }
+
+static bool is_index(const instruction *in) { return in->dtype == LW_I64 && in->uniform; }
+
+static void verify_operands(const verifier *v, const instruction *in) {
+    for (int j = 0; j < MAX_OPERANDS; j++) {
+        kvalue x = in->operands[j];
+        REQUIRE(v, j < kernel_ops[in->op].operand_count ? x >= 0 && x < v->at : x == NO_VALUE);
+        if (x == NO_VALUE) continue;
+        REQUIRE(v, v->loops[x] == NO_VALUE || !v->ended[v->loops[x]]);
+        kernel_op source = v->code[x].op;
+        if (j == 0 && (reads_storage(in->op) || writes_storage(in->op)))
+            REQUIRE(v, source == (in->op == K_GET || in->op == K_SET ? K_VARIABLE : K_ARRAY) &&
+                           v->code[x].dtype == in->dtype);
+        else
+            REQUIRE(v, is_pure(source) || source == K_READ || source == K_GET || source == K_LOOP);
+    }
+}
+
+static void verify_arithmetic(const verifier *v, const instruction *in) {
+    lw_dtype dtype = operand(v, kernel_ops[in->op].operand_count - 1)->dtype;
+    REQUIRE(v, dtype_is(dtype, accepted_kinds(in->op)));
+    bool uniform = true, chooses = in->op == K_SELECT || in->op == K_RARE;
+    EACH_OPERAND (j, in) {
+        REQUIRE(v, operand(v, j)->dtype == (chooses && j == 0 ? LW_BOOL : dtype));
+        uniform &= operand(v, j)->uniform;
+    }
+    REQUIRE(v, in->uniform == uniform);
+    if (in->op == K_BITCAST)
+        REQUIRE(v, in->dtype != LW_BOOL && dtype_size(in->dtype) == dtype_size(dtype));
+    else if (in->op != K_CAST)
+        REQUIRE(v, in->dtype == (is_comparison(in->op) ? LW_BOOL : dtype));
+    if (in->op == K_RARE) REQUIRE(v, in->immediate < (uint64_t)v->k->routine_count);
+}
+
+static void verify_port_access(const verifier *v, const instruction *in) {
+    REQUIRE(v, in->immediate < (uint64_t)v->k->port_count);
+    port p = v->k->ports[in->immediate];
+    REQUIRE(v, p.dtype == in->dtype && p.stride_parameter < v->k->parameter_count);
+    REQUIRE(v, in->op == K_ACCUMULATE ? p.role >= PORT_SUM
+                                      : p.role == (writes_port(in->op) ? PORT_OUT : PORT_IN));
+    REQUIRE(v, is_index(operand(v, in->op == K_FILL || in->op == K_DRAIN)));
+    if (in->op == K_LOAD) REQUIRE(v, in->uniform == (!p.stride && p.stride_parameter < 0));
+    if (in->op == K_STORE || in->op == K_ACCUMULATE) REQUIRE(v, operand(v, 1)->dtype == in->dtype);
+}
+
+static void verify_array_access(const verifier *v, const instruction *in) {
+    const instruction *index = operand(v, 1);
+    REQUIRE(v, is_index(index) && (index->op != K_CONSTANT || index->immediate < operand(v, 0)->immediate));
+    if (in->op == K_WRITE) REQUIRE(v, operand(v, 2)->dtype == in->dtype);
+}
+
+static void verify_instruction(verifier *v, const instruction *in) {
+    switch (in->op) {
+    case K_CONSTANT: REQUIRE(v, in->uniform); break;
+    case K_PARAMETER: REQUIRE(v, is_index(in) && in->immediate < (uint64_t)v->k->parameter_count); break;
+    case K_LANE: REQUIRE(v, in->dtype == LW_I64 && in->uniform == v->k->single); break;
+    case K_ARGUMENT: REQUIRE(v, v->in_routine && in->immediate < 2); break;
+    case K_LOAD:
+    case K_STORE:
+    case K_ACCUMULATE:
+    case K_FILL:
+    case K_DRAIN: verify_port_access(v, in); break;
+    case K_ARRAY:
+        REQUIRE(v, in->offset >= 0 && in->offset % 8 == 0 &&
+                       in->offset + (int64_t)in->immediate * dtype_size(in->dtype) <= v->k->scratch_bytes);
+        break;
+    case K_READ:
+    case K_WRITE: verify_array_access(v, in); break;
+    case K_VARIABLE:
+    case K_GET:
+    case K_SET: REQUIRE(v, operand(v, in->op == K_SET)->dtype == in->dtype); break;
+    case K_LOOP:
+        REQUIRE(v, is_index(in) && is_index(operand(v, 0)));
+        v->open_loop = v->at;
+        break;
+    case K_END:
+        REQUIRE(v, in->operands[0] == v->open_loop);
+        v->open_loop = v->loops[in->operands[0]];
+        v->loops[in->operands[0]] = in->operands[0];
+        v->ended[in->operands[0]] = true;
+        break;
+    default: verify_arithmetic(v, in);
+    }
+}
+
+static void verify_code(const kernel *k, const instruction *code, int count, bool in_routine) {
+    verifier v = {
+        k, code, in_routine, 0, NO_VALUE, NEW(scratch(), kvalue, count), NEW(scratch(), bool, count)};
+    for (; v.at < count; v.at++) {
+        const instruction *in = &code[v.at];
+        REQUIRE(&v, (unsigned)in->op < KERNEL_OP_COUNT && in->op != K_ZERO && dtype_valid(in->dtype));
+        REQUIRE(&v, !in_routine || is_arithmetic(in->op) || in->op == K_CONSTANT || in->op == K_ARGUMENT);
+        REQUIRE(&v, is_pure(in->op) || in->op == K_LOOP || in->op == K_END || in->uniform == k->single);
+        REQUIRE(&v, in->uniform || !k->single);
+        v.loops[v.at] = v.open_loop;
+        verify_operands(&v, in);
+        verify_instruction(&v, in);
+    }
+    REQUIRE(&v, v.open_loop == NO_VALUE);
+}
+
+void kernel_verify(const kernel *k) {
+    verify_code(k, k->instructions, k->count, false);
+    for (const routine *r = k->routines; r < k->routines + k->routine_count; r++) {
+        ENSURE(r->result >= 0 && r->result < r->count && r->count <= LONGEST_ROUTINE);
+        verify_code(k, r->instructions, r->count, true);
+    }
+}
