@@ -1,0 +1,223 @@
+/* The spellings. Single instructions are written as assembly, which reads the same in every version of both
+ * compilers and at every width, while their builtins differ and come and go. */
+#include "backend/c/dialects.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+enum {
+    BOOLS = 1 << LW_BOOL,
+    F32 = 1 << LW_F32,
+    F64 = 1 << LW_F64,
+    FLOATS = F32 | F64,
+    SIGNED = 1 << LW_I8 | 1 << LW_I16 | 1 << LW_I32 | 1 << LW_I64,
+    UNSIGNED = 1 << LW_U8 | 1 << LW_U16 | 1 << LW_U32 | 1 << LW_U64,
+    INTEGERS = SIGNED | UNSIGNED,
+    SHORT_INTEGERS = INTEGERS & ~(1 << LW_I64 | 1 << LW_U64),
+    ANY = BOOLS | INTEGERS | FLOATS,
+    REGISTERS = 16 | 32 | 64
+};
+
+/* clang-format off */
+#define COLD "static __attribute__((noinline, cold)) "
+#define APART "static __attribute__((noinline)) "
+#define ASSEMBLY(instruction, class, ...) \
+    "({ $T r_; __asm__(\"" instruction "\" : \"=" class "\"(r_) : " __VA_ARGS__ "); r_; })"
+#define AVX_1(name) ASSEMBLY(name " %1, %0", "v", "\"v\"(a)")
+#define AVX_2(name) ASSEMBLY(name " %2, %1, %0", "v", "\"v\"(a), \"v\"(b)")
+#define SSE_2(name) ASSEMBLY(name " %2, %0", "x", "\"0\"(a), \"x\"(b)")
+#define NEON_1(name) ASSEMBLY(name " %0.$n, %1.$n", "w", "\"w\"(a)")
+#define NEON_2(name) ASSEMBLY(name " %0.$n, %1.$n, %2.$n", "w", "\"w\"(a), \"w\"(b)")
+
+/* A builtin lets the compiler pick among the forms of fma, and fold loads and negations into it. */
+#define X86_FMA(call)                                                                                        \
+    "#if __has_builtin(__builtin_elementwise_fma)\n#define $N __builtin_elementwise_fma\n"                   \
+    "#else\n#define $N(a, b, c) __builtin_ia32_vfmaddp$x" call "\n#endif"
+
+static const spelling portable[] = {
+    {"add(a, b)",     ANY,      ALL_FORMS, "($T)((a) + (b))"},
+    {"sub(a, b)",     ANY,      ALL_FORMS, "($T)((a) - (b))"},
+    {"mul(a, b)",     ANY,      ALL_FORMS, "($T)((a) * (b))"},
+    {"neg(a)",        ANY,      ALL_FORMS, "($T)-(a)"},
+    {"and(a, b)",     ANY,      ALL_FORMS, "($T)((a) & (b))"},
+    {"or(a, b)",      ANY,      ALL_FORMS, "($T)((a) | (b))"},
+    {"xor(a, b)",     ANY,      ALL_FORMS, "($T)((a) ^ (b))"},
+    {"not(a)",        BOOLS,    SCALAR,    "!(a)"},
+    {"not(a)",        ANY,      ALL_FORMS, "($T)~(a)"},
+    {"eq(a, b)",      ANY,      ALL_FORMS, "($I)((a) == (b))"},
+    {"ne(a, b)",      ANY,      ALL_FORMS, "($I)((a) != (b))"},
+    {"lt(a, b)",      ANY,      ALL_FORMS, "($I)((a) < (b))"},
+    {"le(a, b)",      ANY,      ALL_FORMS, "($I)((a) <= (b))"},
+    {"select(m, a, b)", ANY,    SCALAR,    "(m) ? (a) : (b)"},
+    {"select(m, a, b)", ANY,    VECTORS,   "($T)(($I)(b) ^ ((($I)(a) ^ ($I)(b)) & (m)))"},
+    {"any(m)",        ANY,      SCALAR,    "m"},
+    {"any(m)",        ANY,      VECTORS,   "({ $S any_ = 0; $[any_ |= (m)[#]]; any_; })"},
+    {"splat(a)",      ANY,      VECTORS,   "($T){$[a]}"},
+    {"lanes(first)",  ANY,      SCALAR,    "first"},
+    {"lanes(first)",  ANY,      VECTORS,   "@splat(first) + ($T){$[#]}"},
+
+    {"div(a, b)",     FLOATS,   ALL_FORMS, "(a) / (b)"},
+    {"div(a, b)",     SIGNED,   SCALAR,    "($T)((b) == 0 ? -1 : (b) == -1 ? -(a) : (a) / (b))"},
+    {"div(a, b)",     UNSIGNED, SCALAR,    "(b) == 0 ? ($T)-1 : (a) / (b)"},
+    {"rem(a, b)",     SIGNED,   SCALAR,    "(b) == 0 ? (a) : (b) == -1 ? 0 : (a) % (b)"},
+    {"rem(a, b)",     UNSIGNED, SCALAR,    "(b) == 0 ? (a) : (a) % (b)"},
+    {"quotient(a, b)",  ANY,    ALL_FORMS, "(a) / (b)"}, /* for a constant b that cannot trap */
+    {"remainder(a, b)", ANY,    ALL_FORMS, "(a) % (b)"},
+
+    {"shl(a, b)",     INTEGERS, SCALAR,    "($U)(b) < $B ? ($T)(($U)(a) << (b)) : 0"},
+    {"shr(a, b)",     UNSIGNED, SCALAR,    "(b) < $B ? (a) >> (b) : 0"},
+    {"shr(a, b)",     SIGNED,   SCALAR,    "(a) >> (($U)(b) < $B ? (b) : $B - 1)"},
+    {"shl(a, b)",     INTEGERS, VECTORS,   "($T)(($U)(a) << (($U)(b) & ($B - 1))) & ($T)(($U)(b) < $B)"},
+    {"shr(a, b)",     UNSIGNED, VECTORS,   "((a) >> ((b) & ($B - 1))) & ($T)((b) < $B)"},
+    {"shr(a, b)",     SIGNED,   VECTORS,   "(a) >> (((b) | ($T)(($U)(b) >= $B)) & ($B - 1))"},
+
+    {"abs(a)",        FLOATS,   SCALAR,    "__builtin_fabs$f(a)"},
+    {"abs(a)",        FLOATS,   VECTORS,   "($T)(($I)(a) & $H)"},
+    {"abs(a)",        SIGNED,   ALL_FORMS, "@select(@lt(a, ($T){0}), @neg(a), a)"},
+    {"abs(a)",        UNSIGNED, ALL_FORMS, "a"},
+
+    /* These two give b if either is NaN, or both are zeros. Both orders together settle those cases. */
+    {"lesser(a, b)",  ANY,      ALL_FORMS, "@select(@lt(a, b), a, b)"},
+    {"greater(a, b)", ANY,      ALL_FORMS, "@select(@lt(b, a), a, b)"},
+    {"min(a, b)",     INTEGERS, ALL_FORMS, "@lesser(a, b)"},
+    {"max(a, b)",     INTEGERS, ALL_FORMS, "@greater(a, b)"},
+    {"min(a, b)",     FLOATS,   SCALAR,    "(a) != (a) || ((a) == (b) && __builtin_signbit(a)) ? (a) : @lesser(a, b)"},
+    {"max(a, b)",     FLOATS,   SCALAR,    "(a) != (a) || ((a) == (b) && __builtin_signbit(b)) ? (a) : @greater(a, b)"},
+    {"min(a, b)",     FLOATS,   VECTORS,   "($T)(($I)@lesser(a, b) | ($I)@lesser(b, a))"},
+    {"max(a, b)",     FLOATS,   VECTORS,   "({ $I p_ = ($I)@greater(a, b), q_ = ($I)@greater(b, a); "
+                                           "($T)(p_ | q_) - ($T)(p_ ^ q_); })"},
+
+    {"fma(a, b, c)",  FLOATS,   SCALAR,    "__builtin_fma$f(a, b, c)"},
+    {"sqrt(a)",       FLOATS,   SCALAR,    "__builtin_sqrt$f(a)"},
+    {"floor(a)",      FLOATS,   SCALAR,    "__builtin_floor$f(a)"},
+    {"ceil(a)",       FLOATS,   SCALAR,    "__builtin_ceil$f(a)"},
+    {"trunc(a)",      FLOATS,   SCALAR,    "__builtin_trunc$f(a)"},
+    {"rint(a)",       FLOATS,   SCALAR,    "__builtin_rint$f(a)"},
+    /* From `whole` up, every float is an integer, so adding it rounds. */
+    {"whole()",       F32,      VECTORS,   "@splat(0x1p23f)"},
+    {"whole()",       F64,      VECTORS,   "@splat(0x1p52)"},
+    {"signed_as(a, b)", FLOATS, VECTORS,   "($T)(($I)(a) | (($I)(b) & ~$H))"},
+    {"rint(a)",       FLOATS,   VECTORS,   "({ $T size_ = @abs(a); @select(@lt(size_, @whole()), "
+                                           "@signed_as(size_ + @whole() - @whole(), a), a); })"},
+    {"floor(a)",      FLOATS,   VECTORS,   "({ $T near_ = @rint(a); near_ - ($T)(@lt(a, near_) & ($I)@splat(1)); })"},
+    {"ceil(a)",       FLOATS,   VECTORS,   "-@floor(-(a))"},
+    {"trunc(a)",      FLOATS,   VECTORS,   "@signed_as(@floor(@abs(a)), a)"},
+
+    /* `live` counts the lanes from this vector's first to the end of the range. It may be 0 or less. */
+    {"load(p, stride, live)",     ANY, SCALAR,  "*(p)"},
+    {"store(p, stride, live, a)", ANY, SCALAR,  "*(p) = (a)"},
+    {"load(p, stride, live)",     ANY, VECTORS,
+     "__builtin_expect((live) < $W, 0) ? @load_tail(p, stride, live) : "
+     "(stride) == 1 ? ($T)*(const $Tu *)(p) : ($T){$[(p)[# * (stride)]]}"},
+    {"store(p, stride, live, a)", ANY, VECTORS,
+     "__builtin_expect((live) < $W, 0) ? @store_tail(p, stride, live, a) : "
+     "(stride) == 1 ? (void)(*($Tu *)(p) = (a)) : (void)($[(p)[# * (stride)] = (a)[#]])"},
+    {"load_tail()", ANY, VECTORS,
+     COLD "$T $N(const $S *p, i64 stride, i64 live) {\n"
+     "    $T a = {0};\n"
+     "    for (i64 i = 0; i < live; i++) a[i] = p[i * stride];\n"
+     "    return a;\n}"},
+    {"store_tail()", ANY, VECTORS,
+     COLD "void $N($S *p, i64 stride, i64 live, $T a) {\n"
+     "    for (i64 i = 0; i < live; i++) p[i * stride] = a[i];\n}"},
+    {"keep_live(live, a, b)", ANY, SCALAR,  "a"},
+    {"keep_live(live, a, b)", ANY, VECTORS,
+     "__builtin_expect((live) < $W, 0) ? @select(@lt(@lanes(0), @splat((live) < 0 ? 0 : (live))), a, b) : (a)"},
+    {"fill()", ANY, ALL_FORMS,
+     APART "void $N($T *array, const $S *p, i64 length, i64 stride, i64 live) {\n"
+     "    for (i64 j = 0; j < length; j++) array[j] = @load(p + j, stride, live);\n}"},
+    {"drain()", ANY, ALL_FORMS,
+     APART "void $N(const $T *array, $S *p, i64 length, i64 stride, i64 live) {\n"
+     "    for (i64 j = 0; j < length; j++) @store(p + j, stride, live, array[j]);\n}"},
+    {"drain_bools()", ANY, ALL_FORMS,
+     APART "void $N(const $T *array, $S *p, i64 length, i64 stride, i64 live) {\n"
+     "    for (i64 j = 0; j < length; j++) @store(p + j, stride, live, ($T)(array[j] != 0) & 1);\n}"},
+    {"rare()", ANY, VECTORS,
+     COLD "$T $N($S (*routine)($S, $S), $I m, $T usual, $T a, $T b, i64 live) {\n"
+     "    for (i64 i = 0; i < $W && i < live; i++)\n"
+     "        if (m[i]) usual[i] = routine(a[i], b[i]);\n"
+     "    return usual;\n}"},
+    {"shuffle()", ANY, VECTORS,
+     "#ifdef __clang__\n#define $N __builtin_shufflevector\n"
+     "#else\n#define $N(a, b, ...) __builtin_shuffle(a, b, ($I){__VA_ARGS__})\n#endif"},
+    {0},
+};
+
+static const spelling sse2[] = {
+    {"sqrt(a)",       FLOATS,   16, ASSEMBLY("sqrtp$x %1, %0", "x", "\"x\"(a)")},
+    {"lesser(a, b)",  FLOATS,   16, SSE_2("minp$x")},
+    {"greater(a, b)", FLOATS,   16, SSE_2("maxp$x")},
+    {"any(m)",        INTEGERS, 16, "({ int any_; __asm__(\"pmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
+    {0},
+};
+
+/* What AVX2 and AVX-512 share. */
+static const spelling avx[] = {
+    {"fma()",         FLOATS,   16,        X86_FMA("(a, b, c)")},
+    {"fma()",         FLOATS,   32,        X86_FMA("256(a, b, c)")},
+    {"sqrt(a)",       FLOATS,   REGISTERS, AVX_1("vsqrtp$x")},
+    {"lesser(a, b)",  FLOATS,   REGISTERS, AVX_2("vminp$x")},
+    {"greater(a, b)", FLOATS,   REGISTERS, AVX_2("vmaxp$x")},
+    {"min(a, b)", SHORT_INTEGERS, REGISTERS, AVX_2("vpmin$g$z")},
+    {"max(a, b)", SHORT_INTEGERS, REGISTERS, AVX_2("vpmax$g$z")},
+    {"rint(a)",       FLOATS,   REGISTERS, "@round(a, 8)"},
+    {"floor(a)",      FLOATS,   REGISTERS, "@round(a, 9)"},
+    {"ceil(a)",       FLOATS,   REGISTERS, "@round(a, 10)"},
+    {"trunc(a)",      FLOATS,   REGISTERS, "@round(a, 11)"},
+    {0},
+};
+
+static const spelling avx2[] = {
+    {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vroundp$x %2, %1, %0", "x", "\"x\"(a), \"i\"(mode)")},
+    {"select(m, a, b)", FLOATS, REGISTERS, ASSEMBLY("vblendvp$x %1, %2, %3, %0", "x", "\"x\"(m), \"x\"(a), \"x\"(b)")},
+    {"any(m)",        INTEGERS, REGISTERS, "({ int any_; __asm__(\"vpmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
+    {0},
+};
+
+static const spelling avx512[] = {
+    {"fma()",         FLOATS,   64,        X86_FMA("512_mask(a, b, c, -1, 4)")}, /* all lanes; current rounding */
+    {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vrndscalep$x %2, %1, %0", "v", "\"v\"(a), \"i\"(mode)")},
+    {"min(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmin$g$z")},
+    {"max(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmax$g$z")},
+    {"any(m)",        INTEGERS, 64,        "__builtin_ia32_cvtd2mask512((int __attribute__((vector_size(64))))(m))"},
+    {0},
+};
+
+static const spelling neon[] = {
+    {"fma(a, b, c)",  FLOATS,   8 | 16, ASSEMBLY("fmla %0.$n, %1.$n, %2.$n", "w", "\"w\"(a), \"w\"(b), \"0\"(c)")},
+    {"sqrt(a)",       FLOATS,   8 | 16, NEON_1("fsqrt")},
+    {"rint(a)",       FLOATS,   8 | 16, NEON_1("frintn")},
+    {"floor(a)",      FLOATS,   8 | 16, NEON_1("frintm")},
+    {"ceil(a)",       FLOATS,   8 | 16, NEON_1("frintp")},
+    {"trunc(a)",      FLOATS,   8 | 16, NEON_1("frintz")},
+    {"min(a, b)",     FLOATS,   8 | 16, NEON_2("fmin")},
+    {"max(a, b)",     FLOATS,   8 | 16, NEON_2("fmax")},
+    {0},
+};
+
+/* Without an instruction for it, scalar rounding or fma is a call to libm. */
+const dialect dialects[] = {
+    [ISA_GENERIC] = {"-lm", {0}, false},
+    [ISA_SSE2]    = {"-msse2 -lm", {sse2}, false},
+    [ISA_AVX2]    = {"-mavx2 -mfma -mtune=haswell", {avx2, avx}, false},
+    [ISA_AVX512]  = {"-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mtune=skylake-avx512 "
+                     "-mprefer-vector-width=512", {avx512, avx}, true},
+    [ISA_NEON]    = {"", {neon}, false},
+};
+/* clang-format on */
+
+static const spelling *find_in(const spelling *row, const char *name, lw_dtype dtype, int form) {
+    size_t length = strlen(name);
+    for (; row && row->signature; row++)
+        if ((row->dtypes & 1U << dtype) && (row->forms & (unsigned)form) &&
+            strncmp(row->signature, name, length) == 0 && row->signature[length] == '(')
+            return row;
+    return NULL;
+}
+
+const spelling *find_spelling(const dialect *d, const char *name, lw_dtype dtype, int form) {
+    const spelling *row = NULL;
+    for (int i = 0; i < COUNT_OF(d->tables) && !row; i++) row = find_in(d->tables[i], name, dtype, form);
+    return row ? row : find_in(portable, name, dtype, form);
+}

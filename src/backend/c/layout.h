@@ -1,0 +1,37 @@
+/* The shape of a kernel's C code, decided before any is written: how many lanes run together, what runs
+ * once, how long code is cut into functions, and where values wait between them. */
+#ifndef LW_BACKEND_C_LAYOUT_H
+#define LW_BACKEND_C_LAYOUT_H
+
+#include "base/target.h"
+#include "kernel/kernel.h"
+
+/* The entry point. Long code leaves in it only its long loops, and calls to the other pieces in order. */
+enum { ROOT_PIECE = 0, NO_SLOT = -1 };
+
+typedef struct placement {
+    int piece;
+    int64_t slot; /* its byte offset in scratch if another piece uses it, with one vector for each group */
+} placement;
+
+/* Its lists are in scratch(). */
+typedef struct layout {
+    int width;  /* lanes in a vector: as many as fit at the widest varying dtype */
+    int widest; /* that dtype's size */
+    int groups; /* vectors whose instructions are interleaved, to hide latency */
+    int count, hoisted;
+    kvalue *order;         /* the statements. The first `hoisted` run once, before the loop over lanes. */
+    placement *placements; /* by value */
+    int64_t group_bytes;   /* of one group's arrays; scratch starts with those of each group in turn */
+    int64_t scratch_bytes;
+} layout;
+
+layout lay_out(const kernel *k, const target *cpu);
+
+/* Constants and arrays are spelled out wherever they are used. */
+static inline bool is_statement(const instruction *in) { return in->op != K_CONSTANT && in->op != K_ARRAY; }
+
+/* Whether an instruction's value, or what it moves, is a vector. */
+bool is_vector(const kernel *k, const instruction *in);
+
+#endif

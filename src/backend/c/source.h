@@ -1,0 +1,58 @@
+/* The definitions at the top of a source file. Each type, macro and helper is added when it is first named,
+ * after those that it needs. All strings are in scratch(). */
+#ifndef LW_BACKEND_C_SOURCE_H
+#define LW_BACKEND_C_SOURCE_H
+
+#include "backend/c/dialects.h"
+#include "base/table.h"
+#include "base/text.h"
+
+typedef struct source {
+    const dialect *dialect;
+    int width;     /* lanes in a vector */
+    lw_dtype mask; /* the signed integer that holds each lane of a vector of bools, as all ones or 0 */
+    text definitions;
+    LIST(const char *) names;
+    table name_indices;
+} source;
+
+typedef struct c_type {
+    lw_dtype dtype;
+    bool vector;
+} c_type;
+
+/* True once for each name. The caller then appends its definition. */
+bool first_mention(source *s, const char *name);
+
+const char *type_name(source *s, c_type type);
+
+/* The name of an operation from the dialect's tables, for one type. */
+const char *operation(source *s, const char *name, c_type type);
+
+/* A scalar, exactly. */
+const char *literal(lw_dtype dtype, scalar value);
+
+/* A scalar expression in every lane. */
+const char *splat(source *s, lw_dtype dtype, const char *value);
+
+static inline lw_dtype signed_like(lw_dtype dtype) { return dtype_with(KIND_SIGNED, dtype_size(dtype)); }
+
+/* Expressions for K_CAST and K_BITCAST. */
+const char *cast(source *s, c_type to, lw_dtype from, const char *value);
+const char *bitcast(source *s, c_type to, lw_dtype from, const char *value);
+
+/* Between bools and what operations on `type` take and give: masks of its own width, if it is a vector. */
+const char *mask_for(source *s, c_type type, const char *bools);
+const char *bools_from(source *s, c_type type, const char *mask);
+
+/* K_FILL or K_DRAIN. `elements` points to the first lane's, and `live` is as in the dialects' loads. */
+typedef struct transfer {
+    bool drain;
+    c_type type;
+    int64_t length;
+    const char *array, *elements, *stride, *live;
+} transfer;
+
+const char *transfer_call(source *s, const transfer *t);
+
+#endif
