@@ -194,14 +194,33 @@ static void divide_term(polynomial *quotient, term t, term divisor) {
         add_term(quotient, (wide)t.coefficient / divisor.coefficient, monomial_of(&kept));
 }
 
-/* Returns q, and leaves a - q * b in `a`. */
+static int degree(term t) {
+    factors f = {0};
+    add_factors(&f, t.monomial);
+    return f.count;
+}
+
+/* Long division: moves multiples of the divisor from `rest` to `quotient`, cancelling terms by `lead`. */
+static void reduce(polynomial *rest, polynomial *quotient, const polynomial *divisor, term lead) {
+    for (int round = 0; round < MAX_TERMS && !rest->too_large; round++) {
+        polynomial part = {0};
+        for (int i = 0; i < rest->count; i++) divide_term(&part, rest->terms[i], lead);
+        if (!part.count) return;
+        accumulate_product(rest, -1, &part, divisor);
+        for (int i = 0; i < part.count; i++)
+            add_term(quotient, part.terms[i].coefficient, part.terms[i].monomial);
+    }
+}
+
+/* Returns q, and leaves a - q * b in `a`. A divisor of several terms goes exactly or not at all. */
 static expr take_multiple(expr *a, expr b) {
-    polynomial dividend = expand(*a), divisor = expand(b);
-    for (int lead = 0; lead < divisor.count; lead++) {
-        polynomial quotient = {0}, rest = dividend;
-        for (int i = 0; i < dividend.count; i++)
-            divide_term(&quotient, dividend.terms[i], divisor.terms[lead]);
-        accumulate_product(&rest, -1, &quotient, &divisor);
+    polynomial divisor = expand(b);
+    int highest = 0;
+    for (int i = 0; i < divisor.count; i++) highest = MAX(highest, degree(divisor.terms[i]));
+    for (int i = 0; i < divisor.count; i++) {
+        if (degree(divisor.terms[i]) < highest) continue;
+        polynomial quotient = {0}, rest = expand(*a);
+        reduce(&rest, &quotient, &divisor, divisor.terms[i]);
         if (quotient.too_large || rest.too_large || (divisor.count > 1 && rest.count)) continue;
         *a = normal_form(&rest);
         return normal_form(&quotient);
