@@ -1,6 +1,8 @@
 /* The builder's store of interned nodes, and the finished graphs that are copied out of it. */
 #include "graph/rules.h"
 
+#include <string.h>
+
 #include "base/table.h"
 
 typedef struct entry {
@@ -178,5 +180,12 @@ graph *builder_finish(builder *b, const node *outputs, int count) {
 #ifndef NDEBUG
     graph_verify(g);
 #endif
+    return g;
+}
+
+graph *builder_close(builder *b, const node *outputs, int count) {
+    graph *g = builder_finish(b, outputs, count);
+    free_builder(b);
+    memset(&b->memory, 0, sizeof *b - offsetof(builder, memory));
     return g;
 }

@@ -23,6 +23,9 @@ type type_of(const builder *b, node n);
  * structure alone. The builder stays usable. */
 graph *builder_finish(builder *b, const node *outputs, int count);
 
+/* The same, and frees the builder's nodes at once, which leaves it empty. */
+graph *builder_close(builder *b, const node *outputs, int count);
+
 node build_input(builder *b, type t);
 node build_constant(builder *b, type t, const void *elements);
 node build_scalar(builder *b, lw_dtype dtype, bool weak, scalar value);
@@ -40,6 +43,9 @@ node build_binary(builder *b, primitive op, node x, node y);
 node build_select(builder *b, node condition, node on_true, node on_false);
 node build_cast(builder *b, node x, lw_dtype dtype, bool weak);
 
+/* x as a type that differs in dtype, in weakness, or in a shape of the same size. */
+node build_retype(builder *b, node x, type t);
+
 /* An empty reduction gives its identity. */
 node build_reduce(builder *b, primitive op, node x, axis_set axes);
 
@@ -53,18 +59,24 @@ typedef struct axis_range {
 void window_ranges(type part, const expr *parameters, axis_range *ranges);
 
 node build_broadcast(builder *b, node x, int rank, const expr *shape, const int *result_axes);
+node build_expand(builder *b, node x, int rank, const expr *shape, axis_set new_axes); /* a broadcast */
 node build_reshape(builder *b, node x, int rank, const expr *shape);
 node build_transpose(builder *b, node x, const int *operand_axes);
 node build_move_axis(builder *b, node x, int from, int to);
 node build_slice(builder *b, node x, const axis_range *ranges);
+node build_slice_axis(builder *b, node x, int axis, expr start, expr extent);
 node build_concatenate(builder *b, const node *pieces, int count, int axis);
 node build_embed(builder *b, type t, const node *pieces, int count,
                  const axis_range *ranges); /* count * rank */
 node build_contract(builder *b, node x, const int *x_labels, node y, const int *y_labels, int rank);
 node build_collective(builder *b, primitive op, node x, const char *axis_name); /* NO_NODE for axis_index */
 
-/* A node of another graph or builder, made again over new operands of the same shapes and dtypes. */
+/* A node of another graph or builder, made again over new operands of the same shapes and dtypes. A pointwise
+ * node, a conversion or a collective takes any shape. */
 node build_like(builder *b, const node_data *model, const node *operands);
+
+/* The same, with copies[n] in place of each operand n. */
+node build_copy(builder *b, const node_data *model, const node *copies);
 
 /* Copies a graph in, over the given inputs. If its symbols are of another pool, they take the inputs'
  * extents, and its guards must hold for those. */

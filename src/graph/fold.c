@@ -37,12 +37,6 @@ static node splat(builder *b, type t, scalar value) {
     return build_broadcast(b, build_scalar(b, t.dtype, t.weak, value), t.rank, t.shape, NULL);
 }
 
-/* x under a type that differs at most in weakness, or in extents that guards make equal. */
-static node retype(builder *b, node x, type t) {
-    x = build_cast(b, x, t.dtype, t.weak);
-    return shape_same(type_of(b, x), t) ? x : build_reshape(b, x, t.rank, t.shape);
-}
-
 /* A double has more than twice a float's digits, so rounding these twice is the same as rounding once. */
 static bool compute_float(primitive op, double x, double y, double *result) {
     switch (op) {
@@ -103,6 +97,7 @@ static node pointwise_identity(builder *b, const node_data *n) {
     case OP_sub: return is_zero(b, y) ? x : is_zero(b, x) ? build_unary(b, OP_neg, y) : NO_NODE;
     case OP_mul: return is_zero(b, x) || is_one(b, y) ? x : is_zero(b, y) || is_one(b, x) ? y : NO_NODE;
     case OP_div: return is_zero(b, x) || is_one(b, y) ? x : NO_NODE;
+    case OP_pow: return is_one(b, y) ? x : NO_NODE;
     case OP_neg: return is_zero(b, x) ? x : NO_NODE;
     case OP_select:
         if (is_splat(b, x, &condition)) return n->operands[condition ? 1 : 2];
@@ -111,22 +106,48 @@ static node pointwise_identity(builder *b, const node_data *n) {
     }
 }
 
+/* Along an axis that all its operands were broadcast to, a pointwise node is computed once. This keeps the
+ * coefficients of derivatives, and so residuals, small. */
+static node fold_repeats(builder *b, const node_data *n) {
+    axis_set varying = 0;
+    for (int i = 0; i < n->operand_count; i++) {
+        const node_data *source = data_of(b, n->operands[i]);
+        if (source->op != OP_broadcast) return NO_NODE;
+        for (int k = 0; k < source->parameter_count; k++) varying |= AXIS(source->parameters[k].value);
+    }
+    if (__builtin_popcount(varying) == n->type.rank) return NO_NODE;
+    expr shape[MAX_RANK];
+    int result_axes[MAX_RANK], axes[MAX_RANK], rank = 0;
+    for (int axis = 0; axis < n->type.rank; axis++) {
+        if (!(varying & AXIS(axis))) continue;
+        shape[rank] = n->type.shape[axis];
+        result_axes[rank++] = axis;
+    }
+    node small[3];
+    for (int i = 0; i < n->operand_count; i++) {
+        const node_data *source = data_of(b, n->operands[i]);
+        for (int k = 0; k < source->parameter_count; k++)
+            axes[k] = __builtin_popcount(varying & (AXIS(source->parameters[k].value) - 1));
+        small[i] = build_broadcast(b, source->operands[0], rank, shape, axes);
+    }
+    return build_broadcast(b, build_like(b, n, small), n->type.rank, n->type.shape, result_axes);
+}
+
 static node fold_pointwise(builder *b, const node_data *n) {
     node same = pointwise_identity(b, n);
-    return same != NO_NODE ? retype(b, same, n->type) : fold_arithmetic(b, n);
+    if (same != NO_NODE) return build_retype(b, same, n->type);
+    return n->type.rank ? fold_repeats(b, n) : fold_arithmetic(b, n);
 }
 
 static node fold_cast(builder *b, const node_data *n) {
     node x = n->operands[0];
     const node_data *source = data_of(b, x);
     lw_dtype from = source->type.dtype, to = n->type.dtype;
-    scalar value = 0;
     if (from == to && source->type.weak == n->type.weak) return x;
     if (is_zero(b, x)) return build_zero(b, n->type);
-    if (is_splat(b, x, &value)) return splat(b, n->type, scalar_cast(to, from, value));
     if (source->op == OP_cast && (from == to || from == type_of(b, source->operands[0]).dtype))
         return build_cast(b, source->operands[0], to, n->type.weak);
-    if (source->op != OP_constant) return NO_NODE;
+    if (source->op != OP_constant) return fold_repeats(b, n);
     int64_t count = type_size(n->type).value;
     void *elements = arena_allocate(scratch(), (size_t)count, (size_t)dtype_size(to));
     for (int64_t i = 0; i < count; i++)
@@ -232,7 +253,7 @@ static node fold_embed(builder *b, const node_data *n) {
     for (int i = 0; i < n->operand_count; i++) kept += !is_zero(b, n->operands[i]);
     if (kept == 0) return build_zero(b, n->type);
     if (n->operand_count == 1 && covers(n->type, type_of(b, n->operands[0]), n->parameters))
-        return retype(b, n->operands[0], n->type);
+        return build_retype(b, n->operands[0], n->type);
     if (kept == n->operand_count) return NO_NODE;
     node *pieces = NEW(scratch(), node, kept);
     axis_range *ranges = NEW(scratch(), axis_range, kept * rank);
@@ -258,7 +279,7 @@ node fold(builder *b, const node_data *n) {
     case OP_constant: return fold_constant(b, n);
     case OP_size: return n->parameters[0].node ? NO_NODE : splat(b, n->type, (scalar)n->parameters[0].value);
     case OP_cast: return fold_cast(b, n);
-    case OP_stop_gradient: return is_splat(b, n->operands[0], NULL) ? n->operands[0] : NO_NODE;
+    case OP_stop_gradient: return is_splat(b, n->operands[0], NULL) ? n->operands[0] : fold_repeats(b, n);
     case OP_broadcast: return fold_broadcast(b, n);
     case OP_reshape: return fold_view(b, n, fold_reshape);
     case OP_transpose: return fold_view(b, n, fold_transpose);

@@ -56,6 +56,11 @@ node build_cast(builder *b, node x, lw_dtype dtype, bool weak) {
     return build_general(b, OP_cast, (type){.dtype = dtype, .weak = weak}, &x, 1, NULL, 0);
 }
 
+node build_retype(builder *b, node x, type t) {
+    x = build_cast(b, x, t.dtype, t.weak);
+    return shape_same(type_of(b, x), t) ? x : build_reshape(b, x, t.rank, t.shape);
+}
+
 node build_reduce(builder *b, primitive op, node x, axis_set axes) {
     ENSURE(primitives[op].family == FAMILY_REDUCE);
     return build_general(b, op, (type){0}, &x, 1, &(expr){.value = axes}, 1);
@@ -72,6 +77,15 @@ node build_broadcast(builder *b, node x, int rank, const expr *shape, const int 
     expr parameters[MAX_RANK];
     int count = axis_parameters(b, x, result_axes, parameters);
     return build_general(b, OP_broadcast, (type){.rank = rank, .shape = shape}, &x, 1, parameters, count);
+}
+
+node build_expand(builder *b, node x, int rank, const expr *shape, axis_set new_axes) {
+    int axes[MAX_RANK], count = 0;
+    ENSURE(rank <= MAX_RANK);
+    for (int axis = 0; axis < rank; axis++)
+        if (!(new_axes & AXIS(axis))) axes[count++] = axis;
+    ENSURE(count == type_of(b, x).rank);
+    return build_broadcast(b, x, rank, shape, axes);
 }
 
 node build_reshape(builder *b, node x, int rank, const expr *shape) {
@@ -110,6 +124,15 @@ node build_slice(builder *b, node x, const axis_range *ranges) {
         range_parameters(ranges[axis], parameters + 2 * axis);
     }
     return build_general(b, OP_slice, (type){.rank = rank, .shape = shape}, &x, 1, parameters, 2 * rank);
+}
+
+node build_slice_axis(builder *b, node x, int axis, expr start, expr extent) {
+    type t = type_of(b, x);
+    ENSURE(axis >= 0 && axis < t.rank);
+    axis_range ranges[MAX_RANK];
+    for (int i = 0; i < t.rank; i++) ranges[i] = (axis_range){expr_int(0), t.shape[i], 1};
+    ranges[axis] = (axis_range){start, extent, 1};
+    return build_slice(b, x, ranges);
 }
 
 void window_ranges(type part, const expr *parameters, axis_range *ranges) {
@@ -151,6 +174,13 @@ node build_like(builder *b, const node_data *model, const node *operands) {
     return build_node(b, n);
 }
 
+node build_copy(builder *b, const node_data *model, const node *copies) {
+    node few[3];
+    node *operands = model->operand_count <= COUNT_OF(few) ? few : NEW(scratch(), node, model->operand_count);
+    for (int i = 0; i < model->operand_count; i++) operands[i] = copies[model->operands[i]];
+    return build_like(b, model, operands);
+}
+
 /* What each of a graph's symbols stands for, given these inputs. One that is no input's extent stays. */
 static const expr *bind_symbols(const builder *b, const graph *g, const node *inputs) {
     expr *values = NEW(scratch(), expr, expr_symbol_count(g->sizes));
@@ -184,14 +214,11 @@ static node check_input(const builder *b, node input, type formal) {
 void build_inline(builder *b, const graph *g, const node *inputs, node *outputs) {
     const expr *values = g->sizes && g->sizes != builder_sizes(b) ? bind_symbols(b, g, inputs) : NULL;
     node *copies = NEW(scratch(), node, g->node_count);
-    LIST(node) operands = {0};
     for (node i = 0; i < g->node_count; i++) {
         node_data n = g->nodes[i];
         n.type.shape = substitute_all(n.type.shape, n.type.rank, values);
         n.parameters = substitute_all(n.parameters, n.parameter_count, values);
-        operands.count = 0;
-        for (int k = 0; k < n.operand_count; k++) PUSH(scratch(), &operands, copies[n.operands[k]]);
-        copies[i] = n.op == OP_input ? check_input(b, inputs[i], n.type) : build_like(b, &n, operands.items);
+        copies[i] = n.op == OP_input ? check_input(b, inputs[i], n.type) : build_copy(b, &n, copies);
     }
     for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
 }
