@@ -1,0 +1,224 @@
+/* Batching: rewrites a graph for one sample into a graph for many, with one rule to a family. */
+#include "transform/transform.h"
+
+#include <string.h>
+
+#include "graph/builder.h"
+
+typedef struct batched {
+    node value;
+    int axis;
+} batched;
+
+typedef struct batching {
+    builder *b;
+    const graph *sample;
+    expr size;
+    const char *axis_name;
+    node *values; /* for each of the sample's nodes */
+    int *axes;
+} batching;
+
+/* A rule sees a node that has a batched operand. */
+typedef batched batching_rule(const batching *s, const node_data *n);
+
+static batched operand(const batching *s, const node_data *n, int index) {
+    return (batched){s->values[n->operands[index]], s->axes[n->operands[index]]};
+}
+
+/* Where one of a sample's axes is, once the batch axis is in. */
+static int shifted(int64_t axis, int batch_axis) { return (int)axis + (axis >= batch_axis); }
+
+static type batched_type(const batching *s, type t, int batch_axis, expr *room) {
+    for (int axis = 0; axis < t.rank; axis++) room[shifted(axis, batch_axis)] = t.shape[axis];
+    room[batch_axis] = s->size;
+    return (type){t.dtype, t.weak, t.rank + 1, room};
+}
+
+static node batched_at(const batching *s, batched x, int axis) {
+    if (x.axis != NOT_BATCHED) return build_move_axis(s->b, x.value, x.axis, axis);
+    expr room[MAX_RANK];
+    type t = batched_type(s, type_of(s->b, x.value), axis, room);
+    return build_expand(s->b, x.value, t.rank, t.shape, AXIS(axis));
+}
+
+/* Gives all operands one batch axis, which it returns: theirs if they agree, or else the front. */
+static int align(const batching *s, const node_data *n, node *aligned) {
+    int common = NOT_BATCHED;
+    for (int i = 0; i < n->operand_count; i++) {
+        int axis = operand(s, n, i).axis;
+        if (axis != NOT_BATCHED) common = common == NOT_BATCHED || common == axis ? axis : 0;
+    }
+    for (int i = 0; i < n->operand_count; i++) aligned[i] = batched_at(s, operand(s, n, i), common);
+    return common;
+}
+
+static batched batch_pointwise(const batching *s, const node_data *n) {
+    node operands[3];
+    int axis = align(s, n, operands);
+    return (batched){build_like(s->b, n, operands), axis};
+}
+
+static batched batch_reduce(const batching *s, const node_data *n) {
+    batched x = operand(s, n, 0);
+    axis_set axes = (axis_set)n->parameters[0].value, before = axes & (AXIS(x.axis) - 1);
+    node result = build_reduce(s->b, n->op, x.value, before | (axes ^ before) << 1);
+    return (batched){result, x.axis - __builtin_popcount(before)};
+}
+
+static batched batch_broadcast(const batching *s, const node_data *n) {
+    batched x = operand(s, n, 0);
+    int to = x.axis ? (int)n->parameters[x.axis - 1].value + 1 : 0, axes[MAX_RANK];
+    for (int axis = 0; axis < n->parameter_count; axis++)
+        axes[shifted(axis, x.axis)] = shifted(n->parameters[axis].value, to);
+    axes[x.axis] = to;
+    expr room[MAX_RANK];
+    type t = batched_type(s, n->type, to, room);
+    return (batched){build_broadcast(s->b, x.value, t.rank, t.shape, axes), to};
+}
+
+/* A place in the new shape with the same elements on each side as the batch axis has, or -1. */
+static int matching_boundary(type from, int batch_axis, type to) {
+    expr before = expr_product(from.shape, batch_axis);
+    expr after = expr_product(from.shape + batch_axis, from.rank - batch_axis);
+    for (int axis = 0; axis <= to.rank; axis++)
+        if (expr_same(before, expr_product(to.shape, axis)) &&
+            expr_same(after, expr_product(to.shape + axis, to.rank - axis)))
+            return axis;
+    return -1;
+}
+
+static batched batch_reshape(const batching *s, const node_data *n) {
+    batched x = operand(s, n, 0);
+    int to = x.axis ? matching_boundary(s->sample->nodes[n->operands[0]].type, x.axis, n->type) : 0;
+    if (to < 0) x.value = batched_at(s, x, to = 0);
+    expr room[MAX_RANK];
+    type t = batched_type(s, n->type, to, room);
+    return (batched){build_reshape(s->b, x.value, t.rank, t.shape), to};
+}
+
+static batched batch_transpose(const batching *s, const node_data *n) {
+    batched x = operand(s, n, 0);
+    int order[MAX_RANK];
+    for (int axis = 0; axis < n->type.rank; axis++)
+        order[shifted(axis, x.axis)] = shifted(n->parameters[axis].value, x.axis);
+    order[x.axis] = x.axis;
+    return (batched){build_transpose(s->b, x.value, order), x.axis};
+}
+
+static void batch_window(const batching *s, type part, const expr *parameters, int axis, axis_range *ranges) {
+    window_ranges(part, parameters, ranges);
+    memmove(ranges + axis + 1, ranges + axis, (size_t)(part.rank - axis) * sizeof *ranges);
+    ranges[axis] = (axis_range){expr_int(0), s->size, 1};
+}
+
+static batched batch_slice(const batching *s, const node_data *n) {
+    batched x = operand(s, n, 0);
+    axis_range ranges[MAX_RANK];
+    batch_window(s, n->type, n->parameters, x.axis, ranges);
+    return (batched){build_slice(s->b, x.value, ranges), x.axis};
+}
+
+static batched batch_concatenate(const batching *s, const node_data *n) {
+    node *pieces = NEW(scratch(), node, n->operand_count);
+    int axis = align(s, n, pieces), joined = shifted(n->parameters[0].value, axis);
+    return (batched){build_concatenate(s->b, pieces, n->operand_count, joined), axis};
+}
+
+static batched batch_embed(const batching *s, const node_data *n) {
+    node *pieces = NEW(scratch(), node, n->operand_count);
+    int axis = align(s, n, pieces);
+    expr room[MAX_RANK];
+    type t = batched_type(s, n->type, axis, room);
+    axis_range *ranges = NEW(scratch(), axis_range, n->operand_count * t.rank);
+    for (int i = 0; i < n->operand_count; i++)
+        batch_window(s, s->sample->nodes[n->operands[i]].type, n->parameters + 2 * n->type.rank * i, axis,
+                     ranges + t.rank * i);
+    return (batched){build_embed(s->b, t, pieces, n->operand_count, ranges), axis};
+}
+
+static batched batch_shape(const batching *s, const node_data *n) {
+    static batching_rule *const rules[PRIMITIVE_COUNT] = {
+        [OP_broadcast] = batch_broadcast, [OP_reshape] = batch_reshape, [OP_transpose] = batch_transpose,
+        [OP_slice] = batch_slice,         [OP_embed] = batch_embed,     [OP_concatenate] = batch_concatenate,
+    };
+    return rules[n->op](s, n);
+}
+
+/* The batch is one more label, so a shared operand is never broadcast. */
+static batched batch_contract(const batching *s, const node_data *n) {
+    const expr *old_labels = n->parameters;
+    int labels[2][MAX_RANK] = {{0}};
+    for (int side = 0; side < 2; side++) {
+        batched x = operand(s, n, side);
+        for (int axis = 0; axis < type_of(s->b, x.value).rank; axis++)
+            if (axis != x.axis) labels[side][axis] = (int)old_labels++->value + 1;
+    }
+    node x = operand(s, n, 0).value, y = operand(s, n, 1).value;
+    return (batched){build_contract(s->b, x, labels[0], y, labels[1], n->type.rank + 1), 0};
+}
+
+static batching_rule *const family_rules[] = {
+    [FAMILY_POINTWISE] = batch_pointwise, [FAMILY_CONVERT] = batch_pointwise,
+    [FAMILY_REDUCE] = batch_reduce,       [FAMILY_SHAPE] = batch_shape,
+    [FAMILY_CONTRACT] = batch_contract,   [FAMILY_COLLECTIVE] = batch_pointwise, /* over some other axis */
+};
+
+static batched resolve_collective(const batching *s, const node_data *n) {
+    static const primitive reductions[PRIMITIVE_COUNT] = {
+        [OP_psum] = OP_reduce_sum, [OP_pmin] = OP_reduce_min, [OP_pmax] = OP_reduce_max};
+    builder *b = s->b;
+    type t = n->type;
+    if (n->op == OP_axis_index) return (batched){build_cast(b, build_iota(b, s->size), t.dtype, t.weak), 0};
+    batched x = operand(s, n, 0);
+    if (x.axis != NOT_BATCHED)
+        return (batched){build_reduce(b, reductions[n->op], x.value, AXIS(x.axis)), NOT_BATCHED};
+    if (n->op != OP_psum) return x;
+    node count = build_cast(b, build_size(b, s->size), t.dtype, t.weak);
+    count = build_broadcast(b, count, t.rank, t.shape, NULL);
+    return (batched){build_binary(b, OP_mul, x.value, count), NOT_BATCHED};
+}
+
+static void check_rank(type t) {
+    if (t.rank == MAX_RANK)
+        fail(LW_ERROR_VALUE, "vmap: a batch of %s would have %d axes, and an array may have at most %d",
+             type_text(t), t.rank + 1, MAX_RANK);
+}
+
+static batched batch_input(const batching *s, type t, int axis) {
+    if (axis == NOT_BATCHED) return (batched){build_input(s->b, t), axis};
+    ENSURE(axis >= 0 && axis <= t.rank);
+    check_rank(t);
+    expr room[MAX_RANK];
+    return (batched){build_input(s->b, batched_type(s, t, axis, room)), axis};
+}
+
+static batched batch_node(const batching *s, const node_data *n) {
+    primitive_family family = primitives[n->op].family;
+    if (family == FAMILY_COLLECTIVE && s->axis_name && !strcmp(n->data, s->axis_name))
+        return resolve_collective(s, n);
+    for (int i = 0; i < n->operand_count; i++) {
+        if (operand(s, n, i).axis == NOT_BATCHED) continue;
+        check_rank(n->type);
+        return family_rules[family](s, n);
+    }
+    return (batched){build_copy(s->b, n, s->values), NOT_BATCHED};
+}
+
+graph *batch_graph(const graph *sample, const int *in_axes, expr size, const char *axis_name, int *out_axes) {
+    batching s = {.b = builder_new(), .sample = sample, .size = size, .axis_name = axis_name};
+    s.values = NEW(scratch(), node, sample->node_count);
+    s.axes = NEW(scratch(), int, sample->node_count);
+    for (node i = 0; i < sample->node_count; i++) {
+        const node_data *n = &sample->nodes[i];
+        batched result = n->op == OP_input ? batch_input(&s, n->type, in_axes[i]) : batch_node(&s, n);
+        s.values[i] = result.value;
+        s.axes[i] = result.axis;
+    }
+    node *outputs = NEW(scratch(), node, sample->output_count);
+    for (int i = 0; i < sample->output_count; i++) {
+        outputs[i] = s.values[sample->outputs[i]];
+        out_axes[i] = s.axes[sample->outputs[i]];
+    }
+    return builder_close(s.b, outputs, sample->output_count);
+}

@@ -1,0 +1,225 @@
+/* The derivative of each primitive. At kinks they follow JAX.
+ *
+ * A tangent is multiplied by a coefficient made of primal values alone. So the columns of a Jacobian share
+ * the coefficient, and any division in it. What multiplies a zero tangent folds away. */
+#include "transform/derivatives.h"
+
+#include <math.h>
+
+static node add(builder *b, node x, node y) { return build_binary(b, OP_add, x, y); }
+static node sub(builder *b, node x, node y) { return build_binary(b, OP_sub, x, y); }
+static node mul(builder *b, node x, node y) { return build_binary(b, OP_mul, x, y); }
+static node divide(builder *b, node x, node y) { return build_binary(b, OP_div, x, y); }
+static node equal(builder *b, node x, node y) { return build_binary(b, OP_eq, x, y); }
+static node square(builder *b, node x) { return mul(b, x, x); }
+static node root(builder *b, node x) { return build_unary(b, OP_sqrt, x); }
+
+static node number(builder *b, node like, double value) { return build_full(b, type_of(b, like), value); }
+static node plus(builder *b, node x, double value) { return add(b, x, number(b, x, value)); }
+static node times(builder *b, node x, double value) { return mul(b, x, number(b, x, value)); }
+static node over(builder *b, double value, node x) { return divide(b, number(b, x, value), x); }
+static node vanishes(builder *b, node x) { return equal(b, x, number(b, x, 0)); }
+
+static node replace(builder *b, node condition, double value, node otherwise) {
+    return build_select(b, condition, number(b, otherwise, value), otherwise);
+}
+
+/* Factored, so that it does not cancel near 1 and -1. */
+static node one_minus_square(builder *b, node x) { return mul(b, sub(b, number(b, x, 1), x), plus(b, x, 1)); }
+
+static node chain(builder *b, const point *p, node slope) { return mul(b, p->dx, slope); }
+
+static node chain_both(builder *b, const point *p, node by_x, node by_y) {
+    return add(b, mul(b, p->dx, by_x), mul(b, p->dy, by_y));
+}
+
+static node linear_jvp(builder *b, const point *p) { return build_like(b, p->model, p->tangents); }
+static node add_jvp(builder *b, const point *p) { return add(b, p->dx, p->dy); }
+static node sub_jvp(builder *b, const point *p) { return sub(b, p->dx, p->dy); }
+
+static node mul_jvp(builder *b, const point *p) { return chain_both(b, p, p->y, p->x); }
+
+/* y is never squared, which could overflow. */
+static node div_jvp(builder *b, const point *p) {
+    return mul(b, sub(b, p->dx, mul(b, p->dy, p->result)), over(b, 1, p->y));
+}
+
+static node rem_jvp(builder *b, const point *p) {
+    return sub(b, p->dx, mul(b, p->dy, build_unary(b, OP_trunc, divide(b, p->x, p->y))));
+}
+
+/* 1 at either zero. */
+static node abs_slope(builder *b, node x) {
+    return replace(b, build_binary(b, OP_le, number(b, x, 0), x), 1, number(b, x, -1));
+}
+
+static node abs_jvp(builder *b, const point *p) { return chain(b, p, abs_slope(b, p->x)); }
+
+static node copysign_jvp(builder *b, const point *p) {
+    node sign = build_binary(b, OP_copysign, number(b, p->y, 1), p->y);
+    return chain(b, p, mul(b, abs_slope(b, p->x), sign));
+}
+
+/* A tie is split evenly. */
+static node share(builder *b, node x, node other, node result) {
+    node part = replace(b, equal(b, other, result), 0.5, number(b, x, 1));
+    return build_select(b, equal(b, x, result), part, number(b, x, 0));
+}
+
+static node extreme_jvp(builder *b, const point *p) {
+    return chain_both(b, p, share(b, p->x, p->y, p->result), share(b, p->y, p->x, p->result));
+}
+
+static node sqrt_jvp(builder *b, const point *p) { return chain(b, p, over(b, 0.5, p->result)); }
+static node cbrt_jvp(builder *b, const point *p) {
+    return chain(b, p, over(b, 1.0 / 3, square(b, p->result)));
+}
+
+/* At the origin, the two sides tie. */
+static node hypot_jvp(builder *b, const point *p) {
+    node origin = vanishes(b, p->result), length = replace(b, origin, 1, p->result);
+    return chain_both(b, p, replace(b, origin, 0.5, divide(b, p->x, length)),
+                      replace(b, origin, 0.5, divide(b, p->y, length)));
+}
+
+/* y * x^(y - 1) would be 0 * inf where x and y are both 0. Only there is the exponent replaced: wherever else
+ * y is 0, the slope still has a derivative in y. */
+static node pow_jvp(builder *b, const point *p) {
+    node at_zero = vanishes(b, p->x), lower = plus(b, p->y, -1);
+    node exponent = build_select(b, vanishes(b, p->y), replace(b, at_zero, 1, lower), lower);
+    node by_x = mul(b, p->y, build_binary(b, OP_pow, p->x, exponent));
+    node by_y = mul(b, build_unary(b, OP_log, replace(b, at_zero, 1, p->x)), p->result);
+    scalar constant = 0;
+    if (is_splat(b, p->y, &constant) && constant == 0) by_x = build_zero(b, type_of(b, p->x));
+    return chain_both(b, p, by_x, by_y);
+}
+
+static node exp_jvp(builder *b, const point *p) { return chain(b, p, p->result); }
+static node exp2_jvp(builder *b, const point *p) { return chain(b, p, times(b, p->result, M_LN2)); }
+
+/* result + 1 would cancel for negative x. */
+static node expm1_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_exp, p->x)); }
+
+static node log_jvp(builder *b, const point *p) { return chain(b, p, over(b, 1, p->x)); }
+static node log2_jvp(builder *b, const point *p) { return chain(b, p, over(b, M_LOG2E, p->x)); }
+static node log10_jvp(builder *b, const point *p) { return chain(b, p, over(b, M_LOG10E, p->x)); }
+static node log1p_jvp(builder *b, const point *p) { return chain(b, p, over(b, 1, plus(b, p->x, 1))); }
+
+static node sin_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_cos, p->x)); }
+
+static node cos_jvp(builder *b, const point *p) {
+    return chain(b, p, build_unary(b, OP_neg, build_unary(b, OP_sin, p->x)));
+}
+
+static node tan_jvp(builder *b, const point *p) { return chain(b, p, plus(b, square(b, p->result), 1)); }
+
+static node asin_jvp(builder *b, const point *p) {
+    return chain(b, p, over(b, 1, root(b, one_minus_square(b, p->x))));
+}
+
+static node acos_jvp(builder *b, const point *p) {
+    return chain(b, p, over(b, -1, root(b, one_minus_square(b, p->x))));
+}
+
+static node atan_jvp(builder *b, const point *p) {
+    return chain(b, p, over(b, 1, plus(b, square(b, p->x), 1)));
+}
+
+/* The sum of squares would overflow and underflow long before the slopes do. */
+static node atan2_jvp(builder *b, const point *p) {
+    node scale = over(b, 1, build_binary(b, OP_hypot, p->x, p->y));
+    node by_x = mul(b, mul(b, p->y, scale), scale), by_y = mul(b, mul(b, p->x, scale), scale);
+    return sub(b, mul(b, p->dx, by_x), mul(b, p->dy, by_y));
+}
+
+static node sinh_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_cosh, p->x)); }
+static node cosh_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_sinh, p->x)); }
+
+/* 4e / (1 + e)^2 with e = exp(-2|x|). In the tails 1 - result^2 would cancel, and cosh would overflow. */
+static node tanh_jvp(builder *b, const point *p) {
+    node e = build_unary(b, OP_exp, times(b, build_unary(b, OP_abs, p->x), -2));
+    return chain(b, p, divide(b, times(b, e, 4), square(b, plus(b, e, 1))));
+}
+
+static node asinh_jvp(builder *b, const point *p) {
+    return chain(b, p, over(b, 1, build_binary(b, OP_hypot, p->x, number(b, p->x, 1))));
+}
+
+static node acosh_jvp(builder *b, const point *p) {
+    return chain(b, p, over(b, 1, mul(b, root(b, plus(b, p->x, -1)), root(b, plus(b, p->x, 1)))));
+}
+
+static node atanh_jvp(builder *b, const point *p) {
+    return chain(b, p, over(b, 1, one_minus_square(b, p->x)));
+}
+
+static node erf_jvp(builder *b, const point *p) {
+    node bell = build_unary(b, OP_exp, build_unary(b, OP_neg, square(b, p->x)));
+    return chain(b, p, times(b, bell, M_2_SQRTPI));
+}
+
+static node select_jvp(builder *b, const point *p) {
+    return build_select(b, p->operands[0], p->tangents[1], p->tangents[2]);
+}
+
+static node cast_jvp(builder *b, const point *p) { return build_retype(b, p->dx, p->model->type); }
+
+static node contract_jvp(builder *b, const point *p) {
+    return add(b, build_like(b, p->model, (node[]){p->dx, p->y}),
+               build_like(b, p->model, (node[]){p->x, p->dy}));
+}
+
+/* Multiplies the two halves of an axis together, and keeps the odd element after them. */
+static void halve_product(builder *b, node *x, node *dx, int axis) {
+    expr extent = type_of(b, *x).shape[axis], half = expr_floor_div(extent, expr_int(2));
+    expr paired = expr_add(half, half), odd = expr_sub(extent, paired);
+    node left = build_slice_axis(b, *x, axis, expr_int(0), half);
+    node right = build_slice_axis(b, *x, axis, half, half);
+    node tangent = add(b, mul(b, build_slice_axis(b, *dx, axis, expr_int(0), half), right),
+                       mul(b, build_slice_axis(b, *dx, axis, half, half), left));
+    int count = expr_is(odd, 0) ? 1 : 2;
+    *x = build_concatenate(b, (node[]){mul(b, left, right), build_slice_axis(b, *x, axis, paired, odd)},
+                           count, axis);
+    *dx = build_concatenate(b, (node[]){tangent, build_slice_axis(b, *dx, axis, paired, odd)}, count, axis);
+}
+
+/* A tree of products has no division, so it is right at zeros, to every order. For a symbolic extent, its
+ * depth is a guard that holds up to the next power of two. */
+static node reduce_prod_jvp(builder *b, const point *p) {
+    axis_set axes = (axis_set)p->model->parameters[0].value;
+    node x = p->x, dx = p->dx;
+    for (int axis = 0; axis < type_of(b, x).rank; axis++) {
+        if (!(axes & AXIS(axis))) continue;
+        while (type_of(b, x).shape[axis].value > 1) halve_product(b, &x, &dx, axis);
+        expr_decide(expr_le(type_of(b, x).shape[axis], expr_int(1)));
+    }
+    return build_reduce(b, OP_reduce_sum, dx, axes);
+}
+
+static node indicator(builder *b, node x, node chosen) {
+    return replace(b, equal(b, x, chosen), 1, number(b, x, 0));
+}
+
+/* The mean of the tangents of the elements that tie. */
+static node reduce_extreme_jvp(builder *b, const point *p) {
+    axis_set axes = (axis_set)p->model->parameters[0].value;
+    type t = type_of(b, p->x);
+    node ties = indicator(b, p->x, build_expand(b, p->result, t.rank, t.shape, axes));
+    node total = build_reduce(b, OP_reduce_sum, mul(b, p->dx, ties), axes);
+    return mul(b, total, over(b, 1, build_reduce(b, OP_reduce_sum, ties, axes)));
+}
+
+static node collective_extreme_jvp(builder *b, const point *p) {
+    const char *axis_name = p->model->data;
+    node ties = indicator(b, p->x, p->result);
+    node total = build_collective(b, OP_psum, mul(b, p->dx, ties), axis_name);
+    return mul(b, total, over(b, 1, build_collective(b, OP_psum, ties, axis_name)));
+}
+
+#define no_jvp NULL
+
+derivative_rule *const derivative_rules[PRIMITIVE_COUNT] = {
+#define OP(name, family, arity, kinds, derivative) derivative,
+#include "graph/primitives.def"
+#undef OP
+};
