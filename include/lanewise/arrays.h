@@ -34,14 +34,16 @@ LW_API bool lw_is_traced(lw_value value);
  * Under lw_grad with no lw_jit or lw_vmap, a traced value can be read as bools or integers. */
 LW_API bool lw_read(lw_value array, lw_dtype dtype, void *out, size_t count);
 
-/* The elements themselves, in row-major order, for as long as the handle lasts. NULL on failure. */
+/* The elements themselves, in row-major order, for as long as the handle lasts; those of a number or a traced
+ * value, until the innermost scope closes. NULL on failure. */
 LW_API const void *lw_data(lw_value array);
 
 /* The contents of a traced value, cut off from its derivative, where they are known: that is, where it
  * depends on no argument of lw_jit and no mapped argument of lw_vmap. Other arrays come back as they are. */
 LW_API lw_value lw_concrete(lw_value array);
 
-/* Any value as text, which lasts until the innermost scope closes. NULL on failure. */
+/* Any value as text, which lasts until the innermost scope closes. Arrays print as in NumPy; a traced one
+ * shows its type, and its contents if lw_concrete knows them. NULL on failure. */
 LW_API const char *lw_format(lw_value value);
 
 /* Writes lw_format(value) and a new line to the standard output. */

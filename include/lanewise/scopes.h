@@ -2,7 +2,8 @@
  *
  * Every value belongs to the calling thread's innermost scope and ends with it. A call that fails gives a
  * poisoned value, which makes each call that receives it fail too, and the scope keeps its first error. So a
- * program checks once, at lw_read or lw_leave. */
+ * program checks once, at lw_read or lw_leave. Each call of the user's function is a scope too. Only the
+ * scope's thread may use its values. */
 #ifndef LANEWISE_SCOPES_H
 #define LANEWISE_SCOPES_H
 
@@ -29,7 +30,8 @@ LW_API bool lw_ok(lw_value value);
 /* Records an error of the user's own and gives a poisoned value, for a traced function to return. */
 LW_API lw_value lw_fail(lw_status status, const char *message);
 
-/* A new handle to the same value that no scope owns. Any thread may use it, until lw_drop. */
+/* A new handle to the same value that no scope owns. Any thread may use it, until lw_drop, which ignores a
+ * zero or poisoned handle. Neither needs a scope. */
 LW_API lw_value lw_keep(lw_value value);
 LW_API void lw_drop(lw_value kept);
 

@@ -1,6 +1,7 @@
 /* Trees: tuples, lists and dicts are values too, and every transform takes and gives them.
  *
- * Leaves come in order, with a dict's sorted by key. A rebuilt dict keeps the order that it had. */
+ * Leaves come in order, with a dict's sorted by key. A rebuilt dict keeps the order that it had. Trees, and
+ * the functions in or around them, nest at most 1000 deep. */
 #ifndef LANEWISE_TREES_H
 #define LANEWISE_TREES_H
 
@@ -42,7 +43,8 @@ LW_API lw_value lw_keywords_of(int count, const lw_value *keys, const lw_value *
 LW_API lw_value lw_node_of(lw_value tag, int count, const lw_value *names, const lw_value *items);
 LW_API lw_value lw_tag(lw_value node);
 
-/* A node's children, and a dict's keys, in the order in which they were given. lw_length is -1 on failure. */
+/* A node's children, and a dict's keys, in the order in which they were given. Any other node's keys are its
+ * names, or else its indices. lw_length is -1 on failure. */
 LW_API int lw_length(lw_value node);
 LW_API lw_value lw_item(lw_value node, int index);
 LW_API lw_value lw_key(lw_value node, int index);
@@ -82,7 +84,8 @@ LW_API lw_value lw_object(const lw_object_class *object_class, void *object);
 LW_API void *lw_object_of(lw_value value, const lw_object_class *object_class);
 
 /* For a host's cycle collector: visits each object of the class that only `kept` keeps alive, those in a
- * function's caches included. It stops at the first result that is not 0, and returns that. */
+ * function's caches included. The value itself counts as `kept`'s alone, so visit it through one handle,
+ * which its other holders keep alive. It stops at the first result that is not 0, and returns that. */
 LW_API int lw_visit_objects(lw_value kept, const lw_object_class *object_class,
                             int (*visit)(void *object, void *context), void *context);
 

@@ -1,0 +1,84 @@
+/* Recording operations and graphs in the innermost trace, or running them at once. */
+#include "api/apply.h"
+
+#include "api/scope.h"
+#include "api/trace.h"
+#include "lanewise/settings.h"
+
+/* The trace in which work on these values is recorded, or NULL if it runs at once. */
+static trace *trace_for(const char *name, int count, const value *values) {
+    trace *t = innermost_trace();
+    for (int i = 0; i < count; i++)
+        if (values[i].traced) return check_not_escaped(name, values[i].tracer), t;
+    return t && t->under_jit ? t : NULL;
+}
+
+static fragment fragment_in(trace *t, const char *name, int count, const value *sources) {
+    fragment f = {name, t ? t->builder : builder_new(), NEW(scratch(), node, count), sources, t};
+    for (int i = 0; i < count; i++)
+        f.inputs[i] = t ? trace_lift(name, t, sources[i]) : build_input(f.builder, value_type(sources[i]));
+    return f;
+}
+
+fragment fragment_open(const char *name, int count, const value *sources) {
+    return fragment_in(trace_for(name, count, sources), name, count, sources);
+}
+
+node *fragment_inline(const fragment *f, const graph *g) {
+    node *outputs = NEW(scratch(), node, g->output_count);
+    build_inline(f->builder, g, f->inputs, outputs);
+    return outputs;
+}
+
+static value *tracers_of(trace *t, int count, const node *nodes) {
+    value *values = NEW(scratch(), value, count);
+    for (int i = 0; i < count; i++) values[i] = tracer_new(t, nodes[i]);
+    return values;
+}
+
+value *fragment_close(const fragment *f, int count, const node *outputs) {
+    if (f->trace) return tracers_of(f->trace, count, outputs);
+    return apply_graph(f->name, builder_finish(f->builder, outputs, count), NULL, f->sources);
+}
+
+static bool has_collective(const graph *g) {
+    for (int i = 0; i < g->node_count; i++)
+        if (primitives[g->nodes[i].op].family == FAMILY_COLLECTIVE) return true;
+    return false;
+}
+
+static value *run_graph(const char *name, const graph *g, program *compiled, const value *inputs) {
+    array **arrays = NEW(scratch(), array *, (size_t)g->input_count + (size_t)g->output_count);
+    array **outputs = arrays + g->input_count;
+    value *values = NEW(scratch(), value, g->output_count);
+    for (int i = 0; i < g->input_count; i++) arrays[i] = value_array(name, inputs[i]);
+    program_run(compiled ? compiled : program_cached(g), arrays, outputs);
+    for (int i = 0; i < g->output_count; i++) values[i] = array_value(outputs[i]);
+    return values;
+}
+
+value *apply_graph(const char *name, const graph *g, program *compiled, const value *inputs) {
+    trace *t = trace_for(name, g->input_count, inputs);
+    /* A collective waits for its vmap, even when its operands are known. */
+    if (!t && innermost_trace() && has_collective(g)) t = innermost_trace();
+    if (!t) return run_graph(name, g, compiled, inputs);
+    fragment f = fragment_in(t, name, g->input_count, inputs);
+    return tracers_of(t, g->output_count, fragment_inline(&f, g));
+}
+
+static value apply_to_values(const char *name, recorder *record, const void *options, int count,
+                             const value *operands) {
+    for (int i = 0; i < count; i++) EXPECT_NUMERIC(name, operands[i], format("operand %d", i));
+    fragment f = fragment_open(name, count, operands);
+    node result = record(f.builder, f.inputs, count, options);
+    return *fragment_close(&f, 1, &result);
+}
+
+lw_value apply(const char *name, recorder *record, const void *options, int count, const lw_value *operands) {
+    RETURN_VALUE(apply_to_values(name, record, options, count, values_of(name, count, operands)));
+}
+
+void lw_clear_caches(void) {
+    program_cache_clear();
+    buffer_cache_clear();
+}

@@ -1,0 +1,146 @@
+/* The public functions that make arrays from memory, ask about them, and read them back. */
+#include "lanewise/arrays.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/scope.h"
+#include "api/trace.h"
+
+static void check_dtype(const char *name, lw_dtype dtype) {
+    if (!dtype_valid(dtype)) fail(LW_ERROR_TYPE, "%s: %d is not a dtype", name, (int)dtype);
+}
+
+static void convert(const array *from, lw_dtype dtype, void *out) {
+    if (dtype == from->dtype && dtype != LW_BOOL && from->size) {
+        memcpy(out, array_data(from), (size_t)from->size * (size_t)dtype_size(dtype));
+        return;
+    }
+    for (int64_t i = 0; i < from->size; i++)
+        scalar_store(dtype, out, i,
+                     scalar_cast(dtype, from->dtype, scalar_load(from->dtype, array_data(from), i)));
+}
+
+static value borrow(const char *name, lw_dtype dtype, lw_ints shape, const int64_t *strides,
+                    const void *data) {
+    static const uint64_t nothing;
+    check_dtype(name, dtype);
+    if (shape.count < 0 || shape.count > MAX_RANK)
+        fail(LW_ERROR_VALUE, "%s: an array has 0 to %d axes, not %d", name, MAX_RANK, shape.count);
+    if (shape.count && !shape.items) fail(LW_ERROR_VALUE, "%s: the shape's extents are NULL", name);
+    bool empty = false;
+    for (int axis = 0; axis < shape.count; axis++) {
+        if (shape.items[axis] < 0)
+            fail(LW_ERROR_VALUE, "%s: axis %d has the negative size %" PRId64, name, axis, shape.items[axis]);
+        empty |= shape.items[axis] == 0;
+    }
+    if (!data && !empty) fail(LW_ERROR_VALUE, "%s: the data is NULL", name);
+    array *given = array_borrow(dtype, shape.count, shape.items, strides, empty ? &nothing : data);
+    if (dtype_canonical(dtype) == dtype) return array_value(given);
+    array *narrowed = array_new(dtype_canonical(dtype), false, shape.count, shape.items);
+    convert(given, narrowed->dtype, array_data(narrowed));
+    return array_value(narrowed);
+}
+
+lw_value lw_array(lw_dtype dtype, lw_ints shape, const void *data) {
+    RETURN_VALUE(value_owned(borrow("lw_array", dtype, shape, NULL, data)));
+}
+
+lw_value lw_borrow(lw_dtype dtype, lw_ints shape, const int64_t *strides, const void *data) {
+    RETURN_VALUE(borrow("lw_borrow", dtype, shape, strides, data));
+}
+
+lw_value lw_bool(bool number) { return handle_new(number_value(LW_BOOL, number)); }
+
+lw_value lw_int(int64_t number) { return handle_new(number_value(LW_I64, (scalar)number)); }
+
+lw_value lw_float(double number) {
+    return handle_new(number_value(LW_F64, scalar_of_double(LW_F64, number)));
+}
+
+lw_value lw_identity(lw_value handle) { return handle; }
+
+static value numeric_of(const char *name, lw_value handle) {
+    value v = value_of(name, handle);
+    EXPECT_NUMERIC(name, v, "the value");
+    return v;
+}
+
+static outline outline_of(const char *name, lw_value handle) {
+    return value_outline(numeric_of(name, handle));
+}
+
+lw_dtype lw_dtype_of(lw_value handle) {
+    RETURN_GUARDED(lw_dtype, LW_DEFAULT, outline_of("lw_dtype_of", handle).dtype);
+}
+
+bool lw_is_weak(lw_value handle) { RETURN_GUARDED(bool, false, outline_of("lw_is_weak", handle).weak); }
+
+int lw_rank(lw_value handle) { RETURN_GUARDED(int, -1, outline_of("lw_rank", handle).rank); }
+
+static int64_t extent_of(value v, int axis) {
+    outline found = value_outline(v);
+    if (axis < -found.rank || axis >= found.rank)
+        fail(LW_ERROR_VALUE, "lw_extent: axis %d is out of range for %s", axis, value_summary(v));
+    return found.shape[axis < 0 ? axis + found.rank : axis];
+}
+
+int64_t lw_extent(lw_value handle, int axis) {
+    RETURN_GUARDED(int64_t, -1, extent_of(numeric_of("lw_extent", handle), axis));
+}
+
+static lw_ints shape_of(outline found) { return (lw_ints){found.rank, found.shape}; }
+
+lw_ints lw_shape(lw_value handle) {
+    RETURN_GUARDED(lw_ints, ((lw_ints){-1, NULL}), shape_of(outline_of("lw_shape", handle)));
+}
+
+bool lw_is_traced(lw_value handle) {
+    glimpse look = glimpse_begin(handle);
+    glimpse_end(look);
+    return look.seen.traced;
+}
+
+/* Floats that left the library would go on without their derivative, and the gradient would be wrong. */
+static array *elements_of(const char *name, value v, bool as_floats) {
+    contents found = contents_of(name, v);
+    if (as_floats && found.has_derivative)
+        fail(LW_ERROR_ABSTRACT,
+             "%s: reading a traced %s as floats would drop its derivative\n"
+             "Compute with the array itself, or apply stop_gradient to it first if that is what you mean.",
+             name, value_summary(v));
+    return found.array;
+}
+
+static bool read_into(value v, lw_dtype dtype, void *out, size_t count) {
+    check_dtype("lw_read", dtype);
+    const array *a = v.kind == LW_ARRAY ? elements_of("lw_read", v, dtype_is(dtype, KIND_INEXACT)) : NULL;
+    int64_t size = a ? a->size : 1;
+    if (count != (size_t)size)
+        fail(LW_ERROR_VALUE, "lw_read: %s has %" PRId64 " elements, but the count is %zu", value_summary(v),
+             size, count);
+    if (count && !out) fail(LW_ERROR_VALUE, "lw_read: the destination is NULL");
+    if (a)
+        convert(a, dtype, out);
+    else
+        scalar_store(dtype, out, 0, scalar_cast(dtype, v.dtype, v.number));
+    return true;
+}
+
+bool lw_read(lw_value handle, lw_dtype dtype, void *out, size_t count) {
+    RETURN_GUARDED(bool, false, read_into(numeric_of("lw_read", handle), dtype, out, count));
+}
+
+static const void *data_of_value(value v) {
+    array *a = elements_of("lw_data", v, true);
+    if (v.kind == LW_NUMBER || v.traced) scope_hold("lw_data", array_value(a));
+    return array_data(a);
+}
+
+const void *lw_data(lw_value handle) {
+    RETURN_GUARDED(const void *, NULL, data_of_value(numeric_of("lw_data", handle)));
+}
+
+static value concrete(value v) { return v.traced ? array_value(contents_of("lw_concrete", v).array) : v; }
+
+lw_value lw_concrete(lw_value handle) { RETURN_VALUE(concrete(numeric_of("lw_concrete", handle))); }

@@ -1,0 +1,297 @@
+/* Scopes, the handles that they own, kept handles, and errors.
+ *
+ * A thread's scopes and values are slots on one list, newest first, so opening a scope allocates nothing.
+ * Poison needs no slot: it is a handle of index 0 that carries its error's status and serial number. */
+#include "api/scope.h"
+
+#include <stdio.h>
+
+#include "api/slot.h"
+
+enum { STATUS_BITS = 4 };
+
+typedef struct scope_error {
+    uint32_t stamp; /* a serial number over the status */
+    failure failure;
+} scope_error;
+
+static const scope_error no_memory = {LW_ERROR_MEMORY, {LW_ERROR_MEMORY, "out of memory"}};
+static const failure no_scope = {LW_ERROR_HANDLE, "no scope is open on this thread; call lw_enter first"};
+
+static _Thread_local struct {
+    slot *newest, *scope;
+    slot *floor;       /* the scope of the callback that is running, which the user may not close */
+    uint32_t unopened; /* scopes inside `scope` that there was no memory for; everything in them fails */
+    scope_error left;
+} mine;
+
+/* Errors */
+
+static lw_value poison_of(const scope_error *error) { return (lw_value){(uint64_t)error->stamp << 32}; }
+
+static const scope_error *stamped(scope_error *error, const failure *caught) {
+    static _Atomic uint32_t serial;
+    error->stamp = (atomic_fetch_add(&serial, 1) + 1) << STATUS_BITS | (uint32_t)caught->status;
+    error->failure = *caught;
+    return error;
+}
+
+static void discard(const scope_error *error) {
+    if (error != &no_memory) deallocate((void *)error);
+}
+
+static const scope_error *innermost_error(void) {
+    return mine.unopened ? &no_memory : mine.scope ? mine.scope->scope.error : NULL;
+}
+
+lw_value report_failure(const failure *caught) {
+    if (innermost_error()) return poison_of(innermost_error());
+    if (!mine.scope) return poison_of(stamped(&mine.left, caught));
+    scope_error *room = try_allocate(sizeof *room);
+    mine.scope->scope.error = room ? stamped(room, caught) : &no_memory;
+    return poison_of(innermost_error());
+}
+
+static bool is_error_status(uint32_t status) { return status > LW_OK && status <= LW_ERROR_INTERNAL; }
+
+static uint32_t status_of_poison(lw_value handle) { return (handle.bits >> 32) % (1 << STATUS_BITS); }
+
+static bool is_poison(lw_value handle) {
+    return (uint32_t)handle.bits == 0 && is_error_status(status_of_poison(handle));
+}
+
+static _Noreturn void fail_as_poisoned(const char *name, lw_value poison) {
+    for (const slot *s = mine.scope; s; s = s->scope.outer)
+        if (s->scope.error && poison_of(s->scope.error).bits == poison.bits)
+            fail_again(&s->scope.error->failure);
+    if (poison_of(&mine.left).bits == poison.bits) fail_again(&mine.left.failure);
+    fail((lw_status)status_of_poison(poison), "%s: was given the result of a call that failed", name);
+}
+
+lw_value lw_fail(lw_status status, const char *message) {
+    failure found = {.status = is_error_status(status) ? status : LW_ERROR_CALLBACK};
+    snprintf(found.message, sizeof found.message, "%s", message && *message ? message : "lw_fail was called");
+    return report_failure(&found);
+}
+
+static const failure *last_failure(void) {
+    return &(innermost_error() ? innermost_error() : &mine.left)->failure;
+}
+
+const char *lw_error(void) { return last_failure()->message; }
+
+lw_status lw_error_status(void) { return last_failure()->status; }
+
+/* Scopes */
+
+static void push_slot(slot *s) {
+    s->next = mine.newest;
+    mine.newest = s;
+}
+
+lw_scope lw_enter(void) {
+    slot *s = mine.unopened ? NULL : slot_take();
+    if (!s) return (lw_scope){++mine.unopened * GENERATION};
+    s->scope.outer = mine.scope;
+    s->scope.error = NULL;
+    push_slot(s);
+    mine.scope = s;
+    return (lw_scope){slot_bits(s)};
+}
+
+/* Gives the earliest error of the scopes that it closes. A release may call the library, so the list is
+ * whole before each one. */
+static const scope_error *close_scopes_inside(const slot *outer) {
+    const scope_error *earliest = mine.unopened ? &no_memory : NULL;
+    mine.unopened = 0;
+    while (mine.scope != outer) {
+        slot *s = mine.newest;
+        value held = {0};
+        mine.newest = s->next;
+        if (s == mine.scope) {
+            mine.scope = s->scope.outer;
+            if (s->scope.error) discard(earliest), earliest = s->scope.error;
+        } else {
+            held = s->held;
+        }
+        slot_give(s);
+        value_release(held);
+    }
+    return earliest;
+}
+
+void close_all_scopes(void) {
+    mine.floor = NULL;
+    discard(close_scopes_inside(NULL));
+}
+
+static bool leave_with(const scope_error *error) {
+    if (!error) {
+        mine.left.stamp = 0;
+        mine.left.failure.status = LW_OK;
+        mine.left.failure.message[0] = '\0';
+        return true;
+    }
+    mine.left = *error;
+    discard(error);
+    return false;
+}
+
+bool lw_leave(lw_scope scope) {
+    uint64_t unopened = scope.bits % GENERATION ? 0 : scope.bits / GENERATION;
+    if (unopened && unopened <= mine.unopened) {
+        mine.unopened = (uint32_t)unopened - 1;
+        return leave_with(&no_memory);
+    }
+    for (slot *s = mine.scope; s != mine.floor; s = s->scope.outer)
+        if (slot_bits(s) == scope.bits) return leave_with(close_scopes_inside(s->scope.outer));
+    lw_fail(LW_ERROR_HANDLE, "lw_leave: the scope is not open: it was closed already, or belongs to another "
+                             "thread or to the caller of this function");
+    return false;
+}
+
+/* Handles */
+
+lw_value handle_new(value v) {
+    slot *s = mine.scope && !mine.unopened ? slot_take() : NULL;
+    if (!s) return report_failure(mine.scope ? &no_memory.failure : &no_scope);
+    s->held = value_retain(v);
+    atomic_store_explicit(&s->owner, &mine, memory_order_relaxed);
+    push_slot(s);
+    return (lw_value){slot_bits(s)};
+}
+
+value scope_hold(const char *name, value v) { return value_of(name, handle_new(v)); }
+
+/* Adds to the state of a kept value's slot, unless the handle's generation has ended. */
+static bool add_if_kept(slot *s, lw_value handle, uint64_t amount) {
+    uint64_t state = atomic_load_explicit(&s->state, memory_order_relaxed);
+    while ((state ^ handle.bits) < GENERATION && state % GENERATION)
+        if (atomic_compare_exchange_weak(&s->state, &state, state + amount)) return true;
+    return false;
+}
+
+/* The last holder of a kept slot ends it: lw_drop, or a call that was still using the value. */
+static void unpin(void *pinned) {
+    slot *s = pinned;
+    if (atomic_fetch_sub(&s->state, 1) % GENERATION != 1) return;
+    value held = s->held;
+    slot_give(s);
+    value_release(held);
+}
+
+glimpse glimpse_begin(lw_value handle) {
+    slot *s = slot_find(handle.bits);
+    if (s && atomic_load_explicit(&s->owner, memory_order_relaxed) == &mine) return (glimpse){s->held, NULL};
+    if (s && add_if_kept(s, handle, 1)) return (glimpse){s->held, s};
+    return (glimpse){0};
+}
+
+void glimpse_end(glimpse look) {
+    if (look.pinned) unpin(look.pinned);
+}
+
+value value_of(const char *name, lw_value handle) {
+    glimpse look = glimpse_begin(handle);
+    if (look.pinned) arena_defer(scratch(), unpin, look.pinned);
+    if (is_given(look.seen)) return look.seen;
+    if (is_poison(handle)) fail_as_poisoned(name, handle);
+    if (!handle.bits) fail(LW_ERROR_HANDLE, "%s: a handle is zero, so it names no value", name);
+    fail(LW_ERROR_HANDLE,
+         "%s: a handle is stale, or belongs to another thread's scope\n"
+         "A value ends with its scope, with the function that made it, or at lw_drop. lw_keep makes it last.",
+         name);
+}
+
+value *values_of(const char *name, int count, const lw_value *handles) {
+    if (count < 0) fail(LW_ERROR_VALUE, "%s: the count of values is %d", name, count);
+    if (count && !handles) fail(LW_ERROR_VALUE, "%s: the pointer to %d values is NULL", name, count);
+    value *values = NEW(scratch(), value, count);
+    for (int i = 0; i < count; i++) values[i] = value_of(name, handles[i]);
+    return values;
+}
+
+value option_of(const char *name, lw_value handle) {
+    return handle.bits ? value_of(name, handle) : (value){0};
+}
+
+lw_kind lw_kind_of(lw_value handle) {
+    glimpse look = glimpse_begin(handle);
+    glimpse_end(look);
+    return look.seen.kind;
+}
+
+bool lw_ok(lw_value handle) { return lw_kind_of(handle) != LW_INVALID; }
+
+static lw_value keep(value v) {
+    slot *s = slot_take();
+    if (!s) fail_again(&no_memory.failure);
+    s->held = value_retain(v);
+    uint64_t bits = slot_bits(s);
+    atomic_store_explicit(&s->state, (bits & -GENERATION) + 1, memory_order_release);
+    return (lw_value){bits};
+}
+
+lw_value lw_keep(lw_value handle) {
+    RETURN_GUARDED(lw_value, poison, keep(value_owned(value_of("lw_keep", handle))));
+}
+
+void lw_drop(lw_value kept) {
+    slot *s = slot_find(kept.bits);
+    if (s && add_if_kept(s, kept, GENERATION))
+        unpin(s);
+    else if (kept.bits && !is_poison(kept))
+        lw_fail(LW_ERROR_HANDLE, "lw_drop: the handle did not come from lw_keep, or was dropped already");
+}
+
+lw_value lw_local(lw_value handle) { RETURN_VALUE(value_of("lw_local", handle)); }
+
+/* Callbacks */
+
+static const scope_error *run_in_own_scope(void (*code)(void *), void *context) {
+    slot *outer = mine.scope, *floor = mine.floor;
+    uint32_t unopened = mine.unopened;
+    lw_enter();
+    mine.floor = mine.scope;
+    code(context);
+    const scope_error *error = close_scopes_inside(outer);
+    mine.floor = floor;
+    mine.unopened = unopened;
+    return error;
+}
+
+void call_out_quietly(void (*code)(void *), void *context) { discard(run_in_own_scope(code, context)); }
+
+typedef struct callback {
+    const char *name;
+    user_code *code;
+    void *context;
+    int count;
+    const value *arguments;
+    lw_value *handles;
+    value result; /* retained */
+} callback;
+
+static value retained_result(const char *name, lw_value handle) {
+    RETURN_GUARDED(value, (value){0}, value_retain(value_owned(value_of(name, handle))));
+}
+
+static void run_callback(void *context) {
+    callback *c = context;
+    for (int i = 0; i < c->count; i++) c->handles[i] = handle_new(c->arguments[i]);
+    if (!innermost_error()) c->result = retained_result(c->name, c->code(c->context, c->handles));
+}
+
+static _Noreturn void fail_with(const scope_error *error) {
+    failure found = error->failure;
+    discard(error);
+    fail_again(&found);
+}
+
+value call_out(const char *name, user_code *code, void *context, int count, const value *arguments) {
+    callback c = {name, code, context, count, arguments, NEW(scratch(), lw_value, count), {0}};
+    const scope_error *error = run_in_own_scope(run_callback, &c);
+    if (error) value_release(c.result), fail_with(error);
+    arena_adopt(scratch(), value_counted(c.result));
+    return c.result;
+}

@@ -1,0 +1,128 @@
+/* The stack of open traces, their tracers, and the values that they capture. */
+#include "api/trace.h"
+
+#include <string.h>
+
+#include "api/tree.h"
+
+/* Under a jit, an array this small is a constant, so that the compiler can fold it. */
+enum { LARGEST_CONSTANT = 64 };
+
+static _Thread_local trace *innermost;
+
+trace *innermost_trace(void) { return innermost; }
+
+static void end_trace(trace *t) {
+    if (innermost == t) innermost = t->outer;
+    atomic_store(&t->ended, true);
+}
+
+static void clear_trace(void *cleared) {
+    trace *t = cleared;
+    end_trace(t);
+    arena_free(&t->memory);
+}
+
+trace *trace_open(const char *transform, trace_kind kind, const call *c) {
+    size_t name_size = strlen(c->function->name) + 1;
+    trace *t = counted_new(sizeof *t + name_size, NULL);
+    arena_defer(scratch(), clear_trace, t);
+    memcpy(t->function_name, c->function->name, name_size);
+    t->transform = transform;
+    t->kind = kind;
+    t->call = c;
+    t->builder = arena_hold(&t->memory, builder_new());
+    t->under_jit = kind == TRACE_JIT || (innermost && innermost->under_jit);
+    t->outer = innermost;
+    return innermost = t;
+}
+
+static void finish_tracer(void *finished) { release(((tracer *)finished)->trace); }
+
+value tracer_new(trace *t, node n) {
+    type found = type_of(t->builder, n);
+    tracer *made =
+        counted_new(sizeof *made + (size_t)found.rank * (sizeof(int64_t) + sizeof(expr)), finish_tracer);
+    expr *shape = (expr *)(made->shape + found.rank);
+    for (int axis = 0; axis < found.rank; axis++) {
+        shape[axis] = found.shape[axis];
+        made->shape[axis] = found.shape[axis].value;
+    }
+    made->trace = retain(t);
+    made->node = n;
+    made->type = (type){found.dtype, found.weak, found.rank, shape};
+    return (value){.kind = LW_ARRAY, .traced = true, .tracer = made};
+}
+
+/* The function may go on after a failure, so the lists and the builder change together or not at all. */
+static node add_input(trace *t, type stand_in, trace_input input, value source) {
+    RESERVE(&t->memory, &t->inputs);
+    RESERVE(&t->memory, &t->sources);
+    input.node = build_input(t->builder, stand_in);
+    PUSH(&t->memory, &t->inputs, input);
+    PUSH(&t->memory, &t->sources, source);
+    return input.node;
+}
+
+value trace_argument(trace *t, int leaf, type stand_in) {
+    value source = t->call->leaves[leaf];
+    if (source.traced) check_not_escaped(t->transform, source.tracer);
+    return tracer_new(t, add_input(t, stand_in, (trace_input){.leaf = leaf}, source));
+}
+
+void check_not_escaped(const char *name, const tracer *traced) {
+    const trace *home = traced->trace;
+    for (const trace *t = innermost; t; t = t->outer)
+        if (t == home) return;
+    if (!atomic_load(&home->ended))
+        fail(LW_ERROR_ESCAPED,
+             "%s: a traced %s of %s(%s) was used on another thread than the one that traces it", name,
+             type_text(traced->type), home->transform, home->function_name);
+    fail(LW_ERROR_ESCAPED,
+         "%s: a traced %s escaped from %s(%s), and was used after that function returned\n"
+         "A transformed function must return what it computes, and not store it elsewhere.",
+         name, type_text(traced->type), home->transform, home->function_name);
+}
+
+static bool same_array(value a, value b) {
+    if (!a.traced || !b.traced) return a.shared == b.shared;
+    return a.tracer->trace == b.tracer->trace && a.tracer->node == b.tracer->node;
+}
+
+static node capture(trace *t, value v) {
+    uint64_t hash = v.traced ? hash_mix((uintptr_t)v.tracer->trace, (uint64_t)v.tracer->node)
+                             : hash_mix(0, (uintptr_t)v.array);
+    TABLE_EACH (i, &t->captures, hash)
+        if (same_array(t->inputs.items[i].original, v)) return t->inputs.items[i].node;
+    value source = value_owned(v);
+    arena_hold(&t->memory, v.shared); /* so that no other array takes its address */
+    arena_hold(&t->memory, source.shared);
+    node input = add_input(t, value_type(v), (trace_input){.leaf = -1, .original = v}, source);
+    table_add(&t->memory, &t->captures, hash, t->inputs.count - 1);
+    return input;
+}
+
+node trace_lift(const char *name, trace *t, value v) {
+    if (v.traced) {
+        if (v.tracer->trace == t) return v.tracer->node;
+        check_not_escaped(name, v.tracer);
+        return capture(t, v);
+    }
+    const array *a = value_array(name, v);
+    if (v.kind == LW_ARRAY && (!t->under_jit || a->size > LARGEST_CONSTANT)) return capture(t, v);
+    return build_constant(t->builder, array_type(a), array_data(a));
+}
+
+graph *trace_close(trace *t, int count, const value *outputs) {
+    node *nodes = NEW(scratch(), node, count);
+    for (int i = 0; i < count; i++) nodes[i] = trace_lift(t->transform, t, outputs[i]);
+    end_trace(t);
+    return builder_finish(t->builder, nodes, count);
+}
+
+value *result_leaves(const char *transform, const function *f, value result) {
+    value *leaves = tree_leaves(result);
+    for (int i = 0; i < leaf_count(result); i++)
+        EXPECT_NUMERIC(transform, leaves[i], format("the result%s of %s", leaf_path(result, i), f->name));
+    return leaves;
+}

@@ -1,0 +1,88 @@
+/* Tracing: recording what a function does as a graph.
+ *
+ * Each thread has a stack of open traces, and records in the innermost. What a function uses from outside its
+ * own trace becomes an extra input of its graph, which is how transforms nest. */
+#ifndef LW_API_TRACE_H
+#define LW_API_TRACE_H
+
+#include "api/function.h"
+#include "base/table.h"
+#include "graph/builder.h"
+#include "runtime/program.h"
+
+/* Only the arguments of a derivative have contents that can be read. */
+typedef enum trace_kind { TRACE_JIT, TRACE_VMAP, TRACE_DERIVATIVE } trace_kind;
+
+typedef struct trace_input {
+    node node;
+    int leaf;       /* of the call; or -1 for a captured value */
+    value original; /* a captured value, before it was copied */
+} trace_input;
+
+typedef struct contents {
+    array *array;
+    bool has_derivative;
+} contents;
+
+/* Its tracers keep it, to say where they escaped from. `memory` ends with the trap that opened it. */
+typedef struct trace {
+    counted counted;
+    struct trace *outer;
+    trace_kind kind;
+    bool under_jit; /* this trace or an outer one is of a jit */
+    atomic_bool ended;
+    const char *transform;
+    const call *call;
+    arena memory;
+    builder *builder;
+    LIST(trace_input) inputs; /* the arguments, and then the captured values */
+    value_list sources;       /* what each input stands for */
+    table captures;
+    LIST(contents) known; /* by node, as far as any has been read */
+    char function_name[];
+} trace;
+
+trace *innermost_trace(void);
+
+/* Opens a trace of a call, which must outlast it. `transform` is a literal. A failure closes it. */
+trace *trace_open(const char *transform, trace_kind kind, const call *c);
+
+/* A stand-in for one leaf of the call. */
+value trace_argument(trace *t, int leaf, type stand_in);
+
+/* Ends a trace. Its graph has an output for each of these arrays and numbers. */
+graph *trace_close(trace *t, int count, const value *outputs);
+
+/* The leaves of a function's result, which must be arrays or numbers. */
+value *result_leaves(const char *transform, const function *f, value result);
+
+/* Fails unless a tracer's trace is open on this thread. */
+void check_not_escaped(const char *name, const tracer *traced);
+
+/* An array or a number as a node of an open trace, and a node as a value. */
+node trace_lift(const char *name, trace *t, value v);
+value tracer_new(trace *t, node n);
+
+/* Some nodes that are being built over arrays and numbers. They go in the innermost trace if any of those is
+ * traced or a jit is open, and otherwise in a graph of their own, which runs when they are done. */
+typedef struct fragment {
+    const char *name;
+    builder *builder;
+    node *inputs;
+    const value *sources;
+    trace *trace; /* NULL if it will run */
+} fragment;
+
+fragment fragment_open(const char *name, int count, const value *sources);
+value *fragment_close(const fragment *f, int count, const node *outputs);
+
+/* The nodes of a graph's outputs, once it has been copied in over the fragment's inputs. */
+node *fragment_inline(const fragment *f, const graph *g);
+
+/* Records or runs a whole graph, likewise. `compiled` is its program, or NULL for the eager cache's. */
+value *apply_graph(const char *name, const graph *g, program *compiled, const value *inputs);
+
+/* The elements of an array or a number. A tracer's are computed, if they depend on nothing abstract. */
+contents contents_of(const char *name, value v);
+
+#endif

@@ -1,0 +1,19 @@
+/* What jit needs to know of a vmap, to leave the batch's size out of its signature. */
+#ifndef LW_API_VMAP_H
+#define LW_API_VMAP_H
+
+#include "api/function.h"
+
+/* For each leaf of a call, the axis that is mapped or NOT_BATCHED; and the size of those axes. */
+typedef struct batch_layout {
+    int *axes;
+    expr size;
+} batch_layout;
+
+/* Whether a function is a vmap that takes its size from its arguments. */
+bool is_vmap_of_any_size(const function *f);
+
+/* Fails as calling the vmap would, if the arguments do not fit its options or one another. */
+batch_layout vmap_layout(const function *f, const call *c);
+
+#endif
