@@ -21,10 +21,11 @@
 typedef struct call {
     lw_scope scope;
     struct call *outer;
-    PyObject *raised;   /* what the user's code last raised, set aside while the library unwinds */
-    PyObject *warnings; /* a list of messages, issued when the call ends */
-    struct loan *loans; /* the buffers that the scope has borrowed */
-    bool paused;        /* the GIL is released */
+    PyObject *raised;           /* what the user's code last raised, set aside while the library unwinds */
+    PyObject *warnings;         /* a list of messages, issued when the call ends */
+    struct loan *loans;         /* the buffers that the scope has borrowed */
+    const char *abstract_error; /* the class in lanewise.errors that reports LW_ERROR_ABSTRACT */
+    PyThreadState *paused;      /* not NULL while the GIL is released */
 } call;
 
 void begin(call *frame);

@@ -1,0 +1,214 @@
+/* The type Array: what it says of itself, and its conversions. lanewise/_array.py adds those in Python. */
+#include "core.h"
+
+#include <structmember.h>
+
+PyTypeObject *array_type;
+
+static void array_dealloc(PyObject *self) {
+    if (((array_object *)self)->weak_references) PyObject_ClearWeakRefs(self);
+    free_holder(self);
+}
+
+static int64_t element_count(lw_ints shape) {
+    uint64_t count = 1; /* the product may wrap on its way to an extent of zero */
+    for (int axis = 0; axis < shape.count; axis++) count *= (uint64_t)shape.items[axis];
+    return (int64_t)count;
+}
+
+/* Properties */
+
+static PyObject *describe_shape(lw_value array) {
+    lw_ints shape = lw_shape(array);
+    PyObject *tuple = shape.count < 0 ? NULL : PyTuple_New(shape.count);
+    for (int axis = 0; tuple && axis < shape.count; axis++) {
+        PyObject *extent = PyLong_FromLongLong(shape.items[axis]);
+        if (!extent || PyTuple_SetItem(tuple, axis, extent) < 0) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static PyObject *describe_dtype(lw_value array) { return from_dtype(lw_dtype_of(array)); }
+static PyObject *describe_rank(lw_value array) { return PyLong_FromLong(lw_rank(array)); }
+static PyObject *describe_size(lw_value array) { return PyLong_FromLongLong(element_count(lw_shape(array))); }
+static PyObject *describe_weakness(lw_value array) { return PyBool_FromLong(lw_is_weak(array)); }
+static PyObject *describe_tracing(lw_value array) { return PyBool_FromLong(lw_is_traced(array)); }
+static PyObject *describe_as_text(lw_value array) { return from_text(lw_format(array)); }
+static PyObject *describe_contents(lw_value array) { return to_python(lw_concrete(array)); }
+
+static PyObject *get_property(PyObject *self, void *describe) {
+    call frame;
+    begin(&frame);
+    return finish_object(&frame, ((PyObject * (*)(lw_value)) describe)(array_value(self)));
+}
+
+static PyGetSetDef properties[] = {
+    {"shape", get_property, NULL, "The extent of each axis.", describe_shape},
+    {"dtype", get_property, NULL, "The type of the elements, as a numpy.dtype.", describe_dtype},
+    {"ndim", get_property, NULL, "The number of axes.", describe_rank},
+    {"size", get_property, NULL, "The number of elements.", describe_size},
+    {"weak_type", get_property, NULL, "Whether it yields in promotion, as a number does.", describe_weakness},
+    {"_is_traced", get_property, NULL, NULL, describe_tracing},
+    {"_concrete", get_property, NULL, NULL, describe_contents},
+    {"_text", get_property, NULL, NULL, describe_as_text},
+    {0},
+};
+
+static Py_ssize_t array_length(PyObject *self) {
+    call frame;
+    begin(&frame);
+    lw_ints shape = lw_shape(array_value(self));
+    if (shape.count == 0) PyErr_SetString(PyExc_TypeError, "len() of unsized object");
+    return finish_void(&frame) ? shape.items[0] : -1;
+}
+
+/* Conversions to Python numbers. All but float() are flat where they are defined, so they may read a value
+ * that is being differentiated. */
+
+static PyObject *converted(PyObject *number, PyObject *(*convert)(PyObject *)) {
+    PyObject *result = number ? convert(number) : NULL;
+    Py_XDECREF(number);
+    return result;
+}
+
+static lw_value require_scalar(lw_value array, const char *conversion) {
+    if (lw_rank(array) <= 0) return array;
+    PyObject *shape = describe_shape(array);
+    if (shape)
+        PyErr_Format(PyExc_TypeError,
+                     "%s: only scalar arrays can be converted to Python scalars, and this one has shape %R",
+                     conversion, shape);
+    Py_XDECREF(shape);
+    return poison();
+}
+
+static int array_bool(PyObject *self) {
+    call frame;
+    begin(&frame);
+    frame.abstract_error = "TracerBoolConversionError";
+    bool truth = false;
+    int64_t count = element_count(lw_shape(array_value(self)));
+    if (count == 1)
+        lw_read(array_value(self), LW_BOOL, &truth, 1);
+    else if (count == 0)
+        lw_fail(LW_ERROR_VALUE, "bool: the truth value of an empty array is ambiguous; test its size");
+    else
+        lw_fail(LW_ERROR_VALUE, "bool: the truth value of an array with more than one element is ambiguous; "
+                                "use any() or all()");
+    return finish_void(&frame) ? truth : -1;
+}
+
+static PyObject *array_int(PyObject *self) {
+    call frame;
+    begin(&frame);
+    PyObject *number = to_number(lw_concrete(require_scalar(array_value(self), "int")));
+    return converted(finish_object(&frame, number), PyNumber_Long);
+}
+
+static PyObject *array_float(PyObject *self) {
+    call frame;
+    begin(&frame);
+    PyObject *number = to_number(require_scalar(array_value(self), "float"));
+    return converted(finish_object(&frame, number), PyNumber_Float);
+}
+
+static PyObject *array_index(PyObject *self) {
+    call frame;
+    begin(&frame);
+    frame.abstract_error = "TracerIntegerConversionError";
+    lw_value array = array_value(self);
+    lw_dtype dtype = lw_dtype_of(array);
+    if (dtype < LW_I8 || dtype > LW_U64 || lw_rank(array) != 0)
+        array = lw_fail(LW_ERROR_TYPE, "index: only integer scalar arrays can be converted to an index");
+    return finish_object(&frame, to_number(array));
+}
+
+/* The buffer protocol */
+
+static int array_get_buffer(PyObject *self, Py_buffer *view, int flags) {
+    view->obj = NULL;
+    call frame;
+    begin(&frame);
+    frame.abstract_error = "TracerArrayConversionError";
+    const void *data = lw_data(array_value(self));
+    lw_ints shape = lw_shape(array_value(self));
+    lw_dtype dtype = lw_dtype_of(array_value(self));
+    if (!finish_void(&frame)) return -1;
+
+    Py_ssize_t item_size = (Py_ssize_t)lw_dtype_size(dtype);
+    if (PyBuffer_FillInfo(view, self, (void *)data, element_count(shape) * item_size, true, flags) < 0)
+        return -1;
+    if (flags & PyBUF_FORMAT) view->format = (char *)buffer_format(dtype);
+    view->itemsize = item_size;
+    if (!(flags & PyBUF_ND)) return 0;
+
+    view->ndim = shape.count;
+    view->shape = (Py_ssize_t *)shape.items;
+    if ((flags & PyBUF_STRIDES) != PyBUF_STRIDES) return 0;
+
+    view->strides = view->internal = PyMem_Malloc((size_t)shape.count * sizeof(Py_ssize_t));
+    if (view->strides) {
+        PyBuffer_FillContiguousStrides(view->ndim, view->shape, view->strides, (int)item_size, 'C');
+        if ((flags & PyBUF_F_CONTIGUOUS) != PyBUF_F_CONTIGUOUS || PyBuffer_IsContiguous(view, 'F')) return 0;
+        PyErr_SetString(PyExc_BufferError, "an Array is in row-major order, not in Fortran's");
+    } else {
+        PyErr_NoMemory();
+    }
+    PyBuffer_Release(view);
+    return -1;
+}
+
+static void array_release_buffer(PyObject *self, Py_buffer *view) {
+    (void)self;
+    PyMem_Free(view->internal);
+}
+
+/* The type */
+
+static PyObject *array_copy(PyObject *self, PyObject *unused) {
+    (void)unused;
+    call frame;
+    begin(&frame);
+    return finish(&frame, array_value(self));
+}
+
+static PyMethodDef methods[] = {
+    {"__copy__", array_copy, METH_NOARGS, NULL},
+    {"__deepcopy__", array_copy, METH_O, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(array_object, weak_references), READONLY, NULL},
+    {0},
+};
+
+static const PyType_Slot own_slots[] = {
+    {Py_tp_doc, "An immutable array, or a stand-in for one inside a function that is being traced."},
+    {Py_tp_dealloc, array_dealloc},
+    {Py_tp_hash, PyObject_HashNotImplemented},
+    {Py_tp_getset, properties},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {Py_mp_length, array_length},
+    {Py_nb_bool, array_bool},
+    {Py_nb_int, array_int},
+    {Py_nb_float, array_float},
+    {Py_nb_index, array_index},
+    {Py_bf_getbuffer, array_get_buffer},
+    {Py_bf_releasebuffer, array_release_buffer},
+    {0},
+};
+
+int add_array(PyObject *module) {
+    PyType_Slot slots[Py_am_send + 1] = {0}; /* there are no more kinds of slot than this */
+    size_t count = 0;
+    for (const PyType_Slot *slot = own_slots; slot->slot; slot++) slots[count++] = *slot;
+    for (const PyType_Slot *slot = array_operation_slots; slot->slot; slot++) slots[count++] = *slot;
+    PyType_Spec spec = {.name = "lanewise.Array",
+                        .basicsize = sizeof(array_object),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                        .slots = slots};
+    array_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    return array_type ? PyModule_AddType(module, array_type) : -1;
+}

@@ -1,0 +1,184 @@
+/* A call from Python: its scope, the buffers that it borrows, its warnings, its exception and the GIL. */
+#include "core.h"
+
+typedef struct loan {
+    struct loan *next;
+    Py_buffer view;
+} loan;
+
+/* This thread's innermost call, or NULL while the user's function runs. So when other C code that shares
+ * the library reaches the hooks, they assume nothing about the GIL. */
+static _Thread_local call *current;
+
+void begin(call *frame) {
+    *frame = (call){.scope = lw_enter(), .outer = current, .abstract_error = "ConcretizationTypeError"};
+    current = frame;
+}
+
+lw_value poison(void) { return lw_fail(LW_ERROR_CALLBACK, "Python raised an exception"); }
+
+const Py_buffer *borrow_buffer(PyObject *object) {
+    loan *taken = PyMem_Malloc(sizeof *taken);
+    if (!taken) {
+        PyErr_NoMemory();
+        return NULL;
+    }
+    if (PyObject_GetBuffer(object, &taken->view, PyBUF_RECORDS_RO) < 0) {
+        PyMem_Free(taken);
+        return NULL;
+    }
+    taken->next = current->loans;
+    current->loans = taken;
+    return &taken->view;
+}
+
+static void return_loans(loan *first) {
+    for (loan *next; first; first = next) {
+        next = first->next;
+        PyBuffer_Release(&first->view);
+        PyMem_Free(first);
+    }
+}
+
+/* Exceptions */
+
+static PyObject *take_exception(void) {
+    PyObject *type, *exception, *traceback;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyErr_NormalizeException(&type, &exception, &traceback);
+    if (traceback) PyException_SetTraceback(exception, traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return exception;
+}
+
+static void raise_again(PyObject *exception) {
+    PyErr_Restore(PyObject_Type(exception), Py_NewRef(exception), PyException_GetTraceback(exception));
+}
+
+lw_value set_exception_aside(void) {
+    if (current) {
+        PyObject *earlier = current->raised;
+        current->raised = take_exception();
+        Py_XDECREF(earlier);
+    } else {
+        PyErr_WriteUnraisable(NULL);
+    }
+    return poison();
+}
+
+PyObject *call_user(PyObject *callable, PyObject *arguments, PyObject *keywords) {
+    call *frame = current;
+    if (frame && frame->raised && !PyErr_GivenExceptionMatches(frame->raised, PyExc_Exception)) {
+        raise_again(frame->raised); /* a second try must not swallow Ctrl-C */
+        return NULL;
+    }
+    current = NULL;
+    PyObject *result = PyObject_Call(callable, arguments, keywords);
+    current = frame;
+    return result;
+}
+
+static PyObject *error_class(const char *name) {
+    PyObject *errors = PyImport_ImportModule("lanewise.errors");
+    PyObject *found = errors ? PyObject_GetAttrString(errors, name) : NULL;
+    Py_XDECREF(errors);
+    return found;
+}
+
+static PyObject *class_for(lw_status status, const call *frame) {
+    switch (status) {
+    case LW_ERROR_VALUE: return Py_NewRef(PyExc_ValueError);
+    case LW_ERROR_TYPE: return Py_NewRef(PyExc_TypeError);
+    case LW_ERROR_INDEX: return Py_NewRef(PyExc_IndexError);
+    case LW_ERROR_MEMORY: return Py_NewRef(PyExc_MemoryError);
+    case LW_ERROR_ESCAPED: return error_class("UnexpectedTracerError");
+    case LW_ERROR_ABSTRACT: return error_class(frame->abstract_error);
+    default: return Py_NewRef(PyExc_RuntimeError);
+    }
+}
+
+/* Raises the error of the scope that was just left. */
+static void raise_failure(const call *frame) {
+    lw_status status = lw_error_status();
+    if (status == LW_ERROR_CALLBACK && frame->raised) {
+        raise_again(frame->raised);
+        return;
+    }
+    PyObject *message = from_text(lw_error());
+    PyObject *type = message ? class_for(status, frame) : NULL;
+    if (type) PyErr_SetObject(type, message);
+    Py_XDECREF(type);
+    Py_XDECREF(message);
+}
+
+/* Warnings wait for the end of the call, since showing one runs arbitrary code and may raise. */
+
+static int issue_warning(PyObject *message) {
+    return PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%U", message);
+}
+
+static void issue_warnings(PyObject *messages) {
+    PyObject *failure = PyErr_Occurred() ? take_exception() : NULL;
+    for (Py_ssize_t i = 0; i < PyList_Size(messages); i++)
+        if (issue_warning(PyList_GetItem(messages, i)) < 0) break;
+    if (failure) raise_again(failure);
+    Py_XDECREF(failure);
+}
+
+static void receive_warning(const char *text) {
+    if (!Py_IsInitialized()) return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *failure = PyErr_Occurred() ? take_exception() : NULL;
+    PyObject *message = from_text(text);
+    if (message && current && !current->warnings) current->warnings = PyList_New(0);
+    if (message && current && current->warnings) PyList_Append(current->warnings, message);
+    if (message && !current) issue_warning(message);
+    if (PyErr_Occurred()) PyErr_WriteUnraisable(NULL);
+    if (failure) raise_again(failure);
+    Py_XDECREF(failure);
+    Py_XDECREF(message);
+    PyGILState_Release(state);
+}
+
+/* The GIL */
+
+static void *pause_python(void) {
+    if (!current || current->paused) return NULL;
+    current->paused = PyEval_SaveThread();
+    return current;
+}
+
+static void resume_python(void *paused) {
+    call *frame = paused;
+    if (!frame) return;
+    PyEval_RestoreThread(frame->paused);
+    frame->paused = NULL;
+}
+
+void set_host(void) {
+    lw_set_host(&(lw_host){
+        .size = sizeof(lw_host), .warn = receive_warning, .pause = pause_python, .resume = resume_python});
+}
+
+/* The end of a call */
+
+bool finish_void(call *frame) {
+    if (!lw_leave(frame->scope) && !PyErr_Occurred()) raise_failure(frame);
+    current = frame->outer;
+    return_loans(frame->loans);
+    if (frame->warnings) issue_warnings(frame->warnings);
+    Py_XDECREF(frame->warnings);
+    Py_XDECREF(frame->raised);
+    return !PyErr_Occurred();
+}
+
+PyObject *finish_object(call *frame, PyObject *result) {
+    if (finish_void(frame)) return result;
+    Py_XDECREF(result);
+    return NULL;
+}
+
+PyObject *finish(call *frame, lw_value result) {
+    return finish_object(frame, PyErr_Occurred() ? NULL : to_python(result));
+}

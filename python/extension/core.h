@@ -1,0 +1,100 @@
+/* What the files behind lanewise._core share among themselves. The operations need only module.h. */
+#ifndef LW_PYTHON_CORE_H
+#define LW_PYTHON_CORE_H
+
+#include "module.h"
+
+/* A function of any signature, as an entry of a method table. */
+#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* Calls (calls.c) */
+
+/* Gives the library the hooks that release the GIL and collect warnings. */
+void set_host(void);
+
+/* Takes a buffer that stays valid until the innermost call ends. NULL, with an exception set, on failure. */
+const Py_buffer *borrow_buffer(PyObject *object);
+
+/* For a callback from the library: moves the exception that is set into the innermost call, and fails. The
+ * library may yet recover, and call Python again, so the exception cannot stay set. */
+lw_value set_exception_aside(void);
+
+/* Calls the user's function from inside the library. NULL, with an exception set, on failure. */
+PyObject *call_user(PyObject *callable, PyObject *arguments, PyObject *keywords);
+
+/* Objects (objects.c) */
+
+/* Every type of the extension starts like this. */
+typedef struct holder {
+    PyObject ob_base;
+    lw_value value;
+} holder;
+
+/* A new object that keeps the value. On failure it gives NULL, as to_python does. */
+PyObject *new_holder(PyTypeObject *type, lw_value value);
+
+/* Drops a holder's handle, if it still has one; and does so and frees it. */
+void clear_holder(PyObject *self);
+void free_holder(PyObject *self);
+
+/* Any object as a leaf, key or tag that the library compares by type and value. */
+lw_value wrap_object(PyObject *object);
+
+/* A borrowed reference to what wrap_object was given, or NULL. */
+PyObject *unwrap_object(lw_value value);
+
+/* Shows the collector a holder's type, and the objects that only its handle keeps alive. */
+int traverse_holder(PyObject *self, visitproc visit, void *arg);
+
+/* A str of text from the library, or NULL if that is NULL. */
+PyObject *from_text(const char *text);
+
+/* Operands (operands.c) */
+
+int import_numpy(void);
+
+/* The struct module's format for a dtype. */
+const char *buffer_format(lw_dtype dtype);
+
+/* Whether an object is one of NumPy's scalars. */
+bool is_numpy_scalar(PyObject *object);
+
+/* The one element of a concrete array or a number, as a Python number. */
+PyObject *to_number(lw_value scalar);
+
+/* Trees (values.c) */
+
+/* How much of an object the library gets to see. */
+typedef enum reading {
+    AS_IS,        /* nothing: it is one leaf */
+    AS_KEY,       /* tuples, strings and numbers, so that it can order them and tell 1 from 1.0 */
+    AS_STRUCTURE, /* the nodes; leaves stay objects */
+    AS_ARRAYS     /* the nodes, and the leaves that are operands */
+} reading;
+
+lw_value to_value(PyObject *object, reading how, const char *operation);
+
+/* AS_STRUCTURE, but a subtree stays one leaf if `is_leaf` says so, or if `prefix` has a leaf in its place.
+ * Either may be left out, as NULL and as a zero handle. */
+lw_value to_structure(PyObject *object, PyObject *is_leaf, lw_value prefix);
+
+/* Room for handles, which is on the stack when they are few. */
+typedef struct handles {
+    lw_value *items;
+    lw_value few[8];
+} handles;
+
+/* False, with an exception set, on failure; the room then needs no release. */
+bool reserve_handles(handles *room, Py_ssize_t count);
+void release_handles(handles *room);
+
+/* Each adds its part to the module, and gives -1 on failure. */
+int add_node_registry(PyObject *module);
+int add_array(PyObject *module);
+int add_function(PyObject *module);
+int add_structure(PyObject *module);
+
+/* A callable object for a function that the library made (function.c). */
+PyObject *wrap_function(lw_fn function);
+
+#endif

@@ -1,0 +1,343 @@
+/* The type Function: an lw_fn that Python can call. It is a Python callable made known to the library, a
+ * transform of another Function, or a pullback. */
+#include "core.h"
+
+#include <string.h>
+
+typedef struct transform transform;
+
+typedef struct function_object {
+    holder base;
+    const transform *kind;
+    PyObject *inner; /* the callable or the Function that it was made from; NULL for a pullback */
+    /* The arguments that the transform singles out, as tuples of ints and of strs; NULL if there are none. */
+    PyObject *positions, *names;
+} function_object;
+
+static PyTypeObject *function_type;
+static PyObject *method_type;
+
+static lw_fn function_value(PyObject *function) { return ((holder *)function)->value; }
+
+/* From the library to Python */
+
+static PyObject *call_with_values(PyObject *callable, int count, const lw_value *values) {
+    bool has_keywords = count > 0 && lw_kind_of(values[count - 1]) == LW_KEYWORDS;
+    PyObject *keywords = has_keywords ? to_python(values[--count]) : NULL;
+    PyObject *arguments = has_keywords && !keywords ? NULL : PyTuple_New(count);
+    for (int i = 0; arguments && i < count; i++) {
+        PyObject *argument = to_python(values[i]);
+        if (!argument || PyTuple_SetItem(arguments, i, argument) < 0) Py_CLEAR(arguments);
+    }
+    PyObject *result = arguments ? call_user(callable, arguments, keywords) : NULL;
+    Py_XDECREF(arguments);
+    Py_XDECREF(keywords);
+    return result;
+}
+
+/* The closure only borrows its callable. It is reached through Functions alone, and each of them holds the
+ * one below it, so the collector sees the whole chain.
+ *
+ * The result is read in a call of its own, whose failure the library may then recover from. */
+static lw_value python_body(const void *environment, lw_value captured, int count,
+                            const lw_value *arguments) {
+    (void)captured;
+    PyObject *result = call_with_values(*(PyObject *const *)environment, count, arguments);
+    call frame;
+    begin(&frame);
+    lw_value kept = result ? lw_keep(to_tree(result, "a function's result")) : poison();
+    bool ok = finish_void(&frame);
+    Py_XDECREF(result);
+    lw_value value = ok ? lw_local(kept) : set_exception_aside();
+    if (lw_ok(kept)) lw_drop(kept);
+    return value;
+}
+
+/* The transforms. Each takes its options as a tuple, which lanewise/_transforms.py lays out. */
+
+struct transform {
+    const char *name;
+    lw_fn (*make)(const transform *kind, PyObject *inner, PyObject *options);
+    /* How it reads the arguments that it singles out, and the others. AS_IS leaves that to `inner`. */
+    reading singled_out, others;
+    lw_fn (*differentiate)(lw_fn function, const lw_grad_options *options);
+};
+
+static lw_value optional_tree(PyObject *object, const char *operation) {
+    return object == Py_None ? (lw_value){0} : to_tree(object, operation);
+}
+
+static lw_fn make_closure(const transform *kind, PyObject *callable, PyObject *options) {
+    lw_closure_options closure = {
+        .size = sizeof closure, .environment = &callable, .environment_size = sizeof callable};
+    PyObject *parameters;
+    if (!PyArg_ParseTuple(options, "sO", &closure.name, &parameters)) return poison();
+    closure.parameters = to_value(parameters, AS_KEY, kind->name);
+    return lw_closure_with(python_body, &closure);
+}
+
+static lw_fn make_jit(const transform *kind, PyObject *inner, PyObject *options) {
+    PyObject *positions, *names;
+    if (!PyArg_ParseTuple(options, "OO", &positions, &names)) return poison();
+    lw_jit_options jit = {.size = sizeof jit};
+    jit.static_argnums = to_value(positions, AS_KEY, kind->name);
+    jit.static_argnames = to_value(names, AS_KEY, kind->name);
+    return lw_jit_with(function_value(inner), &jit);
+}
+
+static lw_fn make_vmap(const transform *kind, PyObject *inner, PyObject *options) {
+    PyObject *in_axes, *out_axes, *axis_size;
+    lw_vmap_options vmap = {.size = sizeof vmap};
+    if (!PyArg_ParseTuple(options, "OOOz", &in_axes, &out_axes, &axis_size, &vmap.axis_name)) return poison();
+    vmap.in_axes = to_tree(in_axes, kind->name);
+    vmap.out_axes = to_tree(out_axes, kind->name);
+    vmap.axis_size = optional_tree(axis_size, kind->name);
+    return lw_vmap_with(function_value(inner), &vmap);
+}
+
+static lw_fn make_derivative(const transform *kind, PyObject *inner, PyObject *options) {
+    PyObject *argnums;
+    int has_aux, allow_int;
+    if (!PyArg_ParseTuple(options, "Opp", &argnums, &has_aux, &allow_int)) return poison();
+    lw_grad_options grad = {.size = sizeof grad, .has_aux = has_aux, .allow_int = allow_int};
+    grad.argnums = to_tree(argnums, kind->name);
+    return kind->differentiate(function_value(inner), &grad);
+}
+
+static const transform definition = {"call", make_closure, AS_IS, AS_IS, NULL};
+static const transform pullback = {"pullback", NULL, AS_ARRAYS, AS_ARRAYS, NULL};
+static const transform transforms[] = {
+    {"jit", make_jit, AS_KEY, AS_ARRAYS, NULL},
+    {"vmap", make_vmap, AS_IS, AS_ARRAYS, NULL},
+    {"grad", make_derivative, AS_ARRAYS, AS_IS, lw_grad_with},
+    {"value_and_grad", make_derivative, AS_ARRAYS, AS_IS, lw_value_and_grad_with},
+    {"jacfwd", make_derivative, AS_ARRAYS, AS_IS, lw_jacfwd_with},
+    {"jacrev", make_derivative, AS_ARRAYS, AS_IS, lw_jacrev_with},
+    {"hessian", make_derivative, AS_ARRAYS, AS_IS, lw_hessian_with},
+};
+
+static PyObject *new_function(PyTypeObject *type, lw_fn value, const transform *kind, PyObject *inner) {
+    function_object *self = PyErr_Occurred() ? NULL : (function_object *)new_holder(type, value);
+    if (!self) return NULL;
+    self->kind = kind;
+    self->inner = Py_XNewRef(inner);
+    return (PyObject *)self;
+}
+
+PyObject *wrap_function(lw_fn function) { return new_function(function_type, function, &pullback, NULL); }
+
+static PyObject *make_function(PyTypeObject *type, const transform *kind, PyObject *inner,
+                               PyObject *options) {
+    call frame;
+    begin(&frame);
+    return finish_object(&frame, new_function(type, kind->make(kind, inner, options), kind, inner));
+}
+
+static PyObject *define(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *callable, *options;
+    if (!PyArg_ParseTuple(arguments, "OO!", &callable, &PyTuple_Type, &options)) return NULL;
+    return make_function(function_type, &definition, callable, options);
+}
+
+static PyObject *function_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    const char *name;
+    PyObject *inner, *options, *positions, *names;
+    if (!PyArg_ParseTuple(arguments, "sO!O!O!O!", &name, function_type, &inner, &PyTuple_Type, &options,
+                          &PyTuple_Type, &positions, &PyTuple_Type, &names))
+        return NULL;
+    for (size_t i = 0; i < sizeof transforms / sizeof *transforms; i++) {
+        if (strcmp(name, transforms[i].name)) continue;
+        function_object *self = (function_object *)make_function(type, &transforms[i], inner, options);
+        if (self && PyTuple_Size(positions)) self->positions = Py_NewRef(positions);
+        if (self && PyTuple_Size(names)) self->names = Py_NewRef(names);
+        return (PyObject *)self;
+    }
+    return PyErr_Format(PyExc_ValueError, "there is no transform named %s", name);
+}
+
+/* From Python to the library */
+
+/* Where an argument stands: under a keyword, or else at one of `count` positions. */
+typedef struct place {
+    PyObject *keyword;
+    Py_ssize_t position, count;
+} place;
+
+static bool singles_out(const function_object *function, place where) {
+    if (where.keyword) return function->names && PySequence_Contains(function->names, where.keyword) > 0;
+    for (Py_ssize_t i = 0; function->positions && i < PyTuple_Size(function->positions); i++) {
+        Py_ssize_t listed = PyLong_AsSsize_t(PyTuple_GetItem(function->positions, i));
+        if (listed == where.position || listed == where.position - where.count) return true;
+    }
+    return false;
+}
+
+/* An argument that no transform in the chain looks into reaches the user's function as the same object. */
+static lw_value read_argument(const function_object *function, PyObject *argument, place where) {
+    const char *operation = function->kind->name;
+    reading how = AS_IS;
+    for (; how == AS_IS && function->kind != &definition; function = (function_object *)function->inner)
+        how = singles_out(function, where) ? function->kind->singled_out : function->kind->others;
+    if (how == AS_KEY && !PyErr_Occurred() && PyObject_Hash(argument) == -1 &&
+        PyErr_ExceptionMatches(PyExc_TypeError)) {
+        PyErr_Clear();
+        if (where.keyword)
+            PyErr_Format(PyExc_ValueError, "jit: static argument %R, of %R, is not hashable", where.keyword,
+                         Py_TYPE(argument));
+        else
+            PyErr_Format(PyExc_ValueError, "jit: static argument %zd, of %R, is not hashable", where.position,
+                         Py_TYPE(argument));
+    }
+    /* None must be seen, since it has no leaves for an axis to apply to. */
+    return how == AS_IS && argument == Py_None ? lw_none() : to_value(argument, how, operation);
+}
+
+static lw_value read_keywords(const function_object *function, PyObject *keywords) {
+    Py_ssize_t count = PyDict_Size(keywords), cursor = 0, filled = 0;
+    handles room;
+    if (!reserve_handles(&room, 2 * count)) return poison();
+    lw_value *keys = room.items, *items = room.items + count;
+    for (PyObject *key, *item; filled < count && PyDict_Next(keywords, &cursor, &key, &item); filled++) {
+        Py_INCREF(item);
+        keys[filled] = to_value(key, AS_KEY, function->kind->name);
+        items[filled] = read_argument(function, item, (place){.keyword = key});
+        Py_DECREF(item);
+    }
+    lw_value result = lw_keywords_of((int)filled, keys, items);
+    release_handles(&room);
+    return result;
+}
+
+typedef lw_value action(lw_fn function, int count, const lw_value *arguments);
+
+static PyObject *apply(action *act, PyObject *self, PyObject *arguments, PyObject *keywords) {
+    const function_object *function = (function_object *)self;
+    Py_ssize_t count = PyTuple_Size(arguments);
+    handles room;
+    if (!reserve_handles(&room, count + 1)) return NULL;
+    call frame;
+    begin(&frame);
+    for (Py_ssize_t i = 0; i < count; i++)
+        room.items[i] = read_argument(function, PyTuple_GetItem(arguments, i), (place){NULL, i, count});
+    if (keywords && PyDict_Size(keywords)) room.items[count++] = read_keywords(function, keywords);
+    lw_value result = PyErr_Occurred() ? poison() : act(function->base.value, (int)count, room.items);
+    release_handles(&room);
+    return finish(&frame, result);
+}
+
+static PyObject *function_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply(lw_call_with, self, arguments, keywords);
+}
+
+static lw_value compile(lw_fn function, int count, const lw_value *arguments) {
+    lw_compile_with(function, count, arguments);
+    return lw_none();
+}
+
+static PyObject *function_compile(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply(compile, self, arguments, keywords);
+}
+
+#define EXPLAIN(name, stage)                                                                                 \
+    static lw_value explain_##name(lw_fn function, int count, const lw_value *arguments) {                   \
+        return lw_explain(function, stage, count, arguments);                                                \
+    }                                                                                                        \
+    static PyObject *function_##name(PyObject *self, PyObject *arguments, PyObject *keywords) {              \
+        return apply(explain_##name, self, arguments, keywords);                                             \
+    }
+EXPLAIN(graph, LW_STAGE_GRAPH)
+EXPLAIN(plan, LW_STAGE_PLAN)
+EXPLAIN(kernel, LW_STAGE_KERNEL)
+EXPLAIN(source, LW_STAGE_SOURCE)
+
+static PyObject *function_jvp(PyObject *self, PyObject *arguments) {
+    PyObject *primals, *tangents;
+    int has_aux;
+    if (!PyArg_ParseTuple(arguments, "OOp", &primals, &tangents, &has_aux)) return NULL;
+    call frame;
+    begin(&frame);
+    lw_diff_options options = {.size = sizeof options, .has_aux = has_aux};
+    lw_value point = to_tree(primals, "jvp"), direction = to_tree(tangents, "jvp");
+    return finish(&frame, lw_jvp_with(function_value(self), point, direction, &options));
+}
+
+static PyObject *function_vjp(PyObject *self, PyObject *arguments) {
+    PyObject *primals;
+    int has_aux;
+    if (!PyArg_ParseTuple(arguments, "Op", &primals, &has_aux)) return NULL;
+    call frame;
+    begin(&frame);
+    lw_diff_options options = {.size = sizeof options, .has_aux = has_aux};
+    return finish(&frame, lw_vjp_with(function_value(self), to_tree(primals, "vjp"), &options));
+}
+
+/* The type */
+
+/* In a class, it binds as a function does. */
+static PyObject *function_bind(PyObject *self, PyObject *instance, PyObject *owner) {
+    (void)owner;
+    if (!instance || instance == Py_None) return Py_NewRef(self);
+    return PyObject_CallFunctionObjArgs(method_type, self, instance, NULL);
+}
+
+static int function_traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(((function_object *)self)->inner);
+    return traverse_holder(self, visit, arg);
+}
+
+/* Only a cache can close a cycle, so `inner` may stay, and the chain is whole for as long as it is seen. */
+static int function_clear(PyObject *self) {
+    clear_holder(self);
+    return 0;
+}
+
+static void function_dealloc(PyObject *self) {
+    function_object *function = (function_object *)self;
+    PyObject_GC_UnTrack(self);
+    clear_holder(self);
+    Py_XDECREF(function->inner);
+    Py_XDECREF(function->positions);
+    Py_XDECREF(function->names);
+    free_holder(self);
+}
+
+static PyMethodDef methods[] = {
+    {"_compile", METHOD(function_compile), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_graph", METHOD(function_graph), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_plan", METHOD(function_plan), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_kernel", METHOD(function_kernel), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_source", METHOD(function_source), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_jvp", function_jvp, METH_VARARGS, NULL},
+    {"_vjp", function_vjp, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "A function that lanewise made."},
+    {Py_tp_new, function_new},
+    {Py_tp_call, function_call},
+    {Py_tp_descr_get, function_bind},
+    {Py_tp_traverse, function_traverse},
+    {Py_tp_clear, function_clear},
+    {Py_tp_dealloc, function_dealloc},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+static PyType_Spec spec = {.name = "lanewise._core.Function",
+                           .basicsize = sizeof(function_object),
+                           .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+                           .slots = slots};
+
+static PyMethodDef functions[] = {{"define", define, METH_VARARGS, NULL}, {0}};
+
+int add_function(PyObject *module) {
+    PyObject *types = PyImport_ImportModule("types");
+    method_type = types ? PyObject_GetAttrString(types, "MethodType") : NULL;
+    Py_XDECREF(types);
+    function_type = method_type ? (PyTypeObject *)PyType_FromSpec(&spec) : NULL;
+    if (!function_type || PyModule_AddType(module, function_type) < 0) return -1;
+    return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,30 @@
+"""Write a function for one sample; lanewise batches, differentiates and compiles it.
+
+The names and their meanings are JAX's, with 64-bit types on by default.
+"""
+
+from lanewise import _core, errors, lax, numpy, stages, tree, tree_util, typing
+from lanewise._array import block_until_ready, device_get, device_put
+from lanewise._config import config
+from lanewise._core import Array, clear_caches, set_backend, set_threads, threads
+from lanewise._transforms import (
+    grad,
+    hessian,
+    jacfwd,
+    jacrev,
+    jit,
+    jvp,
+    make_graph,
+    value_and_grad,
+    vjp,
+    vmap,
+)
+
+__version__ = _core.version
+
+__all__ = [
+    "errors", "lax", "numpy", "stages", "tree", "tree_util", "typing",
+    "Array", "block_until_ready", "device_get", "device_put",
+    "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
+    "config", "clear_caches", "set_backend", "set_threads", "threads",
+]  # fmt: skip

@@ -1,0 +1,119 @@
+"""How an Array prints, iterates and goes to and from NumPy."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy
+
+from lanewise import _core
+from lanewise._core import Array
+from lanewise.errors import ConcretizationTypeError, TracerArrayConversionError
+from lanewise.tree_util import tree_map
+
+T = TypeVar("T")
+
+
+def device_put(x: Any, device: None = None) -> Any:
+    """Copies each leaf of a tree into an Array. The CPU is the only device."""
+    if device is not None:
+        raise ValueError(f"device_put: the only device is the default one, None; got {device!r}")
+    return tree_map(lambda leaf: _core.to_array(leaf, "device_put"), x)
+
+
+def device_get(x: Any) -> Any:
+    """Turns each Array in a tree into a read-only NumPy array, with no copy."""
+    return tree_map(lambda leaf: numpy.asarray(leaf) if isinstance(leaf, Array) else leaf, x)
+
+
+def block_until_ready(x: T) -> T:
+    """Returns its argument: every call has finished by the time that it returns."""
+    return x
+
+
+def _to_numpy(self: Array, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
+    # NumPy tries the buffer protocol first and hides its error, which this raises again.
+    view = numpy.asarray(memoryview(self))
+    return numpy.asarray(view, dtype) if copy is None else numpy.array(view, dtype, copy=copy)
+
+
+def _contents(self: Array, method: str) -> numpy.ndarray[Any, Any]:
+    try:
+        return numpy.asarray(self)
+    except TracerArrayConversionError as error:
+        raise ConcretizationTypeError(f"{method}: {str(error).partition(': ')[2]}") from None
+
+
+def _item(self: Array, *args: int) -> Any:
+    """One element, as a Python number."""
+    return _contents(self, "item").item(*args)
+
+
+def _tolist(self: Array) -> Any:
+    """The elements, as nested lists of Python numbers."""
+    return _contents(self, "tolist").tolist()
+
+
+def _repr(self: Array) -> str:
+    if self._is_traced:
+        return self._text
+    suffix = f"dtype={self.dtype.name}{', weak_type=True' if self.weak_type else ''})"
+    if self.size == 0:
+        return f"Array([], shape={self.shape}, {suffix}"
+    width = numpy.get_printoptions()["linewidth"]
+    text = (
+        "Array(" + numpy.array2string(numpy.asarray(self), separator=", ", prefix="Array(", suffix=",") + ","
+    )
+    fits = len(text.rpartition("\n")[2]) + len(suffix) < width
+    return text + (" " if fits else "\n      ") + suffix
+
+
+def _str(self: Array) -> str:
+    return self._text if self._is_traced else str(numpy.asarray(self))
+
+
+def _format(self: Array, spec: str) -> str:
+    if self._is_traced and not spec:
+        return self._text
+    known = numpy.asarray(self._concrete)
+    return format(known[()] if self.ndim == 0 else known, spec)
+
+
+def _positions(self: Array) -> range:
+    if self.ndim == 0:
+        raise TypeError("iteration over a 0-d array")
+    return range(len(self))
+
+
+def _iter(self: Array) -> Iterator[Array]:
+    return map(self.__getitem__, _positions(self))
+
+
+def _reversed(self: Array) -> Iterator[Array]:
+    return map(self.__getitem__, reversed(_positions(self)))
+
+
+def _unpickle(contents: numpy.ndarray[Any, Any], weak: bool) -> Array:
+    return _core.to_array(contents, "pickle", weak)
+
+
+def _reduce(self: Array) -> tuple[Any, ...]:
+    return _unpickle, (_contents(self, "pickle"), self.weak_type)
+
+
+_ATTRIBUTES: dict[str, Any] = {
+    # With this and no __array_ufunc__, `ndarray * x` defers to x, while numpy.sin(x) converts it.
+    "__array_priority__": 100,
+    "__array__": _to_numpy,
+    "__complex__": lambda self: complex(float(self)),
+    "__repr__": _repr,
+    "__str__": _str,
+    "__format__": _format,
+    "__iter__": _iter,
+    "__reversed__": _reversed,
+    "__reduce__": _reduce,
+    "item": _item,
+    "tolist": _tolist,
+    "block_until_ready": block_until_ready,
+}
+for _name, _value in _ATTRIBUTES.items():
+    setattr(Array, _name, _value)

@@ -1,0 +1,72 @@
+"""Python callables as the library's functions, and the base of what the transforms return."""
+
+import functools
+import inspect
+import types
+from collections.abc import Callable
+from typing import Any, Self
+
+from lanewise import _core
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def signature_of(fun: Callable[..., Any]) -> inspect.Signature | None:
+    """None for a callable that does not tell, as some written in C do not."""
+    try:
+        return inspect.signature(fun)
+    except (TypeError, ValueError):
+        return None
+
+
+def positional_names(fun: Callable[..., Any]) -> tuple[str, ...]:
+    # grad(f)(x) comes here at every call, and inspect.signature would take longer than all the rest.
+    if type(fun) is types.FunctionType and not fun.__dict__:
+        return fun.__code__.co_varnames[: fun.__code__.co_argcount]
+    signature = signature_of(fun)
+    return tuple(p.name for p in signature.parameters.values() if p.kind in _POSITIONAL) if signature else ()
+
+
+def _name_of(fun: Callable[..., Any]) -> str:
+    while isinstance(fun, functools.partial):
+        fun = fun.func
+    return str(getattr(fun, "__name__", type(fun).__name__))
+
+
+def as_function(transform: str, fun: Callable[..., Any]) -> _core.Function:
+    """A transformed function stands for itself, so the library sees one transform directly inside another."""
+    if isinstance(fun, _core.Function):
+        return fun
+    if not callable(fun):
+        raise TypeError(f"{transform}: expected a callable, got {fun!r}")
+    return _core.define(fun, (_name_of(fun), positional_names(fun)))
+
+
+class Transformed(_core.Function):
+    """A transformed function. Calls go straight to C: this class must not define __call__."""
+
+    __name__: str
+    __qualname__: str
+    __wrapped__: Callable[..., Any]
+
+    @classmethod
+    def of(
+        cls,
+        transform: str,
+        fun: Callable[..., Any],
+        options: tuple[Any, ...],
+        positions: tuple[int, ...] = (),
+        names: tuple[str, ...] = (),
+    ) -> Self:
+        """`positions` and `names` are the arguments that the transform treats unlike the others."""
+        self = cls(transform, as_function(transform, fun), options, positions, names)
+        self.__name__ = self.__qualname__ = _name_of(fun)
+        functools.update_wrapper(self, fun)
+        return self
+
+    def __repr__(self) -> str:
+        return f"<transformed function {self.__qualname__}>"
+
+    def __reduce__(self) -> str:
+        """Like a function, it is pickled by name, and is its own copy."""
+        return self.__qualname__
