@@ -56,6 +56,8 @@
 #define lw_floor_divide(x, y) lw_floor_divide(LW_VALUE(x), LW_VALUE(y))
 #define lw_mod(x, y) lw_mod(LW_VALUE(x), LW_VALUE(y))
 #define lw_fmod(x, y) lw_fmod(LW_VALUE(x), LW_VALUE(y))
+#define lw_quotient(x, y) lw_quotient(LW_VALUE(x), LW_VALUE(y))
+#define lw_rem(x, y) lw_rem(LW_VALUE(x), LW_VALUE(y))
 #define lw_pow(x, y) lw_pow(LW_VALUE(x), LW_VALUE(y))
 #define lw_minimum(x, y) lw_minimum(LW_VALUE(x), LW_VALUE(y))
 #define lw_maximum(x, y) lw_maximum(LW_VALUE(x), LW_VALUE(y))

@@ -21,7 +21,11 @@ LW_API lw_value lw_floor_divide(lw_value x, lw_value y);
 LW_API lw_value lw_mod(lw_value x, lw_value y);
 LW_API lw_value lw_fmod(lw_value x, lw_value y);
 
-/* x to the power y. If y is an integer number, and no array, this is a product that has the dtype of x. */
+/* C's / and %, in the operands' own dtype. An integer quotient is truncated; by 0, the two give -1 and x. */
+LW_API lw_value lw_quotient(lw_value x, lw_value y);
+LW_API lw_value lw_rem(lw_value x, lw_value y);
+
+/* x to the power y. If y is one integer that is not traced, this is a product that has the dtype of x. */
 LW_API lw_value lw_pow(lw_value x, lw_value y);
 
 /* -x, +x, |x|, the sign as -1, 0 or 1, x * x and 1 / x. */

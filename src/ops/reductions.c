@@ -123,5 +123,5 @@ node op_pmax(builder *b, node x, const char *axis_name) {
 }
 
 node op_axis_index(builder *b, const char *axis_name) {
-    return convert(b, collective(b, "axis_index", OP_axis_index, NO_NODE, axis_name), strong(LW_I32));
+    return collective(b, "axis_index", OP_axis_index, NO_NODE, axis_name);
 }
