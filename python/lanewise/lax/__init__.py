@@ -14,6 +14,7 @@ from lanewise._operations import (
     ceil,
     cos,
     cosh,
+    div,
     erf,
     exp,
     exp2,
@@ -22,6 +23,7 @@ from lanewise._operations import (
     log,
     log1p,
     reciprocal,
+    rem,
     rsqrt,
     sign,
     sin,
@@ -61,8 +63,8 @@ sub = _operations.subtract
 __all__ = [
     "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "axis_index", "bitwise_and",
     "bitwise_not", "bitwise_or", "bitwise_xor", "cbrt", "ceil", "clamp", "convert_element_type", "cos",
-    "cosh", "eq", "erf", "exp", "exp2", "expm1", "floor", "ge", "gt", "integer_pow", "is_finite", "le", "log",
-    "log1p", "lt", "max", "min", "mul", "ne", "neg", "pmax", "pmean", "pmin", "pow", "psum", "reciprocal",
-    "rsqrt", "select", "shift_left", "sign", "sin", "sinh", "sqrt", "square", "stop_gradient", "sub", "tan",
-    "tanh",
+    "cosh", "div", "eq", "erf", "exp", "exp2", "expm1", "floor", "ge", "gt", "integer_pow", "is_finite", "le",
+    "log", "log1p", "lt", "max", "min", "mul", "ne", "neg", "pmax", "pmean", "pmin", "pow", "psum",
+    "reciprocal", "rem", "rsqrt", "select", "shift_left", "sign", "sin", "sinh", "sqrt", "square",
+    "stop_gradient", "sub", "tan", "tanh",
 ]  # fmt: skip

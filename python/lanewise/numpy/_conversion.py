@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 import numpy
 
 from lanewise import _operations
-from lanewise._core import Array, is_operand
+from lanewise._core import Array, is_operand, to_array
 from lanewise.numpy._arguments import Operand, refuse
 from lanewise.typing import DTypeLike
 
@@ -42,7 +42,7 @@ def from_nested(operation: str, items: Sequence[Any], dtype: DTypeLike | None = 
         elements = numpy.array(items, dtype)
     except (ValueError, OverflowError) as error:
         raise type(error)(f"{operation}: {error}") from None
-    return _operations.array(elements)
+    return to_array(elements, operation)
 
 
 def _convert(operation: str, source: Any, dtype: DTypeLike | None) -> Array:
@@ -52,9 +52,9 @@ def _convert(operation: str, source: Any, dtype: DTypeLike | None) -> Array:
         error = ValueError if source is None else TypeError
         raise error(f"{operation}: expected an array, a number or a list, got {type(source).__name__}")
     if dtype is None:
-        return _operations.weaken(source) if type(source) in _NUMBERS else _operations.array(source)
+        return to_array(source, operation)
     if isinstance(source, int):  # NumPy checks the range, which reaches 2**64 for uint64.
-        return _operations.array(numpy.array(source, dtype))
+        return to_array(numpy.array(source, dtype), operation)
     return _operations.astype(source, dtype)
 
 

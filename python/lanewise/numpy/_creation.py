@@ -3,7 +3,7 @@
 from typing import SupportsIndex
 
 from lanewise import _operations
-from lanewise._core import Array
+from lanewise._core import Array, to_array
 from lanewise.numpy._arguments import Integers, Operand, refuse
 from lanewise.numpy._conversion import asarray
 from lanewise.typing import ArrayLike, DTypeLike
@@ -32,7 +32,7 @@ def full(
 def _full_like_in_shape(a: Operand, fill_value: Operand, dtype: DTypeLike | None, shape: Integers) -> Array:
     model = asarray(a, dtype)
     result = _operations.full(model.dtype, shape, fill_value)
-    return _operations.weaken(result) if model.weak_type else result
+    return to_array(result, "full_like", model.weak_type)
 
 
 def zeros_like(

@@ -12,7 +12,7 @@ def where(condition: Operand, x: Operand | None = None, y: Operand | None = None
     if x is None and y is None:
         raise NotImplementedError("where: finding the true positions is not supported; give x and y")
     if x is None or y is None:
-        raise ValueError("where: x and y must both be given")
+        raise TypeError("where: x and y must both be given")
     return _operations.where(condition, x, y)
 
 
