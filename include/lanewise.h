@@ -7,6 +7,7 @@
 #include "lanewise/arrays.h"
 #include "lanewise/functions.h"
 #include "lanewise/macros.h"
+#include "lanewise/operation_macros.h"
 #include "lanewise/operations.h"
 #include "lanewise/scopes.h"
 #include "lanewise/settings.h"

@@ -4,6 +4,7 @@
 #ifndef LANEWISE_OPERATION_MACROS_H
 #define LANEWISE_OPERATION_MACROS_H
 
+#include "macros.h"
 #include "operations.h"
 
 #ifndef __cplusplus

@@ -26,7 +26,7 @@ int checked_axis(const char *name, int64_t axis, type of, int added);
 axis_set checked_axes(const char *name, lw_ints axes, type of, int added);
 
 /* A list that is all zeros asks for the default. */
-static inline bool is_given(lw_ints list) { return list.count != 0 || list.items; }
+static inline bool list_given(lw_ints list) { return list.count != 0 || list.items; }
 
 static inline axis_set every_axis(int rank) { return (axis_set)(((uint64_t)1 << rank) - 1); }
 

@@ -80,13 +80,6 @@ node op_index(builder *b, node x, const index_item *items, int count) {
     return build_reshape(b, build_slice(b, x, ranges), result.rank, result.shape);
 }
 
-node slice_last_axis(builder *b, node x, axis_range range) {
-    type t = type_of(b, x);
-    axis_range ranges[MAX_RANK];
-    for (int i = 0; i < t.rank; i++) ranges[i] = i == t.rank - 1 ? range : whole(t.shape[i]);
-    return build_slice(b, x, ranges);
-}
-
 /* In a flattened matrix, a diagonal is a slice whose step is one more than a row. No other element is read,
  * so a NaN beside the diagonal cannot leak into it, as it would through a product with a mask. */
 static axis_range diagonal_range(expr rows, int64_t columns, int64_t offset) {
@@ -102,7 +95,7 @@ node op_diagonal(builder *b, const char *name, node x, int64_t offset, lw_ints a
     if (t.rank < 2)
         fail(LW_ERROR_VALUE, "%s: the array must have at least two axes, but is %s", name, type_text(t));
     lw_ints leading = LW_AXES(0, 1);
-    if (!is_given(axes)) axes = leading;
+    if (!list_given(axes)) axes = leading;
     checked_axes(name, axes, t, 0);
     if (axes.count != 2) fail(LW_ERROR_VALUE, "%s: the axes must be two, not %s", name, list_text(axes));
 
@@ -111,5 +104,8 @@ node op_diagonal(builder *b, const char *name, node x, int64_t offset, lw_ints a
     expr rows = flat.shape[t.rank - 2], columns = flat.shape[t.rank - 1];
     flat.shape[t.rank - 2] = expr_mul(rows, columns);
     x = build_reshape(b, x, t.rank - 1, flat.shape);
-    return slice_last_axis(b, x, diagonal_range(rows, expr_fix(columns), offset));
+    axis_range ranges[MAX_RANK];
+    for (int i = 0; i < t.rank - 2; i++) ranges[i] = whole(flat.shape[i]);
+    ranges[t.rank - 2] = diagonal_range(rows, expr_fix(columns), offset);
+    return build_slice(b, x, ranges);
 }

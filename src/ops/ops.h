@@ -79,9 +79,6 @@ typedef struct index_item {
 node op_index(builder *b, node x, const index_item *items, int count);
 node op_diagonal(builder *b, const char *name, node x, int64_t offset, lw_ints axes);
 
-/* A range of the last axis, which must lie within it. */
-node slice_last_axis(builder *b, node x, axis_range range);
-
 /* products.c */
 
 node op_dot(builder *b, node x, node y);

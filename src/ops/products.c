@@ -99,17 +99,15 @@ static int split_vectors(builder *b, node x, int64_t axis, node *components) {
     if (length != 2 && length != 3)
         fail(LW_ERROR_VALUE, "cross: the vectors must have 2 or 3 elements, but lie along axis %d of %s",
              along, type_text(t));
-    x = build_move_axis(b, x, along, t.rank - 1);
     for (int i = 0; i < length; i++)
-        components[i] = remove_axes(b, slice_last_axis(b, x, (axis_range){expr_int(i), expr_int(1), 1}),
-                                    AXIS(t.rank - 1));
+        components[i] = remove_axes(b, build_slice_axis(b, x, along, expr_int(i), expr_int(1)), AXIS(along));
     if (length == 2) components[2] = constant_like(b, components[0], 0);
     return (int)length;
 }
 
 node op_cross(builder *b, node x, node y, lw_ints axes) {
     lw_ints last = LW_AXES(-1, -1, -1);
-    if (!is_given(axes)) axes = last;
+    if (!list_given(axes)) axes = last;
     check_list("cross", "the axes", axes);
     if (axes.count != 3) fail(LW_ERROR_VALUE, "cross: the axes must be three, not %s", list_text(axes));
     element_type working = strong(common_type(b, (node[]){x, y}, 2).dtype);

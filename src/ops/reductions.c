@@ -5,7 +5,7 @@
 
 static axis_set reduced_axes(const builder *b, node x, const reduction *how) {
     type t = type_of(b, x);
-    return is_given(how->axes) ? checked_axes(how->name, how->axes, t, 0) : every_axis(t.rank);
+    return list_given(how->axes) ? checked_axes(how->name, how->axes, t, 0) : every_axis(t.rank);
 }
 
 static expr reduced_count(const builder *b, node x, const reduction *how) {

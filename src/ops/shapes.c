@@ -60,12 +60,12 @@ node op_expand_dims(builder *b, node x, lw_ints axes) {
 
 node op_squeeze(builder *b, node x, lw_ints axes) {
     type t = type_of(b, x);
-    axis_set asked = is_given(axes) ? checked_axes("squeeze", axes, t, 0) : every_axis(t.rank), removed = 0;
+    axis_set asked = list_given(axes) ? checked_axes("squeeze", axes, t, 0) : every_axis(t.rank), removed = 0;
     for (int i = 0; i < t.rank; i++) {
         if (!(asked & AXIS(i))) continue;
         if (expr_equal(t.shape[i], expr_int(1)))
             removed |= AXIS(i);
-        else if (is_given(axes))
+        else if (list_given(axes))
             fail(LW_ERROR_VALUE, "squeeze: axis %d of %s does not have size 1", i, type_text(t));
     }
     return remove_axes(b, x, removed);
@@ -74,10 +74,10 @@ node op_squeeze(builder *b, node x, lw_ints axes) {
 node op_transpose(builder *b, node x, lw_ints axes) {
     type t = type_of(b, x);
     check_list("transpose", "the axes", axes);
-    int order[MAX_RANK], count = is_given(axes) ? axes.count : t.rank;
+    int order[MAX_RANK], count = list_given(axes) ? axes.count : t.rank;
     axis_set seen = 0;
     for (int i = 0; i < count; i++) {
-        order[i] = is_given(axes) ? checked_axis("transpose", axes.items[i], t, 0) : t.rank - 1 - i;
+        order[i] = list_given(axes) ? checked_axis("transpose", axes.items[i], t, 0) : t.rank - 1 - i;
         seen |= AXIS(order[i]);
     }
     if (count != t.rank || seen != every_axis(t.rank))
@@ -111,6 +111,11 @@ node op_moveaxis(builder *b, node x, lw_ints from, lw_ints to) {
     return build_transpose(b, x, order);
 }
 
+static type first_piece(builder *b, const char *name, const node *pieces, int count) {
+    if (count == 0) fail(LW_ERROR_VALUE, "%s: it needs at least one array", name);
+    return type_of(b, pieces[0]);
+}
+
 /* Fails unless the pieces have one shape, but for the `free` axes. */
 static void check_pieces(builder *b, const char *name, lw_status status, const node *pieces, int count,
                          axis_set free) {
@@ -140,13 +145,13 @@ static node join(builder *b, const char *name, const node *pieces, int count, in
 }
 
 node op_stack(builder *b, const node *pieces, int count, int axis) {
-    axis = checked_axis("stack", axis, type_of(b, pieces[0]), 1);
+    axis = checked_axis("stack", axis, first_piece(b, "stack", pieces, count), 1);
     check_pieces(b, "stack", LW_ERROR_VALUE, pieces, count, 0);
     return join(b, "stack", pieces, count, axis, AXIS(axis));
 }
 
 node op_concatenate(builder *b, const node *pieces, int count, int axis) {
-    axis = checked_axis("concatenate", axis, type_of(b, pieces[0]), 0);
+    axis = checked_axis("concatenate", axis, first_piece(b, "concatenate", pieces, count), 0);
     check_pieces(b, "concatenate", LW_ERROR_TYPE, pieces, count, AXIS(axis));
     return join(b, "concatenate", pieces, count, axis, 0);
 }
