@@ -76,7 +76,7 @@ def entropy(lib: Any, batch: int = 1 << 15) -> Workload:
 
 
 def field(lib: Any, batch: int = 1 << 14) -> Workload:
-    """Laplacian of a small network of shared weights, as in a physics-informed loss. float32."""
+    """Laplacian of a small shared network, as in a physics-informed loss. float32."""
     np = lib.numpy
 
     def potential(x, layers):
@@ -93,7 +93,7 @@ def field(lib: Any, batch: int = 1 << 14) -> Workload:
 
 
 def mixture(lib: Any, batch: int = 1 << 16) -> Workload:
-    """Gradient of a Gaussian mixture's mean likelihood in its shared parameters. grad outside vmap. float64."""
+    """Gradient of a Gaussian mixture's mean likelihood in its parameters. grad outside vmap. float64."""
     np = lib.numpy
 
     def density(model, x):

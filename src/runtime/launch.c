@@ -75,11 +75,9 @@ typedef union real_bits {
 } real_bits;
 
 static scalar combined(port p, scalar total, scalar term) {
-    static const kernel_op numbers[] = {
-        [PORT_SUM] = K_ADD, [PORT_PRODUCT] = K_MUL, [PORT_MIN] = K_MIN, [PORT_MAX] = K_MAX};
     if (is_float_sum(p)) return (real_bits){.real = (real_bits){total}.real + (real_bits){term}.real}.bits;
-    kernel_op op = p.dtype != LW_BOOL ? numbers[p.role] : p.role == PORT_MIN ? K_AND : K_OR;
-    return evaluate_op(op, total_dtype(p), total_dtype(p), (const scalar[MAX_OPERANDS]){total, term});
+    return evaluate_op(reduction_op(p), total_dtype(p), total_dtype(p),
+                       (const scalar[MAX_OPERANDS]){total, term});
 }
 
 static void reset_partials(port p, void *partials, int64_t slots) {
