@@ -1,0 +1,396 @@
+/* Chooses the steps for a kernel. It walks backwards and skips what no chosen step has asked for, so a step
+ * absorbs an instruction just by using that one's operands. Each function therefore adds its last step first.
+ */
+#include "backend/interp/decode.h"
+
+/* How far an instruction may move down to join its one user. Its operands live that much longer. */
+enum { FARTHEST_MOVE = 16 };
+
+typedef struct chooser {
+    decoding *d;
+    const vector_steps *table;
+    const instruction *code;
+    kvalue *sources;   /* the instruction whose bits each one has: itself, unless it only renames them */
+    kvalue *stretches; /* the latest LOOP or END */
+    int *use_counts;
+    bool *wanted;
+    kvalue first_port, zero;
+} chooser;
+
+static int register_size(lw_dtype dtype) {
+    return dtype == LW_BOOL ? (int)sizeof(uint32_t) : dtype_size(dtype);
+}
+
+static lw_dtype word_for(lw_dtype dtype) { return dtype_with(KIND_UNSIGNED, register_size(dtype)); }
+
+static kvalue new_value(chooser *c, int cell_index, int size) {
+    PUSH(scratch(), &c->d->values, (step_value){cell_index, size, NO_VALUE});
+    return c->d->values.count - 1;
+}
+
+static kvalue new_register(chooser *c, lw_dtype dtype) { return new_value(c, -1, register_size(dtype)); }
+
+static int constant_cell(chooser *c, scalar bits) {
+    PUSH(scratch(), &c->d->constants, (cell){bits});
+    return 2 * c->d->k->port_count + c->d->constants.count - 1;
+}
+
+static kvalue new_constant(chooser *c, scalar bits) { return new_value(c, constant_cell(c, bits), 0); }
+
+static bool is_uniform(const chooser *c, kvalue v) { return c->d->by_lane || c->code[v].uniform; }
+
+static kvalue use(chooser *c, kvalue v) {
+    c->wanted[c->sources[v]] = true;
+    return c->sources[v];
+}
+
+/* The pointer lasts until the next step is added. */
+static chosen_step *add(chooser *c, step s) {
+    PUSH(scratch(), &c->d->steps, (chosen_step){s, EFFECT_NONE, NO_VALUE});
+    return &c->d->steps.items[c->d->steps.count - 1];
+}
+
+static step step_of(step_function *run, lw_dtype dtype, kvalue result, kvalue x) {
+    return (step){
+        run, result, {x, NO_VALUE, NO_VALUE, NO_VALUE}, .dtype = dtype, .size = register_size(dtype)};
+}
+
+static void mark(chooser *c, int index, step_effect effect, kvalue storage) {
+    c->d->steps.items[index].effect = effect;
+    c->d->steps.items[index].storage = storage;
+}
+
+static step_function *const *forms_of(const chooser *c, int op, lw_dtype dtype) {
+    step_function *const *forms = c->table->arithmetic[op][dtype];
+    return forms[0] ? forms : c->table->arithmetic[op][word_for(dtype)];
+}
+
+static void add_copy(chooser *c, kvalue result, kvalue v) {
+    lw_dtype dtype = c->code[v].dtype;
+    add(c, step_of(is_uniform(c, v) ? forms_of(c, STEP_BROADCAST, dtype)[0] : copy_lanes, dtype, result,
+                   use(c, v)));
+}
+
+/* A tile that holds the value, for a step that has been added already. */
+static kvalue as_lanes(chooser *c, kvalue v) {
+    if (!is_uniform(c, v)) return use(c, v);
+    kvalue spread = new_register(c, c->code[v].dtype);
+    add_copy(c, spread, v);
+    return spread;
+}
+
+/* The step's operands are instructions. Those that the form takes as tiles are broadcast if need be. */
+static void add_with_lanes(chooser *c, step s, int count, int form) {
+    int index = c->d->steps.count;
+    add(c, s);
+    for (int j = 0; j < count; j++) {
+        kvalue v = form >> (count - 1 - j) & 1 ? use(c, s.operands[j]) : as_lanes(c, s.operands[j]);
+        c->d->steps.items[index].step.operands[j] = v;
+    }
+}
+
+static step step_like(const instruction *in, step_function *run, kvalue result) {
+    step s = step_of(run, in->dtype, result, NO_VALUE);
+    for (int j = 0; j < MAX_OPERANDS; j++) s.operands[j] = in->operands[j];
+    s.op = in->op;
+    s.detail = (int64_t)in->immediate;
+    return s;
+}
+
+static step_function *cast_function(const chooser *c, lw_dtype to, lw_dtype from) {
+    return c->table->cast[to][from] ? c->table->cast[to][from] : c->table->cast[word_for(to)][from];
+}
+
+static void choose_cast(chooser *c, const instruction *in, kvalue result) {
+    lw_dtype from = c->code[in->operands[0]].dtype;
+    if (dtype_is(in->dtype, KIND_FLOAT) && register_size(from) < 4) {
+        kvalue wide = new_register(c, LW_I32);
+        add(c, step_of(cast_function(c, in->dtype, LW_I32), in->dtype, result, wide));
+        add(c, step_of(cast_function(c, LW_I32, from), LW_I32, wide, use(c, in->operands[0])));
+    } else {
+        add(c, step_of(cast_function(c, in->dtype, from), in->dtype, result, use(c, in->operands[0])));
+    }
+}
+
+/* Whether a value may be made where its user is, and so need not be kept. */
+static bool can_join(const chooser *c, kvalue v, kvalue user) {
+    return c->use_counts[v] == 1 && c->stretches[v] == c->stretches[user] && !is_uniform(c, v);
+}
+
+/* If v is something * variable + constant, that something; else NO_VALUE. */
+static kvalue horner_factor(const chooser *c, kvalue v, kvalue variable) {
+    const instruction *in = &c->code[v];
+    if (in->op != K_FMA || c->code[in->operands[2]].op != K_CONSTANT) return NO_VALUE;
+    return in->operands[0] == variable   ? in->operands[1]
+           : in->operands[1] == variable ? in->operands[0]
+                                         : NO_VALUE;
+}
+
+static bool choose_polynomial(chooser *c, kvalue v, kvalue variable, kvalue result) {
+    scalar coefficients[HIGHEST_DEGREE];
+    kvalue leading = v, inner = NO_VALUE;
+    int degree = 0;
+    while (degree < HIGHEST_DEGREE && (leading == v || can_join(c, leading, v)) &&
+           (inner = horner_factor(c, leading, variable)) != NO_VALUE) {
+        coefficients[degree++] = c->code[c->code[leading].operands[2]].immediate;
+        leading = inner;
+    }
+    if (degree < 2 || is_uniform(c, variable)) return false;
+    lw_dtype dtype = c->code[v].dtype;
+    step s =
+        step_of(c->table->polynomial[dtype][degree][is_uniform(c, leading)], dtype, result, use(c, leading));
+    s.operands[1] = use(c, variable);
+    s.operands[2] = new_constant(c, coefficients[--degree]);
+    while (degree) constant_cell(c, coefficients[--degree]);
+    add(c, s);
+    return true;
+}
+
+static bool absorb_negation(const chooser *c, kvalue *v) {
+    if (c->code[*v].op != K_NEG) return false;
+    *v = c->code[*v].operands[0];
+    return true;
+}
+
+static int signed_fma(const chooser *c, kvalue *operands) {
+    static const int ops[2][2] = {{K_FMA, STEP_FMS}, {STEP_FNMA, STEP_FNMS}};
+    bool negates_product = absorb_negation(c, &operands[0]) != absorb_negation(c, &operands[1]);
+    return ops[negates_product][absorb_negation(c, &operands[2])];
+}
+
+/* The first step that this adds is the one that gives the result. */
+static void choose_arithmetic(chooser *c, kvalue v, kvalue result) {
+    const instruction *in = &c->code[v];
+    if (in->op == K_CAST) {
+        choose_cast(c, in, result);
+        return;
+    }
+    for (int j = 0; j < 2 && in->op == K_FMA; j++)
+        if (choose_polynomial(c, v, in->operands[j], result)) return;
+    step s = step_like(in, NULL, result);
+    int count = kernel_ops[in->op].operand_count, form = 0;
+    int op = in->op == K_FMA ? signed_fma(c, s.operands) : (int)in->op;
+    kvalue first = s.operands[0];
+    if ((is_commutative(in->op) || in->op == K_FMA) && is_uniform(c, first))
+        s.operands[0] = s.operands[1], s.operands[1] = first;
+    lw_dtype dtype = c->code[s.operands[count - 1]].dtype;
+    for (int j = MAX(count - 2, 0); j < count && dtype != LW_BOOL; j++)
+        form = 2 * form + is_uniform(c, s.operands[j]);
+    step_function *const *forms = forms_of(c, op, dtype);
+    if (!forms[form]) form = 0;
+    s.run = forms[form];
+    add_with_lanes(c, s, count, form);
+}
+
+static bool can_make_in_place(const chooser *c, kvalue v, kvalue user) {
+    v = c->sources[v];
+    return is_arithmetic(c->code[v].op) && can_join(c, v, user) && user - v <= FARTHEST_MOVE;
+}
+
+/* Leaves a value in the tile `result`. Its first step does the writing. */
+static void deliver(chooser *c, kvalue result, kvalue v, kvalue user) {
+    if (can_make_in_place(c, v, user))
+        choose_arithmetic(c, c->sources[v], result);
+    else
+        add_copy(c, result, v);
+}
+
+/* The same, as memory holds it: a bool takes one byte. */
+static void deliver_elements(chooser *c, kvalue result, kvalue v, kvalue user) {
+    if (c->code[v].dtype != LW_BOOL)
+        deliver(c, result, v, user);
+    else
+        add_with_lanes(c, step_of(cast_function(c, LW_U8, LW_BOOL), LW_U8, result, v), 1, 0);
+}
+
+static bool has_port(kernel_op op) { return op == K_LOAD || op == K_FILL || writes_port(op); }
+
+/* A step of memory, with its place and its index. */
+static step memory_step(chooser *c, const instruction *in, step_function *run, kvalue result) {
+    kvalue place = has_port(in->op) ? c->first_port + (kvalue)in->immediate : use(c, in->operands[0]);
+    kvalue index = in->operands[in->op != K_LOAD && in->op != K_STORE && in->op != K_ACCUMULATE];
+    step s = step_of(run, in->dtype, result, place);
+    s.size = dtype_size(in->dtype);
+    const instruction *sum = &c->code[index];
+    bool displaced = sum->op == K_ADD && c->code[sum->operands[1]].op == K_CONSTANT;
+    s.detail = (int64_t)(displaced               ? c->code[sum->operands[1]].immediate
+                         : sum->op == K_CONSTANT ? sum->immediate
+                                                 : 0);
+    s.operands[1] = sum->op == K_CONSTANT ? c->zero : use(c, displaced ? sum->operands[0] : index);
+    if (in->op == K_ACCUMULATE) s.op = reduction_op(c->d->k->ports[in->immediate]);
+    return s;
+}
+
+/* A value whose cell points into a port when it can, and otherwise to a register. */
+static void add_port_view(chooser *c, const instruction *in, step_function *run, kvalue view) {
+    step s = memory_step(c, in, run, view);
+    s.operands[2] = new_value(c, -1, s.size);
+    c->d->values.items[view] = (step_value){-1, 0, s.operands[2]};
+    add(c, s);
+}
+
+static void choose_load(chooser *c, kvalue v) {
+    kvalue view = c->code[v].dtype == LW_BOOL ? new_value(c, -1, 0) : v;
+    if (view != v) add(c, step_of(cast_function(c, LW_BOOL, LW_U8), LW_BOOL, v, view));
+    add_port_view(c, &c->code[v], load_lanes, view);
+}
+
+static step_function *reduction_function(const chooser *c, kernel_op op, lw_dtype dtype) {
+    if (dtype == LW_BOOL) return c->table->accumulate[op == K_AND ? K_MIN : K_MAX][LW_U8];
+    return c->table->accumulate[op][dtype] ? c->table->accumulate[op][dtype]
+                                           : c->table->accumulate[op][word_for(dtype)];
+}
+
+static void choose_store(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    kvalue stored = in->operands[1];
+    step s = memory_step(c, in, store_lanes, NO_VALUE);
+    if (in->op == K_ACCUMULATE) s.run = reduction_function(c, s.op, in->dtype);
+    bool as_it_is = in->dtype != LW_BOOL && !is_uniform(c, stored) && !can_make_in_place(c, stored, v);
+    s.operands[2] = as_it_is ? use(c, stored) : new_value(c, -1, s.size);
+    add(c, s);
+    if (as_it_is) return;
+    deliver_elements(c, s.operands[2], stored, v);
+    if (in->op == K_STORE) add_port_view(c, in, aim_at_port, s.operands[2]);
+}
+
+static void choose_array_access(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    kvalue row = new_value(c, -1, 0);
+    int index = c->d->steps.count;
+    if (in->op == K_WRITE) {
+        deliver_elements(c, row, in->operands[2], v);
+        mark(c, index, EFFECT_WRITE, in->operands[0]);
+    } else if (in->dtype == LW_BOOL) {
+        add(c, step_of(cast_function(c, LW_BOOL, LW_U8), LW_BOOL, v, row));
+    } else {
+        add(c, step_of(copy_lanes, in->dtype, v, row));
+        mark(c, index, EFFECT_SNAPSHOT, in->operands[0]);
+    }
+    add(c, memory_step(c, in, locate_row, row))->effect = EFFECT_INVARIANT;
+}
+
+static void choose_varying(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    int index = c->d->steps.count;
+    switch (in->op) {
+    case K_LANE: add(c, step_like(in, number_lanes, v)); break;
+    case K_RARE: add_with_lanes(c, step_like(in, rare_lanes, v), MAX_OPERANDS, 0); break;
+    case K_LOAD: choose_load(c, v); break;
+    case K_STORE:
+    case K_ACCUMULATE: choose_store(c, v); break;
+    case K_READ:
+    case K_WRITE: choose_array_access(c, v); break;
+    case K_VARIABLE: deliver(c, v, in->operands[0], v); break;
+    case K_GET:
+        add_copy(c, v, in->operands[0]);
+        mark(c, index, EFFECT_SNAPSHOT, in->operands[0]);
+        break;
+    case K_SET:
+        deliver(c, use(c, in->operands[0]), in->operands[1], v);
+        mark(c, index, EFFECT_WRITE, in->operands[0]);
+        break;
+    default: choose_arithmetic(c, v, v);
+    }
+}
+
+static step uniform_step(chooser *c, kvalue v) {
+    static step_function *const functions[KERNEL_OP_COUNT] = {
+        [K_PARAMETER] = get_parameter, [K_LANE] = get_lane,      [K_RARE] = rare_scalar,
+        [K_LOAD] = load_scalar,        [K_STORE] = store_scalar, [K_ACCUMULATE] = accumulate_scalar,
+        [K_READ] = read_scalar,        [K_WRITE] = write_scalar, [K_VARIABLE] = copy_scalar,
+        [K_GET] = copy_scalar};
+    const instruction *in = &c->code[v];
+    int count = kernel_ops[in->op].operand_count;
+    if (in->op == K_SET)
+        return step_of(copy_scalar, in->dtype, use(c, in->operands[0]), use(c, in->operands[1]));
+    if (in->op == K_LOAD || in->op == K_READ) return memory_step(c, in, functions[in->op], v);
+    if (in->op == K_WRITE || writes_port(in->op)) {
+        step s = memory_step(c, in, functions[in->op], NO_VALUE);
+        s.operands[2] = use(c, in->operands[count - 1]);
+        return s;
+    }
+    step s = step_like(in, functions[in->op], v);
+    for (int j = 0; j < count; j++) s.operands[j] = use(c, in->operands[j]);
+    if (!is_arithmetic(in->op)) return s;
+    s.operand_dtype = c->code[in->operands[count - 1]].dtype;
+    s.run = scalar_arithmetic(in->op, s.operand_dtype);
+    return s;
+}
+
+static void choose_transfer(chooser *c, const instruction *in) {
+    step s = memory_step(c, in, in->op == K_FILL ? fill_array : drain_array, NO_VALUE);
+    s.operands[2] = use(c, in->operands[0]);
+    s.operands[3] = new_constant(c, c->code[in->operands[0]].immediate);
+    add(c, s);
+    if (in->op == K_FILL) mark(c, c->d->steps.count - 1, EFFECT_WRITE, in->operands[0]);
+}
+
+static void choose(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    step s = step_of(NULL, in->dtype, v, NO_VALUE);
+    switch (in->op) {
+    case K_CONSTANT: c->d->values.items[v].cell = constant_cell(c, in->immediate); break;
+    case K_FILL:
+    case K_DRAIN: choose_transfer(c, in); break;
+    case K_ARRAY:
+        s.run = locate_array;
+        s.detail = in->offset;
+        add(c, s)->effect = EFFECT_INVARIANT;
+        break;
+    case K_LOOP: add(c, step_of(begin_loop, LW_I64, v, NO_VALUE)); break;
+    case K_END:
+        s = step_of(end_loop, LW_I64, NO_VALUE, use(c, in->operands[0]));
+        s.operands[1] = use(c, c->code[in->operands[0]].operands[0]);
+        add(c, s);
+        break;
+    default:
+        if (!is_uniform(c, v))
+            choose_varying(c, v);
+        else
+            add(c, uniform_step(c, v))->effect = !c->d->by_lane ? EFFECT_INVARIANT : EFFECT_NONE;
+    }
+}
+
+static bool only_renames(const instruction *code, const instruction *in) {
+    if (in->op != K_CAST) return in->op == K_BITCAST;
+    lw_dtype from = code[in->operands[0]].dtype;
+    return dtype_is(from, KIND_INTEGER) && dtype_is(in->dtype, KIND_INTEGER) &&
+           dtype_size(from) == dtype_size(in->dtype);
+}
+
+static void survey(chooser *c) {
+    for (kvalue v = 0, stretch = 0; v < c->d->k->count; v++) {
+        const instruction *in = &c->code[v];
+        if (in->op == K_LOOP || in->op == K_END) stretch = v;
+        c->stretches[v] = stretch;
+        c->sources[v] = only_renames(c->code, in) ? c->sources[in->operands[0]] : v;
+        for (int j = 0; j < kernel_ops[in->op].operand_count && c->sources[v] == v; j++)
+            c->use_counts[c->sources[in->operands[j]]]++;
+        new_value(c, -1, is_uniform(c, v) || in->op == K_ARRAY ? 0 : register_size(in->dtype));
+    }
+}
+
+void choose_steps(decoding *d, const vector_steps *table) {
+    int count = d->k->count;
+    chooser c = {d,
+                 table,
+                 d->k->instructions,
+                 .sources = NEW(scratch(), kvalue, count),
+                 .stretches = NEW(scratch(), kvalue, count),
+                 .use_counts = NEW(scratch(), int, count),
+                 .wanted = NEW(scratch(), bool, count),
+                 .first_port = count};
+    survey(&c);
+    for (int i = 0; i < d->k->port_count; i++) new_value(&c, 2 * i, 0);
+    c.zero = new_constant(&c, 0);
+    for (kvalue v = count - 1; v >= 0; v--) {
+        kernel_op op = c.code[v].op;
+        if (c.wanted[v] || writes_port(op) || writes_storage(op) || op == K_END) choose(&c, v);
+    }
+    for (int i = 0, j = d->steps.count - 1; i < j; i++, j--) {
+        chosen_step later = d->steps.items[i];
+        d->steps.items[i] = d->steps.items[j];
+        d->steps.items[j] = later;
+    }
+}

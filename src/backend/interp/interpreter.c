@@ -1,0 +1,147 @@
+/* Makes and runs the interpreter's programs. Scratch holds the machine, then its registers, then the arrays.
+ */
+#include "backend/interp/interpreter.h"
+
+#include <string.h>
+
+#include "backend/interp/decode.h"
+#include "base/target.h"
+
+/* A tile is as wide as lets its registers stay in the first cache. It pays to spill into the second before
+ * going below AMORTISED_TILE, where calling a step costs as much as its work. */
+enum {
+    WIDEST_TILE = 1024,
+    AMORTISED_TILE = 128,
+    FIRST_CACHE_BYTES = 24 << 10,
+    SECOND_CACHE_BYTES = 384 << 10
+};
+
+/* With more than this in one lane's arrays, lanes run one at a time. */
+enum { MOST_TILED_BYTES = 4 << 20 };
+
+struct interpreter {
+    counted counted;
+    arena memory;
+    const kernel *k;
+    const step *prologue; /* runs once in a launch */
+    const step *body;     /* runs for each tile */
+    const cell *constants;
+    const int *register_sizes;
+    int constant_count, register_count, cell_count;
+    int64_t register_bytes; /* for each lane */
+    int64_t tile;
+};
+
+static int64_t round_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
+
+static const vector_steps *steps_for(const target *cpu) {
+#ifdef __x86_64__
+    if (cpu->isa == ISA_AVX512) return &avx512_steps;
+    if (cpu->isa == ISA_AVX2) return &avx2_steps;
+#endif
+    (void)cpu;
+    return &baseline_steps;
+}
+
+/* Finds the steps that need run only once in a launch, and takes the effect from the others. */
+static int count_invariants(decoding *d) {
+    bool *settled = NEW(scratch(), bool, d->cell_count);
+    memset(settled, true, (size_t)(2 * d->k->port_count + d->constants.count));
+    int count = 0;
+    for (chosen_step *chosen = d->steps.items; chosen < d->steps.items + d->steps.count; chosen++) {
+        for (int j = 0; j < MAX_OPERANDS && chosen->effect == EFFECT_INVARIANT; j++)
+            if (!settled[chosen->step.operands[j]]) chosen->effect = EFFECT_NONE;
+        if (chosen->effect == EFFECT_INVARIANT) settled[chosen->step.result] = true, count++;
+    }
+    return count;
+}
+
+static void pack_steps(interpreter *code, decoding *d) {
+    int invariant_count = count_invariants(d);
+    step *prologue = NEW(&code->memory, step, d->steps.count + 2), *body = prologue + invariant_count + 1;
+    code->prologue = prologue;
+    code->body = body;
+    LIST(const step *) loops = {0};
+    for (int i = 0; i < d->steps.count; i++) {
+        step s = d->steps.items[i].step;
+        if (s.run == begin_loop) PUSH(scratch(), &loops, body + 1);
+        if (s.run == end_loop) s.detail = body - loops.items[--loops.count];
+        if (s.run) *(d->steps.items[i].effect == EFFECT_INVARIANT ? prologue++ : body++) = s;
+    }
+    prologue->run = body->run = end_program;
+}
+
+static int64_t choose_tile(const interpreter *code) {
+    int64_t all_bytes = MAX(code->register_bytes + code->k->scratch_bytes, 1);
+    int64_t lanes = MAX(FIRST_CACHE_BYTES / all_bytes, MIN(AMORTISED_TILE, SECOND_CACHE_BYTES / all_bytes));
+    return MAX(MIN(lanes, WIDEST_TILE) / LANE_BLOCK, 1) * LANE_BLOCK;
+}
+
+static void finish_interpreter(void *object) { arena_free(&((interpreter *)object)->memory); }
+
+interpreter *interpreter_new(const kernel *k) {
+    decoding d = {.k = k, .by_lane = k->single || k->scratch_bytes > MOST_TILED_BYTES};
+    choose_steps(&d, steps_for(current_target()));
+    assign_cells(&d);
+    interpreter *code = counted_new(sizeof *code, finish_interpreter);
+    code->k = arena_hold(&code->memory, k);
+    pack_steps(code, &d);
+    code->constant_count = d.constants.count;
+    code->constants = COPY(&code->memory, d.constants.items, d.constants.count);
+    code->register_count = d.register_sizes.count;
+    code->register_sizes = COPY(&code->memory, d.register_sizes.items, d.register_sizes.count);
+    code->cell_count = d.cell_count;
+    for (int i = 0; i < code->register_count; i++) code->register_bytes += code->register_sizes[i];
+    code->tile = d.by_lane ? 1 : choose_tile(code);
+    return code;
+}
+
+static int64_t padded_lanes(const interpreter *code, int64_t lanes) {
+    return lanes >= code->tile ? code->tile : round_up(lanes, LANE_BLOCK);
+}
+
+static int64_t machine_bytes(const interpreter *code) {
+    return round_up((int64_t)(sizeof(machine) + (size_t)code->cell_count * sizeof(cell)), SCRATCH_ALIGNMENT);
+}
+
+/* Narrow registers are padded, so that all stay aligned. */
+static int64_t register_stride(int size, int64_t width) { return round_up(size * width, SCRATCH_ALIGNMENT); }
+
+size_t interpreter_scratch_bytes(const interpreter *code, int64_t lanes) {
+    int64_t width = padded_lanes(code, MAX(lanes, 1)),
+            padding = (int64_t)code->register_count * SCRATCH_ALIGNMENT;
+    return (size_t)(machine_bytes(code) + padding + (code->register_bytes + code->k->scratch_bytes) * width);
+}
+
+static machine *set_up(const interpreter *code, const launch *call) {
+    const kernel *k = code->k;
+    machine *m = call->scratch;
+    *m = (machine){k->routines, call->parameters, .width = padded_lanes(code, call->end - call->begin)};
+    for (int i = 0; i < k->port_count; i++) {
+        int parameter = k->ports[i].stride_parameter;
+        m->cells[2 * i].address = call->ports[i];
+        m->cells[2 * i + 1].number = parameter < 0 ? k->ports[i].stride : call->parameters[parameter];
+    }
+    memcpy(&m->cells[2 * k->port_count], code->constants, (size_t)code->constant_count * sizeof(cell));
+    char *next = (char *)m + machine_bytes(code);
+    for (int i = 0; i < code->register_count; i++) {
+        m->cells[code->cell_count - code->register_count + i].address = next;
+        next += register_stride(code->register_sizes[i], m->width);
+    }
+    m->arrays = next;
+    return m;
+}
+
+static void run_steps(const step *next, machine *m) {
+    while (next) next = next->run(next, m);
+}
+
+void interpreter_run(const interpreter *code, const launch *call) {
+    machine *m = set_up(code, call);
+    run_steps(code->prologue, m);
+    for (m->first = call->begin; m->first < call->end; m->first += m->count) {
+        m->count = MIN(call->end - m->first, m->width);
+        m->padded = padded_lanes(code, m->count);
+        run_steps(code->body, m);
+    }
+}

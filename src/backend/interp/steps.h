@@ -1,0 +1,111 @@
+/* Steps: what the interpreter runs. Each is a function and the cells that it works on.
+ *
+ * A uniform value's cell holds its bits. A varying value's cell holds the address of a tile of lanes: a
+ * register, a row of an array, or part of a port. In a register a bool is a mask of 32 bits. */
+#ifndef LW_BACKEND_INTERP_STEPS_H
+#define LW_BACKEND_INTERP_STEPS_H
+
+#include "backend/backend.h"
+#include "kernel/kernel.h"
+
+typedef union cell {
+    scalar bits;
+    int64_t number;
+    char *address;
+} cell;
+
+/* One thread's state, at the start of its scratch. */
+typedef struct machine {
+    const routine *routines;
+    const int64_t *parameters;
+    char *arrays;
+    int64_t width;  /* the lanes in a register, or in a row of an array */
+    int64_t first;  /* this tile's first lane */
+    int64_t count;  /* the lanes in this tile. Only these touch a port or call a routine. */
+    int64_t padded; /* the lanes that arithmetic runs on: the count, up to a multiple of LANE_BLOCK */
+    cell cells[];   /* first each port's address and stride, then the constants */
+} machine;
+
+typedef struct step step;
+
+/* Returns the step to run next. A result may be in just the place of an operand, but overlaps it no other
+ * way.
+ */
+typedef const step *step_function(const step *s, machine *m);
+
+struct step {
+    step_function *run;
+    int32_t result, operands[MAX_OPERANDS];
+    uint8_t op, dtype, operand_dtype, size; /* for the functions that serve several */
+    int64_t detail;
+};
+
+static inline cell operand_cell(const step *s, const machine *m, int j) { return m->cells[s->operands[j]]; }
+
+/* A step of memory has a port or an array first, then an index, to which it adds its detail. */
+static inline int64_t element_index(const step *s, const machine *m) {
+    return (int64_t)(operand_cell(s, m, 1).bits + (uint64_t)s->detail);
+}
+
+static inline int64_t port_stride(const step *s, const machine *m) {
+    return m->cells[s->operands[0] + 1].number;
+}
+
+/* Where the tile's first lane finds its element. */
+static inline char *port_element(const step *s, const machine *m) {
+    return operand_cell(s, m, 0).address + (m->first * port_stride(s, m) + element_index(s, m)) * s->size;
+}
+
+static inline char *port_partials(const step *s, const machine *m) {
+    return operand_cell(s, m, 0).address + element_index(s, m) * PARTIALS * s->size;
+}
+
+static inline char *array_row(const step *s, const machine *m) {
+    return operand_cell(s, m, 0).address + element_index(s, m) * m->width * s->size;
+}
+
+/* Steps on uniform values. */
+step_function *scalar_arithmetic(kernel_op op, lw_dtype operand_dtype);
+step_function copy_scalar, load_scalar, store_scalar, accumulate_scalar, read_scalar, write_scalar,
+    rare_scalar;
+step_function get_parameter, get_lane, locate_array, begin_loop, end_loop, end_program;
+
+/* Steps that move tiles. */
+step_function copy_lanes, number_lanes, rare_lanes, locate_row, load_lanes, aim_at_port, store_lanes;
+step_function fill_array, drain_array;
+
+/* Combines the lanes that are left after the tile's last whole block. */
+void accumulate_tail(const step *s, const machine *m);
+
+/* Vector steps do the arithmetic instructions, and these. */
+enum {
+    STEP_BROADCAST = K_BITCAST + 1,
+    STEP_FMS,  /* a * b - c */
+    STEP_FNMA, /* -(a * b) + c */
+    STEP_FNMS, /* -(a * b) - c */
+    VECTOR_OP_COUNT
+};
+
+/* A form says which operands are uniform. */
+enum { LAST_UNIFORM = 1, NEXT_TO_LAST_UNIFORM = 2, FORM_COUNT = 4 };
+
+enum { HIGHEST_DEGREE = 8 };
+
+/* Indexed by the dtype of the last operand. Where only bits matter, the unsigned dtype stands for all of its
+ * size. Every instruction has form 0, and the common ones have others. */
+typedef struct vector_steps {
+    step_function *arithmetic[VECTOR_OP_COUNT][DTYPE_COUNT][FORM_COUNT];
+    step_function *accumulate[K_MAX + 1][DTYPE_COUNT];
+    step_function *cast[DTYPE_COUNT][DTYPE_COUNT]; /* to, from. Narrow integers reach floats through int32. */
+
+    /* Horner's rule, by degree and by whether the leading coefficient is uniform. The operands are that
+     * coefficient, the variable, and the first of the cells that hold the other coefficients. */
+    step_function *polynomial[DTYPE_COUNT][HIGHEST_DEGREE + 1][2];
+} vector_steps;
+
+extern const vector_steps baseline_steps;
+#ifdef __x86_64__
+extern const vector_steps avx2_steps, avx512_steps;
+#endif
+
+#endif
