@@ -5,7 +5,10 @@
 
 static c_type vector_of(lw_dtype dtype) { return (c_type){dtype, true}; }
 
-static const char *converted(source *s, lw_dtype to, const char *value) {
+static const char *converted(source *s, lw_dtype to, lw_dtype from, const char *value) {
+    const char *special = format("from_%s", dtypes[from].short_name);
+    if (find_spelling(s->dialect, special, to, s->width * dtype_size(to)))
+        return format("%s(%s)", operation(s, special, vector_of(to)), value);
     return format("__builtin_convertvector(%s, %s)", value, type_name(s, vector_of(to)));
 }
 
@@ -14,7 +17,9 @@ static const char *resized(source *s, lw_dtype to, lw_dtype from, const char *va
     if (to == from) return value;
     for (int size = dtype_size(from); size != dtype_size(to);) {
         size = size < dtype_size(to) ? size * 2 : size / 2;
-        value = converted(s, dtype_with(dtypes[from].kind, size), value);
+        lw_dtype next = dtype_with(dtypes[from].kind, size);
+        value = converted(s, next, from, value);
+        from = next;
     }
     return format("(%s)%s", type_name(s, vector_of(to)), value);
 }
@@ -41,8 +46,8 @@ static const char *long_to_double(source *s, lw_dtype from) {
 }
 
 static const char *integers_to_floats(source *s, lw_dtype to, lw_dtype from) {
-    if (dtype_size(from) < 4) return converted(s, to, resized(s, LW_I32, from, "(a)"));
-    if (dtype_size(from) < 8 || s->dialect->converts_longs) return converted(s, to, "a");
+    if (dtype_size(from) < 4) return converted(s, to, LW_I32, resized(s, LW_I32, from, "(a)"));
+    if (dtype_size(from) < 8 || s->dialect->converts_longs) return converted(s, to, from, "a");
     if (to == LW_F64) return long_to_double(s, from);
     text lanes = {0}; /* some compilers would round twice, by way of float64 */
     for (int i = 0; i < s->width; i++) append(&lanes, "%s(a)[%d]", i ? ", " : "", i);
@@ -62,7 +67,7 @@ static const char *float_to_integer(source *s, c_type to, lw_dtype from) {
     const char *above = format("%s(%s, a)", operation(s, "le", real), high);
     if (to.vector) {
         lw_dtype through = dtype_size(to.dtype) < 4 ? LW_I32 : to.dtype;
-        inside = resized(s, to.dtype, through, converted(s, through, inside));
+        inside = resized(s, to.dtype, through, converted(s, through, from, inside));
         above = resized(s, signed_like(to.dtype), signed_like(from), above);
     } else {
         inside = format("(%s)%s", type_name(s, to), inside);
@@ -81,7 +86,7 @@ static const char *cast_body(source *s, c_type to, lw_dtype from) {
     if (from == LW_BOOL)
         return format("(%s)(%s & %s)", type_name(s, to), mask_for(s, to, "(a)"),
                       constant(s, vector_of(signed_like(to.dtype)), scalar_of_int(to.dtype, 1)));
-    if (from_float) return converted(s, to.dtype, "a");
+    if (from_float) return converted(s, to.dtype, from, "a");
     return to_float ? integers_to_floats(s, to.dtype, from) : resized(s, to.dtype, from, "(a)");
 }
 

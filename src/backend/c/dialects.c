@@ -50,7 +50,7 @@ static const spelling portable[] = {
     {"lt(a, b)",      ANY,      ALL_FORMS, "($I)((a) < (b))"},
     {"le(a, b)",      ANY,      ALL_FORMS, "($I)((a) <= (b))"},
     {"select(m, a, b)", ANY,    SCALAR,    "(m) ? (a) : (b)"},
-    {"select(m, a, b)", ANY,    VECTORS,   "($T)(($I)(b) ^ ((($I)(a) ^ ($I)(b)) & (m)))"},
+    {"select(m, a, b)", ANY,    VECTORS,   "($T)((($I)(a) & (m)) | (($I)(b) & ~(m)))"},
     {"any(m)",        ANY,      SCALAR,    "m"},
     {"any(m)",        ANY,      VECTORS,   "({ $S any_ = 0; $[any_ |= (m)[#]]; any_; })"},
     {"splat(a)",      ANY,      VECTORS,   "($T){$[a]}"},
@@ -165,12 +165,19 @@ static const spelling avx[] = {
     {"floor(a)",      FLOATS,   REGISTERS, "@round(a, 9)"},
     {"ceil(a)",       FLOATS,   REGISTERS, "@round(a, 10)"},
     {"trunc(a)",      FLOATS,   REGISTERS, "@round(a, 11)"},
+    /* gcc would convert each half apart. */
+    {"from_f32(a)",   F64,         32 | 64, AVX_1("vcvtps2pd")},
+    {"from_i32(a)",   F64,         32 | 64, AVX_1("vcvtdq2pd")},
+    {"from_i32(a)",   1 << LW_I64, 32 | 64, AVX_1("vpmovsxdq")},
+    {"from_u32(a)",   1 << LW_U64, 32 | 64, AVX_1("vpmovzxdq")},
     {0},
 };
 
 static const spelling avx2[] = {
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vroundp$x %2, %1, %0", "x", "\"x\"(a), \"i\"(mode)")},
     {"select(m, a, b)", FLOATS, REGISTERS, ASSEMBLY("vblendvp$x %1, %2, %3, %0", "x", "\"x\"(m), \"x\"(a), \"x\"(b)")},
+    {"from_i64(a)",   1 << LW_I32, 16,     ASSEMBLY("vextractf128 %2, %1, %0; vshufps %3, %0, %x1, %0", "&x",
+                                                    "\"x\"(a), \"i\"(1), \"i\"(0x88)")},
     {"any(m)",        INTEGERS, REGISTERS, "({ int any_; __asm__(\"vpmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
     {0},
 };
@@ -180,6 +187,7 @@ static const spelling avx512[] = {
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vrndscalep$x %2, %1, %0", "v", "\"v\"(a), \"i\"(mode)")},
     {"min(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmin$g$z")},
     {"max(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmax$g$z")},
+    {"from_i64(a)",   1 << LW_I32, 32,     AVX_1("vpmovqd")},
     {"any(m)",        INTEGERS, 64,        "__builtin_ia32_cvtd2mask512((int __attribute__((vector_size(64))))(m))"},
     {0},
 };

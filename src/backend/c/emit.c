@@ -99,9 +99,9 @@ static const char *port_stride(const emitter *e, const instruction *in) {
 }
 
 /* Where the group's first lane finds an element. */
-static const char *port_address(emitter *e, kvalue v, kvalue index) {
+static const char *port_address(emitter *e, kvalue v, const char *index) {
     const instruction *in = &e->instructions[v];
-    const char *element = format("%s + %s", port_base(e, in), name_of(e, index));
+    const char *element = format("%s + %s", port_base(e, in), index);
     return type_of(e, v).vector ? format("%s + %s * %s", element, first_lane(e), port_stride(e, in))
                                 : element;
 }
@@ -109,7 +109,8 @@ static const char *port_address(emitter *e, kvalue v, kvalue index) {
 /* The arguments that loads and stores share. */
 static const char *port_access(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
-    return format("%s, %s, %s", port_address(e, v, in->operands[0]), port_stride(e, in), live_lanes(e));
+    return format("%s, %s, %s", port_address(e, v, name_of(e, in->operands[0])), port_stride(e, in),
+                  live_lanes(e));
 }
 
 static const char *element(emitter *e, const instruction *in) {
@@ -190,13 +191,9 @@ static const char *expression(emitter *e, kvalue v) {
 
 /* A group's partial results are adjacent, since it starts at a multiple of its width. */
 static const char *accumulation(emitter *e, kvalue v) {
-    static const kernel_op of_numbers[] = {
-        [PORT_SUM] = K_ADD, [PORT_PRODUCT] = K_MUL, [PORT_MIN] = K_MIN, [PORT_MAX] = K_MAX};
-    static const kernel_op of_bools[] = {
-        [PORT_SUM] = K_OR, [PORT_PRODUCT] = K_AND, [PORT_MIN] = K_AND, [PORT_MAX] = K_OR};
     const instruction *in = &e->instructions[v];
     c_type type = stored(type_of(e, v));
-    kernel_op op = (in->dtype == LW_BOOL ? of_bools : of_numbers)[e->k->ports[in->immediate].role];
+    kernel_op op = reduction_op(e->k->ports[in->immediate]);
     const char *name = type_name(e->s, type);
     const char *partials =
         format("*(%s%s *)(%s + %s * %d + (%s & %d))", name, type.vector ? "u" : "", port_base(e, in),
@@ -210,7 +207,7 @@ static const char *array_transfer(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
     transfer t = {.drain = in->op == K_DRAIN, .type = type_of(e, v), .array = name_of(e, in->operands[0])};
     t.length = (int64_t)e->instructions[in->operands[0]].immediate;
-    t.elements = port_address(e, v, in->operands[1]);
+    t.elements = port_address(e, v, name_of(e, in->operands[1]));
     t.stride = port_stride(e, in);
     t.live = live_lanes(e);
     return format("%s;", transfer_call(e->s, &t));
@@ -234,6 +231,27 @@ static const char *statement(emitter *e, kvalue v) {
     }
 }
 
+/* This statement's share of the next step's samples. A loop divides its share among its trips. */
+static void emit_prefetches(emitter *e, kvalue v) {
+    const placement *when = &e->l->placements[v];
+    const instruction *in = &e->instructions[v];
+    for (int i = 0; i < e->l->stream_count && when->until > when->from; i++) {
+        const stream *ahead = &e->l->streams[i];
+        int64_t lines = (ahead->step_bytes + CACHE_LINE - 1) / CACHE_LINE;
+        int64_t first = (int64_t)(when->from * (double)lines) * CACHE_LINE;
+        int64_t bytes = (int64_t)(when->until * (double)lines) * CACHE_LINE - first;
+        if (!bytes) continue;
+        const char *address = format("(char *)(%s)", port_address(e, ahead->transfer, "0"));
+        if (in->op == K_LOOP) {
+            bytes = (bytes - 1) / (int64_t)e->instructions[in->operands[0]].immediate + 1;
+            address = format("%s + v%d * %" PRId64, address, v, bytes);
+        }
+        for (int64_t done = 0; done < bytes; done += CACHE_LINE)
+            line(e, format("__builtin_prefetch(%s + %" PRId64 ", 0, 2);", address,
+                           ahead->step_bytes + first + done));
+    }
+}
+
 static void emit_instruction(emitter *e, kvalue v) {
     kernel_op op = e->instructions[v].op;
     int groups = type_of(e, v).vector ? e->l->groups : 1;
@@ -243,6 +261,8 @@ static void emit_instruction(emitter *e, kvalue v) {
         e->f->depth += op == K_LOOP;
         if (has_slot(e, v)) line(e, format("%s = %s;", slot(e, v), local(e, v)));
     }
+    e->group = 0;
+    if (e->l) emit_prefetches(e, v);
 }
 
 static void write_function(text *out, const char *heading, const function *f) {

@@ -9,6 +9,7 @@ enum {
     MOST_GROUPS = 4,
     INTERLEAVED_WEIGHT = 1200,    /* beyond this, interleaving costs more in compiling than it gains */
     INTERLEAVED_BYTES = 16 << 10, /* nor may it push the arrays out of the first cache */
+    LONGEST_PREFETCHED = 2048, /* bytes; each lane of a longer sample is a stream that the CPU does follow */
     ASSUMED_TRIPS = 16
 };
 
@@ -40,6 +41,14 @@ static int latency_of(const instruction *in) {
     return dtype_is(in->dtype, KIND_FLOAT) ? MAX(of_floats[in->op], 1) : 1;
 }
 
+static bool has_known_trips(const kernel *k, const instruction *loop) {
+    return k->instructions[loop->operands[0]].op == K_CONSTANT;
+}
+
+static double trips_of(const kernel *k, const instruction *loop) {
+    return has_known_trips(k, loop) ? (double)k->instructions[loop->operands[0]].immediate : ASSUMED_TRIPS;
+}
+
 typedef struct loop_timing {
     kvalue start;
     double trips; /* of its body, in all */
@@ -58,8 +67,7 @@ static double latency_ratio(const kernel *k) {
         const instruction *in = &k->instructions[v];
         loop_timing *loop = &loops.items[loops.count - 1];
         if (in->op == K_LOOP) {
-            const instruction *count = &k->instructions[in->operands[0]];
-            double trips = loop->trips * (count->op == K_CONSTANT ? (double)count->immediate : ASSUMED_TRIPS);
+            double trips = loop->trips * trips_of(k, in);
             PUSH(scratch(), &loops, (loop_timing){v, trips, 0});
         } else if (in->op == K_END) {
             waiting += loop->trips * loop->recurrence;
@@ -168,11 +176,45 @@ static void assign_slots(const kernel *k, layout *l, const int *last) {
         }
 }
 
+static void find_streams(const kernel *k, layout *l) {
+    for (kvalue v = 0; v < k->count && l->stream_count < MOST_STREAMS; v++) {
+        const instruction *in = &k->instructions[v];
+        if (in->op != K_FILL && in->op != K_DRAIN) continue;
+        const port *p = &k->ports[in->immediate];
+        int64_t length = (int64_t)k->instructions[in->operands[0]].immediate;
+        if (p->stride_parameter >= 0 || p->stride <= 0 || p->stride > 2 * length) continue;
+        int64_t sample_bytes = p->stride * dtype_size(p->dtype),
+                step_bytes = sample_bytes * l->width * l->groups;
+        if (sample_bytes <= LONGEST_PREFETCHED && step_bytes >= 4 * CACHE_LINE)
+            l->streams[l->stream_count++] = (stream){v, step_bytes};
+    }
+}
+
+/* A loop of unknown length is given no time, since its share could not be divided among its trips. */
+static void time_statements(const kernel *k, layout *l) {
+    LIST(double) repeats = {0};
+    PUSH(scratch(), &repeats, 1);
+    placement *outermost = NULL;
+    double now = 0;
+    for (int at = l->hoisted; at < l->count; at++) {
+        const instruction *in = &k->instructions[l->order[at]];
+        if (repeats.count == 1) outermost = &l->placements[l->order[at]], outermost->from = now;
+        if (in->op == K_LOOP) {
+            double trips = has_known_trips(k, in) ? repeats.items[repeats.count - 1] * trips_of(k, in) : 0;
+            PUSH(scratch(), &repeats, MIN(trips, (double)INT32_MAX));
+        }
+        outermost->until = now += repeats.items[repeats.count - 1];
+        repeats.count -= in->op == K_END;
+    }
+    for (kvalue v = 0; v < k->count && now > 0; v++)
+        l->placements[v].from /= now, l->placements[v].until /= now;
+}
+
 layout lay_out(const kernel *k, const target *cpu) {
     layout l = {.widest = 1, .placements = NEW(scratch(), placement, k->count)};
     for (kvalue v = 0; v < k->count; v++) {
         if (is_vector(k, &k->instructions[v])) l.widest = MAX(l.widest, dtype_size(k->instructions[v].dtype));
-        l.placements[v] = (placement){ROOT_PIECE, NO_SLOT};
+        l.placements[v] = (placement){.piece = ROOT_PIECE, .slot = NO_SLOT};
     }
     l.width = k->single ? 1 : MIN(cpu->vector_bytes / l.widest, LANE_BLOCK);
     l.group_bytes = (k->scratch_bytes + 7) / 8 * 8 * l.width;
@@ -185,5 +227,7 @@ layout lay_out(const kernel *k, const target *cpu) {
         if (k->instructions[l.order[at]].op == K_END) ends[k->instructions[l.order[at]].operands[0]] = at;
     cut_pieces(k, &l, ends);
     assign_slots(k, &l, last_crossings(k, &l, ends));
+    find_streams(k, &l);
+    if (l.stream_count) time_statements(k, &l);
     return l;
 }

@@ -12,7 +12,16 @@ enum { ROOT_PIECE = 0, NO_SLOT = -1 };
 typedef struct placement {
     int piece;
     int64_t slot; /* its byte offset in scratch if another piece uses it, with one vector for each group */
+    double from, until; /* outside loops, the part of a step's time that it takes, between 0 and 1 */
 } placement;
+
+/* A CPU's own prefetcher cannot follow a transpose, and a burst of misses overlaps with no arithmetic. So all
+ * through one step of the loop over lanes, the code asks for the samples of the next. */
+enum { CACHE_LINE = 64, MOST_STREAMS = 16 };
+typedef struct stream {
+    kvalue transfer; /* the FILL or DRAIN */
+    int64_t step_bytes;
+} stream;
 
 /* Its lists are in scratch(). */
 typedef struct layout {
@@ -24,6 +33,8 @@ typedef struct layout {
     placement *placements; /* by value */
     int64_t group_bytes;   /* of one group's arrays; scratch starts with those of each group in turn */
     int64_t scratch_bytes;
+    int stream_count;
+    stream streams[MOST_STREAMS];
 } layout;
 
 layout lay_out(const kernel *k, const target *cpu);
