@@ -11,7 +11,10 @@
 #include "base/pool.h"
 #include "base/settings.h"
 
-enum { BUCKETS = 1024 };
+enum {
+    BUCKETS = 1024,
+    LONGEST_COMPILED = 200000 /* instructions; more would take the compiler minutes and gigabytes */
+};
 
 /* How hard we have tried, or mean to try, to get native code. */
 typedef enum effort { EFFORT_NONE, EFFORT_CACHE, EFFORT_COMPILER } effort;
@@ -111,7 +114,10 @@ executable *executable_for(const kernel *k) {
     executable *code = counted_new(sizeof *code, executable_finish);
     code->kernel = retain(k);
     code->interpreter = retain(interpreter_new(k));
-    code->native_scratch_bytes = emitted_scratch_bytes(k, current_target());
+    if (k->count <= LONGEST_COMPILED)
+        code->native_scratch_bytes = emitted_scratch_bytes(k, current_target());
+    else
+        code->wanted = code->tried = EFFORT_COMPILER;
     if (debugging("source")) fputs(executable_source(code), stderr);
     return arena_adopt(scratch(), find_or_list(k, code));
 }

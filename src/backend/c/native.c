@@ -8,9 +8,12 @@
 
 #include "backend/c/cache.h"
 #include "backend/c/digest.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 enum { CACHE_BYTES = 64 << 20, TEMPORARY_PLACES = 4 };
+
+static const int64_t RETRY_NANOSECONDS = 10000000000;
 
 typedef enum fault { NO_COMPILER, BUILD_FAILED, CACHE_UNUSABLE, CACHE_DAMAGED, FAULT_COUNT } fault;
 
@@ -65,14 +68,17 @@ native_code native_load(blob library, const char **problem) {
 }
 
 /* It works in the cache where it can, because there cache_trim clears up after a killed process. If the
- * compiler fails there, the disk may be full, so it gets one more try elsewhere. */
+ * compiler soon fails there, the disk may be full, so it gets one more try elsewhere. */
 static blob compile(const toolchain *tools, const char *cache, const char *code) {
     const char *problem = "has no folder to work in";
+    int64_t start = nanoseconds();
     workspace *folder = workspace_new(cache);
     blob library = folder ? toolchain_compile(tools, folder, code, &problem) : (blob){0};
     if (library.bytes) return library;
     folder = NULL;
-    for (int place = 0; place < TEMPORARY_PLACES && !folder; place++) folder = temporary_workspace(place);
+    bool soon = nanoseconds() - start < RETRY_NANOSECONDS;
+    for (int place = 0; soon && place < TEMPORARY_PLACES && !folder; place++)
+        folder = temporary_workspace(place);
     if (folder) library = toolchain_compile(tools, folder, code, &problem);
     if (!library.bytes) note(BUILD_FAILED, format("%s %s", tools->program, problem));
     return library;

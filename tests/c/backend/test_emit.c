@@ -1,5 +1,5 @@
 /* Emitted C gives the interpreter's bits on every target that runs here, and compiles for the others.
- * LANEWISE_TEST_SEEDS sets how many random kernels each target gets. */
+ * LANEWISE_TEST_SEEDS sets how many random kernels each target gets, and LANEWISE_TEST_TARGET picks one. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -289,11 +289,18 @@ static void check_operations(setting where, int widest, bool single) {
     check_kernel(&m, where, format("every operation up to %d bytes%s", widest, single ? ", single" : ""));
 }
 
+/* Generic vectors are slow to compile, so the widest stands for them all wherever it can. */
+static bool is_covered_by_generic64(const target *cpu) {
+    return cpu->isa == ISA_GENERIC && cpu->vector_bytes < 64;
+}
+
 static void every_operation(setting where, int index) {
     (void)index;
-    for (int widest = where.cpu == current_target() ? 1 : 4; widest <= 8; widest *= 2)
+    bool own = where.cpu == current_target();
+    if (!own && is_covered_by_generic64(where.cpu)) return;
+    for (int widest = own ? 1 : where.cpu->isa == ISA_GENERIC ? 8 : 4; widest <= 8; widest *= 2)
         check_operations(where, widest, false);
-    if (where.cpu == current_target()) check_operations(where, 8, true);
+    if (own) check_operations(where, 8, true);
 }
 
 TEST(every_operation_agrees_for_every_dtype) { in_each_setting(every_operation); }
@@ -302,6 +309,7 @@ TEST(every_operation_agrees_for_every_dtype) { in_each_setting(every_operation);
 
 static void every_length(setting where, int index) {
     (void)index;
+    if (is_covered_by_generic64(where.cpu)) return;
     static const int lengths[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 15, 21, 81};
     for (lw_dtype dtype = LW_F32; dtype <= LW_F64; dtype++) {
         maker m = maker_new(where.cpu, 2, false);
