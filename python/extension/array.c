@@ -65,6 +65,12 @@ static Py_ssize_t array_length(PyObject *self) {
 /* Conversions to Python numbers. All but float() are flat where they are defined, so they may read a value
  * that is being differentiated. */
 
+static void begin_conversion(call *frame, const char *operation, const char *abstract_error) {
+    begin(frame);
+    frame->operation = operation;
+    frame->abstract_error = abstract_error;
+}
+
 static PyObject *converted(PyObject *number, PyObject *(*convert)(PyObject *)) {
     PyObject *result = number ? convert(number) : NULL;
     Py_XDECREF(number);
@@ -84,8 +90,7 @@ static lw_value require_scalar(lw_value array, const char *conversion) {
 
 static int array_bool(PyObject *self) {
     call frame;
-    begin(&frame);
-    frame.abstract_error = "TracerBoolConversionError";
+    begin_conversion(&frame, "bool", "TracerBoolConversionError");
     bool truth = false;
     int64_t count = element_count(lw_shape(array_value(self)));
     if (count == 1)
@@ -100,22 +105,21 @@ static int array_bool(PyObject *self) {
 
 static PyObject *array_int(PyObject *self) {
     call frame;
-    begin(&frame);
+    begin_conversion(&frame, "int", "ConcretizationTypeError");
     PyObject *number = to_number(lw_concrete(require_scalar(array_value(self), "int")));
     return converted(finish_object(&frame, number), PyNumber_Long);
 }
 
 static PyObject *array_float(PyObject *self) {
     call frame;
-    begin(&frame);
+    begin_conversion(&frame, "float", "ConcretizationTypeError");
     PyObject *number = to_number(require_scalar(array_value(self), "float"));
     return converted(finish_object(&frame, number), PyNumber_Float);
 }
 
 static PyObject *array_index(PyObject *self) {
     call frame;
-    begin(&frame);
-    frame.abstract_error = "TracerIntegerConversionError";
+    begin_conversion(&frame, "index", "TracerIntegerConversionError");
     lw_value array = array_value(self);
     lw_dtype dtype = lw_dtype_of(array);
     if (dtype < LW_I8 || dtype > LW_U64 || lw_rank(array) != 0)
@@ -128,9 +132,15 @@ static PyObject *array_index(PyObject *self) {
 static int array_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     view->obj = NULL;
     call frame;
-    begin(&frame);
-    frame.abstract_error = "TracerArrayConversionError";
+    begin_conversion(&frame, "conversion to NumPy", "TracerArrayConversionError");
     const void *data = lw_data(array_value(self));
+    if (lw_is_traced(array_value(self))) {
+        /* Where its contents may be read at all, they need a concrete array to keep them alive. */
+        PyObject *known = finish(&frame, lw_concrete(array_value(self)));
+        int status = known ? array_get_buffer(known, view, flags) : -1;
+        Py_XDECREF(known);
+        return status;
+    }
     lw_ints shape = lw_shape(array_value(self));
     lw_dtype dtype = lw_dtype_of(array_value(self));
     if (!finish_void(&frame)) return -1;

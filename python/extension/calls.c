@@ -1,6 +1,8 @@
 /* A call from Python: its scope, the buffers that it borrows, its warnings, its exception and the GIL. */
 #include "core.h"
 
+#include <string.h>
+
 typedef struct loan {
     struct loan *next;
     Py_buffer view;
@@ -98,6 +100,14 @@ static PyObject *class_for(lw_status status, const call *frame) {
     }
 }
 
+/* Python's users do not know the functions by their C names. */
+static PyObject *message_for(const char *text, const call *frame) {
+    if (strncmp(text, "lw_", 3) != 0) return from_text(text);
+    const char *colon = strchr(text, ':');
+    return frame->operation && colon ? PyUnicode_FromFormat("%s%s", frame->operation, colon)
+                                     : from_text(text + 3);
+}
+
 /* Raises the error of the scope that was just left. */
 static void raise_failure(const call *frame) {
     lw_status status = lw_error_status();
@@ -105,7 +115,7 @@ static void raise_failure(const call *frame) {
         raise_again(frame->raised);
         return;
     }
-    PyObject *message = from_text(lw_error());
+    PyObject *message = message_for(lw_error(), frame);
     PyObject *type = message ? class_for(status, frame) : NULL;
     if (type) PyErr_SetObject(type, message);
     Py_XDECREF(type);

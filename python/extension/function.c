@@ -36,21 +36,15 @@ static PyObject *call_with_values(PyObject *callable, int count, const lw_value 
 }
 
 /* The closure only borrows its callable. It is reached through Functions alone, and each of them holds the
- * one below it, so the collector sees the whole chain.
- *
- * The result is read in a call of its own, whose failure the library may then recover from. */
+ * one below it, so the collector sees the whole chain. */
 static lw_value python_body(const void *environment, lw_value captured, int count,
                             const lw_value *arguments) {
     (void)captured;
     PyObject *result = call_with_values(*(PyObject *const *)environment, count, arguments);
-    call frame;
-    begin(&frame);
-    lw_value kept = result ? lw_keep(to_tree(result, "a function's result")) : poison();
-    bool ok = finish_void(&frame);
+    /* The handle of a lone Array would end with the object. */
+    lw_value value = result ? lw_local(to_tree(result, "a function's result")) : poison();
     Py_XDECREF(result);
-    lw_value value = ok ? lw_local(kept) : set_exception_aside();
-    if (lw_ok(kept)) lw_drop(kept);
-    return value;
+    return PyErr_Occurred() ? set_exception_aside() : value;
 }
 
 /* The transforms. Each takes its options as a tuple, which lanewise/_transforms.py lays out. */

@@ -24,6 +24,7 @@ typedef struct call {
     PyObject *raised;           /* what the user's code last raised, set aside while the library unwinds */
     PyObject *warnings;         /* a list of messages, issued when the call ends */
     struct loan *loans;         /* the buffers that the scope has borrowed */
+    const char *operation;      /* if not NULL, it replaces the lw_ name that an error starts with */
     const char *abstract_error; /* the class in lanewise.errors that reports LW_ERROR_ABSTRACT */
     PyThreadState *paused;      /* not NULL while the GIL is released */
 } call;

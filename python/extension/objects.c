@@ -95,7 +95,7 @@ PyObject *new_holder(PyTypeObject *type, lw_value value) {
 void clear_holder(PyObject *self) {
     lw_value kept = ((holder *)self)->value;
     ((holder *)self)->value = (lw_value){0};
-    if (kept.bits) lw_drop(kept);
+    lw_drop(kept);
 }
 
 void free_holder(PyObject *self) {
