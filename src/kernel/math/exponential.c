@@ -1,0 +1,86 @@
+/* exp, exp2, expm1, and the hyperbolic functions that are made of them. */
+#include "kernel/math/exponential.h"
+
+#include "kernel/math/coefficients.h"
+
+term saturate_exponential(term x, double limit, term value) {
+    return choose(less(limit, x), INFINITY, choose(less(x, -limit), 0, value));
+}
+
+/* x - n * step * log(2), for a whole n and a step of 1 or 2. */
+static term remove_ln2(term x, term n, double step) {
+    const double *ln2 = row_for(x, ln2_pieces)->items;
+    return mad(n, -step * ln2[1], mad(n, -step * ln2[0], x));
+}
+
+/* factor * exp(x), for a factor of 1 or 1/2. With x = 2 n log(2) + r, that is exp(r) 2^n 2^n. Each 2^n is a
+ * normal float even where the result is subnormal or infinite, which saves more than the wider range of r
+ * costs. */
+static term scaled_exp(term x, double factor) {
+    double offset = rounder(x) + exponent_bias(x);
+    term rounded = mad(x, M_LOG2E / 2, offset);
+    term r = remove_ln2(x, minus(rounded, offset), 2), scale = as_exponent(rounded);
+    term product = mad(times(r, scale), series_at(r, exp_series), scale);
+    return times(product, factor == 1 ? scale : times(scale, factor));
+}
+
+kvalue k_exp(kbuilder *b, kvalue argument) {
+    term x = term_of(b, argument);
+    return saturate_exponential(x, exponent_limit(x) * M_LN2, scaled_exp(x, 1)).value;
+}
+
+term scale_by_exp2(term x, term rounded) {
+    term whole = viewed(rounded, KIND_UNSIGNED), half = shift_right(whole, 1);
+    return times(times(x, as_exponent(float_of(half))), as_exponent(float_of(minus(whole, half))));
+}
+
+term exp2_of_parts(term rounded, term r) {
+    return scale_by_exp2(mad(r, series_at(r, exp2_series), 1), rounded);
+}
+
+kvalue k_exp2(kbuilder *b, kvalue argument) {
+    term x = term_of(b, argument), rounded = plus(x, exp2_rounder(x));
+    term r = minus(x, minus(rounded, exp2_rounder(x)));
+    return saturate_exponential(x, exponent_limit(x), exp2_of_parts(rounded, r)).value;
+}
+
+/* expm1(x) / 2^halvings, where 2^(x / log(2) - halvings) is a normal float. */
+static term scaled_expm1(term x, int halvings) {
+    double offset = rounder(x) + exponent_bias(x) - halvings;
+    term rounded = mad(x, M_LOG2E, offset);
+    term r = remove_ln2(x, minus(rounded, offset), 1), scale = as_exponent(rounded);
+    term small = mad(squared(r), series_at(r, expm1_series), r);
+    return mad(scale, small, minus(scale, ldexp(1, -halvings)));
+}
+
+/* Past this, exp(-x) is lost beside 1. */
+static double negligible_limit(term x) { return (fraction_bits(x) + 4) * M_LN2; }
+
+kvalue k_expm1(kbuilder *b, kvalue argument) {
+    term x = term_of(b, argument);
+    term value = times(scaled_expm1(x, 1), 2);
+    value = choose(less((exponent_bias(x) + 1.25) * M_LN2, x), INFINITY, value);
+    value = choose(less(x, -negligible_limit(x)), -1, value);
+    return choose(less(magnitude(x), 0x1p-60), x, value).value;
+}
+
+kvalue k_tanh(kbuilder *b, kvalue argument) {
+    term x = term_of(b, argument), twice = magnitude(plus(x, x));
+    term grown = scaled_expm1(twice, 0);
+    term value = choose(less(negligible_limit(x), twice), 1, over(grown, plus(grown, 2)));
+    return flipped(value, sign_bit(x)).value;
+}
+
+/* (exp(a) + sign * exp(-a)) / 2, for a >= 0. */
+static term mean_of_exponentials(term a, double sign) {
+    term half = scaled_exp(a, 0.5);
+    return choose(less(exponent_limit(a) * M_LN2, a), INFINITY, mad(over(0.25, half), sign, half));
+}
+
+kvalue k_cosh(kbuilder *b, kvalue x) { return mean_of_exponentials(magnitude(term_of(b, x)), 1).value; }
+
+kvalue k_sinh(kbuilder *b, kvalue argument) {
+    term x = term_of(b, argument), a = magnitude(x);
+    term value = choose(less(a, 1), odd_series_at(a, sinh_series), mean_of_exponentials(a, -1));
+    return flipped(value, sign_bit(x)).value;
+}
