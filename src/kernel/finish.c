@@ -62,6 +62,7 @@ static void finish_kernel(void *object) { arena_free(&((kernel *)object)->memory
 
 kernel *kbuilder_finish(kbuilder *b) {
     listing code = drop_unneeded(simplify(b, NO_VALUE), NO_VALUE);
+    code = schedule_instructions(code, b->ports.count, b->single);
     kernel *k = counted_new(sizeof *k, finish_kernel);
     k->single = b->single;
     k->scratch_bytes = lay_out_arrays(code);

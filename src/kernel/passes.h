@@ -23,6 +23,7 @@ kvalue *enclosing_loops(listing code);
 listing drop_unneeded(listing code, kvalue result);
 listing hoist_invariants(listing code);
 listing fuse_products(listing code, bool has_fma);
+listing schedule_instructions(listing code, int port_count, bool single);
 
 /* Sets the offset of each array, and returns the bytes that a lane needs. */
 int64_t lay_out_arrays(listing code);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "backend/interp/decode.h"
-#include "base/target.h"
 
 /* A tile is as wide as lets its registers stay in the first cache. It pays to spill into the second before
  * going below AMORTISED_TILE, where calling a step costs as much as its work. */
@@ -79,9 +78,11 @@ static int64_t choose_tile(const interpreter *code) {
 
 static void finish_interpreter(void *object) { arena_free(&((interpreter *)object)->memory); }
 
-interpreter *interpreter_new(const kernel *k) {
+interpreter *interpreter_new(const kernel *k) { return interpreter_for_target(k, current_target()); }
+
+interpreter *interpreter_for_target(const kernel *k, const target *cpu) {
     decoding d = {.k = k, .by_lane = k->single || k->scratch_bytes > MOST_TILED_BYTES};
-    choose_steps(&d, steps_for(current_target()));
+    choose_steps(&d, steps_for(cpu));
     assign_cells(&d);
     interpreter *code = counted_new(sizeof *code, finish_interpreter);
     code->k = arena_hold(&code->memory, k);
