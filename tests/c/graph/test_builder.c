@@ -108,6 +108,18 @@ TEST(only_the_zero_of_differentiation_absorbs) {
     CHECK(data_of(b, build_binary(b, OP_add, x, users))->op == OP_add);
 }
 
+TEST(work_on_broadcasts_is_done_before_them) {
+    builder *b = builder_new();
+    node x = build_input(b, (type){LW_F64, false, SHAPE(N(2))}),
+         y = build_input(b, (type){LW_F64, false, SHAPE(N(3))});
+    expr full[] = {N(2), N(5), N(3)}, small[] = {N(2), N(3)};
+    node late = build_binary(b, OP_sub, build_broadcast(b, x, 3, full, (int[]){0}),
+                             build_broadcast(b, y, 3, full, (int[]){2}));
+    node early =
+        build_binary(b, OP_sub, build_expand(b, x, 2, small, AXIS(1)), build_expand(b, y, 2, small, AXIS(0)));
+    CHECK(late == build_expand(b, early, 3, full, AXIS(1)));
+}
+
 TEST(folds_keep_weakness) {
     builder *b = builder_new();
     node x = build_input(b, weak_number);
