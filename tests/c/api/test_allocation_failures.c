@@ -1,0 +1,123 @@
+/* Whole programs with each allocation failing in turn: the right result or a clean error, and no leak. */
+#include <stdlib.h>
+
+#include "api/values.h"
+
+static atomic_long live, made;
+static long first_failure = -1;
+static bool keeps_failing;
+
+static void *failing_allocate(size_t bytes) {
+    long number = atomic_fetch_add(&made, 1);
+    if (first_failure >= 0 && (number == first_failure || (keeps_failing && number > first_failure)))
+        return NULL;
+    atomic_fetch_add(&live, 1);
+    return malloc(bytes);
+}
+
+static void counting_deallocate(void *memory) {
+    atomic_fetch_sub(&live, 1);
+    free(memory);
+}
+
+__attribute__((constructor)) static void set_host(void) {
+    lw_set_host(
+        &(lw_host){.size = sizeof(lw_host), .allocate = failing_allocate, .deallocate = counting_deallocate});
+    lw_set_backend(LW_BACKEND_INTERPRETER);
+}
+
+/* Runs a program with a failure, if `failure` is not -1. Gives whether it got that far. */
+static bool run_once(lw_value (*program)(void), const char *expected, long failure_at) {
+    atomic_store(&made, 0);
+    first_failure = failure_at;
+    lw_scope scope = lw_enter();
+    const char *found = lw_format(program());
+    first_failure = -1;
+    bool reached = failure_at >= 0 && atomic_load(&made) > failure_at;
+    if (found) check_text(__FILE__, __LINE__, found, expected);
+    bool passed = lw_leave(scope);
+    CHECK_THAT(passed ? found != NULL : reached && lw_error_status() == LW_ERROR_MEMORY, "allocation %ld: %s",
+               failure_at, lw_error());
+    return reached;
+}
+
+static void fail_each_allocation(lw_value (*program)(void), const char *expected) {
+    run_once(program, expected, -1);
+    lw_clear_caches();
+    long baseline = atomic_load(&live);
+    for (int mode = 0; mode < 2; mode++) {
+        keeps_failing = mode;
+        for (long at = 0; run_once(program, expected, at); at++) {
+            if (!keeps_failing)
+                run_once(program, expected, -1); /* over whatever the failure left in the caches */
+            lw_clear_caches();
+            CHECK_THAT(atomic_load(&live) == baseline, "allocation %ld leaked %ld blocks", at,
+                       atomic_load(&live) - baseline);
+            baseline = atomic_load(&live);
+        }
+        lw_clear_caches();
+    }
+}
+
+static lw_value eager(void) { return lw_sum(lw_mul(VECTOR(1, 2, 3), 2)); }
+
+TEST(eager_operations) { fail_each_allocation(eager, "12.0"); }
+
+static lw_value loss(lw_value w, lw_value x) { return lw_square(lw_dot(w, x)); }
+
+static lw_value gradients(void) {
+    lw_fn each = lw_jit(lw_vmap(lw_grad(lw_def(loss)), .shared = LW_ARG(0)));
+    lw_call(each, VECTOR(0, 0), lw_array(LW_F64, LW_SHAPE(2, 2), DOUBLES(1, 2, 3, 4)));
+    return lw_call(each, VECTOR(1, 1), lw_array(LW_F64, LW_SHAPE(1, 2), DOUBLES(1, 2)));
+}
+
+TEST(jit_of_vmap_of_grad) { fail_each_allocation(gradients, "[[ 6. 12.]]"); }
+
+BODY(branching) {
+    return is_true(lw_greater(arguments[0], 0)) ? lw_mul(lw_square(arguments[0]), captured) : arguments[0];
+}
+
+static lw_value pulled_back(void) {
+    lw_fn f = lw_closure(branching, .captured = lw_borrow(LW_F64, LW_SHAPE(2), NULL, DOUBLES(1, 2)));
+    return lw_call(lw_item(lw_vjp(f, lw_tuple(3.0)), 1), VECTOR(1, 1));
+}
+
+TEST(vjp_of_a_closure_that_branches) { fail_each_allocation(pulled_back, "(18.0,)"); }
+
+static int objects_alive;
+
+static void release_counted(UNUSED void *object) { objects_alive--; }
+
+static lw_value swap(lw_value a, lw_value b) { return lw_list(b, a); }
+
+static lw_value trees(void) {
+    static const lw_object_class counting = {sizeof counting, release_counted, tokens_equal,
+                                             token_hash,      token_less,      describe_token};
+    static token one = {.key = 1}, two = {.key = 2};
+    objects_alive += 2;
+    lw_value keys[] = {lw_object(&counting, &two), lw_object(&counting, &one)};
+    lw_value items[] = {lw_string("s"), lw_borrow(LW_F64, LW_SHAPE(1), NULL, DOUBLES(4))};
+    lw_value kept = lw_keep(lw_dict_of(2, keys, items));
+    lw_value mapped = lw_tree_map(lw_def(swap), kept, lw_tree_unflatten(kept, lw_list(1, 2)));
+    lw_drop(kept);
+    return mapped;
+}
+
+TEST(trees_and_objects) {
+    fail_each_allocation(trees, "{even: [2, 's'], odd: [1, [4.]]}");
+    CHECK(objects_alive == 0);
+}
+
+TEST(scopes_that_cannot_be_opened_fail_and_close_in_order) {
+    lw_scope outermost = lw_enter();
+    lw_value early = lw_int(1);
+    atomic_store(&made, 0);
+    first_failure = 0, keeps_failing = true;
+    lw_scope last = {0};
+    while (!atomic_load(&made)) last = lw_enter();
+    lw_scope inside = lw_enter();
+    first_failure = -1;
+    CHECK(!lw_ok(lw_int(2)) && lw_error_status() == LW_ERROR_MEMORY);
+    CHECK(!lw_leave(inside) && !lw_leave(last) && lw_error_status() == LW_ERROR_MEMORY);
+    CHECK(number_in(lw_add(early, 2)) == 3 && lw_leave(outermost));
+}
