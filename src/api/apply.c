@@ -38,7 +38,7 @@ static value *tracers_of(trace *t, int count, const node *nodes) {
 
 value *fragment_close(const fragment *f, int count, const node *outputs) {
     if (f->trace) return tracers_of(f->trace, count, outputs);
-    return apply_graph(f->name, builder_finish(f->builder, outputs, count), NULL, f->sources);
+    return apply_graph(f->name, builder_close(f->builder, outputs, count), NULL, f->sources);
 }
 
 static bool has_collective(const graph *g) {

@@ -16,7 +16,8 @@ typedef struct scope_error {
 } scope_error;
 
 static const scope_error no_memory = {LW_ERROR_MEMORY, {LW_ERROR_MEMORY, "out of memory"}};
-static const failure no_scope = {LW_ERROR_HANDLE, "no scope is open on this thread; call lw_enter first"};
+static const scope_error no_scope = {
+    LW_ERROR_HANDLE, {LW_ERROR_HANDLE, "no scope is open on this thread; call lw_enter first"}};
 
 static _Thread_local struct {
     slot *newest, *scope;
@@ -153,8 +154,9 @@ bool lw_leave(lw_scope scope) {
 /* Handles */
 
 lw_value handle_new(value v) {
-    slot *s = mine.scope && !mine.unopened ? slot_take() : NULL;
-    if (!s) return report_failure(mine.scope ? &no_memory.failure : &no_scope);
+    if (!mine.scope && !mine.unopened) return mine.left = no_scope, poison_of(&no_scope);
+    slot *s = mine.unopened ? NULL : slot_take();
+    if (!s) return report_failure(&no_memory.failure);
     s->held = value_retain(v);
     atomic_store_explicit(&s->owner, &mine, memory_order_relaxed);
     push_slot(s);

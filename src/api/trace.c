@@ -117,7 +117,7 @@ graph *trace_close(trace *t, int count, const value *outputs) {
     node *nodes = NEW(scratch(), node, count);
     for (int i = 0; i < count; i++) nodes[i] = trace_lift(t->transform, t, outputs[i]);
     end_trace(t);
-    return builder_finish(t->builder, nodes, count);
+    return builder_close(t->builder, nodes, count);
 }
 
 value *result_leaves(const char *transform, const function *f, value result) {

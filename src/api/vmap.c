@@ -121,13 +121,9 @@ static type sample_type(type batch, int mapped) {
 static node repeat_along(builder *b, node sample, int mapped, expr size) {
     type t = type_of(b, sample);
     expr shape[MAX_RANK];
-    int result_axes[MAX_RANK];
-    shape[mapped] = size;
-    for (int axis = 0; axis < t.rank; axis++) {
-        result_axes[axis] = axis + (axis >= mapped);
-        shape[result_axes[axis]] = t.shape[axis];
-    }
-    return build_broadcast(b, sample, t.rank + 1, shape, result_axes);
+    for (int axis = 0; axis <= t.rank; axis++)
+        shape[axis] = axis == mapped ? size : t.shape[axis - (axis > mapped)];
+    return build_expand(b, sample, t.rank + 1, shape, AXIS(mapped));
 }
 
 /* For each leaf of the result, the axis at which the batch is wanted, or NOT_BATCHED. */
