@@ -26,7 +26,7 @@ __attribute__((constructor)) static void set_host(void) {
     lw_set_backend(LW_BACKEND_INTERPRETER);
 }
 
-/* Runs a program with a failure, if `failure` is not -1. Gives whether it got that far. */
+/* Runs a program in which that allocation fails, or none for -1. Gives whether it got that far. */
 static bool run_once(lw_value (*program)(void), const char *expected, long failure_at) {
     atomic_store(&made, 0);
     first_failure = failure_at;
