@@ -96,9 +96,7 @@ static node pow_jvp(builder *b, const point *p) {
 
 static node exp_jvp(builder *b, const point *p) { return chain(b, p, p->result); }
 static node exp2_jvp(builder *b, const point *p) { return chain(b, p, times(b, p->result, M_LN2)); }
-
-/* result + 1 would cancel for negative x. */
-static node expm1_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_exp, p->x)); }
+static node expm1_jvp(builder *b, const point *p) { return chain(b, p, plus(b, p->result, 1)); }
 
 static node log_jvp(builder *b, const point *p) { return chain(b, p, over(b, 1, p->x)); }
 static node log2_jvp(builder *b, const point *p) { return chain(b, p, over(b, M_LOG2E, p->x)); }
@@ -135,11 +133,7 @@ static node atan2_jvp(builder *b, const point *p) {
 static node sinh_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_cosh, p->x)); }
 static node cosh_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_sinh, p->x)); }
 
-/* 4e / (1 + e)^2 with e = exp(-2|x|). In the tails 1 - result^2 would cancel, and cosh would overflow. */
-static node tanh_jvp(builder *b, const point *p) {
-    node e = build_unary(b, OP_exp, times(b, build_unary(b, OP_abs, p->x), -2));
-    return chain(b, p, divide(b, times(b, e, 4), square(b, plus(b, e, 1))));
-}
+static node tanh_jvp(builder *b, const point *p) { return chain(b, p, one_minus_square(b, p->result)); }
 
 static node asinh_jvp(builder *b, const point *p) {
     return chain(b, p, over(b, 1, build_binary(b, OP_hypot, p->x, number(b, p->x, 1))));
