@@ -117,10 +117,13 @@ node op_cross(builder *b, node x, node y, lw_ints axes) {
 
     node u[3], v[3], product[3];
     int given = split_vectors(b, x, axes.items[0], u) + split_vectors(b, y, axes.items[1], v);
+    extents batch = extents_of(type_of(b, u[0]));
+    if (!merge_extents(&batch, type_of(b, v[0]).rank, type_of(b, v[0]).shape))
+        fail(LW_ERROR_TYPE, "cross: the shapes are incompatible for broadcasting: %s and %s",
+             type_text(type_of(b, x)), type_text(type_of(b, y)));
     for (int i = 0; i < 3; i++) {
-        node pair[] = {u[i], v[i]};
-        unify(b, "cross", pair, 2, working);
-        u[i] = pair[0], v[i] = pair[1];
+        u[i] = broadcast_to(b, "cross", convert(b, u[i], working), &batch);
+        v[i] = broadcast_to(b, "cross", convert(b, v[i], working), &batch);
     }
     for (int i = 0; i < 3; i++) {
         int j = (i + 1) % 3, k = (i + 2) % 3;
