@@ -9,7 +9,6 @@ enum {
     MOST_GROUPS = 4,
     INTERLEAVED_WEIGHT = 1200,    /* beyond this, interleaving costs more in compiling than it gains */
     INTERLEAVED_BYTES = 16 << 10, /* nor may it push the arrays out of the first cache */
-    LONGEST_PREFETCHED = 2048, /* bytes; each lane of a longer sample is a stream that the CPU does follow */
     ASSUMED_TRIPS = 16
 };
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "backend/backend.h"
+#include "backend/c/layout.h"
 
 /* Shuffles that stay within 16 bytes are the cheap ones, and so are those that move such blocks whole. */
 enum { BLOCK_BYTES = 16, LONGEST_INLINE = 4 };
@@ -136,6 +137,13 @@ static void move_vectors(network *n, bool drain, int count) {
     for (int i = 0; i < count; i++) append(&n->out, "%s%s = t%d;\n", n->indent, places[!drain][i], moved[i]);
 }
 
+/* With little arithmetic, most of the time passes here, so the tiles too ask for the next lanes' samples. */
+static void prefetch_with_tile(network *n, int64_t length, int size) {
+    if (length * size > LONGEST_PREFETCHED) return;
+    for (int i = 0; i < n->width * n->width; i += CACHE_LINE / size)
+        append(&n->out, "%s__builtin_prefetch(p + (stride + next) * %d + %d);\n", n->indent, n->width, i);
+}
+
 /* The last tile overlaps the one before, unless so little is left that single elements are quicker. */
 static void move_tiles(source *s, network *n, const transfer *t, c_type type) {
     int64_t rest = t->length % n->width, tiled = t->length - (rest <= n->width / 4 ? rest : 0);
@@ -145,6 +153,7 @@ static void move_tiles(source *s, network *n, const transfer *t, c_type type) {
     else
         append(&n->out, "        i64 j = next;\n");
     n->indent = "        ";
+    prefetch_with_tile(n, t->length, dtype_size(type.dtype));
     move_vectors(n, t->drain, n->width);
     append(&n->out, "    }\n");
     if (tiled == t->length) return;
