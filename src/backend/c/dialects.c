@@ -82,8 +82,10 @@ static const spelling portable[] = {
     {"greater(a, b)", ANY,      ALL_FORMS, "@select(@lt(b, a), a, b)"},
     {"min(a, b)",     INTEGERS, ALL_FORMS, "@lesser(a, b)"},
     {"max(a, b)",     INTEGERS, ALL_FORMS, "@greater(a, b)"},
-    {"min(a, b)",     FLOATS,   SCALAR,    "(a) != (a) || ((a) == (b) && __builtin_signbit(a)) ? (a) : @lesser(a, b)"},
-    {"max(a, b)",     FLOATS,   SCALAR,    "(a) != (a) || ((a) == (b) && __builtin_signbit(b)) ? (a) : @greater(a, b)"},
+    {"min(a, b)",     FLOATS,   SCALAR,
+     "(a) != (a) || ((a) == (b) && __builtin_signbit(a)) ? (a) : @lesser(a, b)"},
+    {"max(a, b)",     FLOATS,   SCALAR,
+     "(a) != (a) || ((a) == (b) && __builtin_signbit(b)) ? (a) : @greater(a, b)"},
     {"min(a, b)",     FLOATS,   VECTORS,   "($T)(($I)@lesser(a, b) | ($I)@lesser(b, a))"},
     {"max(a, b)",     FLOATS,   VECTORS,   "({ $I p_ = ($I)@greater(a, b), q_ = ($I)@greater(b, a); "
                                            "($T)(p_ | q_) - ($T)(p_ ^ q_); })"},
@@ -100,7 +102,8 @@ static const spelling portable[] = {
     {"signed_as(a, b)", FLOATS, VECTORS,   "($T)(($I)(a) | (($I)(b) & ~$H))"},
     {"rint(a)",       FLOATS,   VECTORS,   "({ $T size_ = @abs(a); @select(@lt(size_, @whole()), "
                                            "@signed_as(size_ + @whole() - @whole(), a), a); })"},
-    {"floor(a)",      FLOATS,   VECTORS,   "({ $T near_ = @rint(a); near_ - ($T)(@lt(a, near_) & ($I)@splat(1)); })"},
+    {"floor(a)",      FLOATS,   VECTORS,
+     "({ $T near_ = @rint(a); near_ - ($T)(@lt(a, near_) & ($I)@splat(1)); })"},
     {"ceil(a)",       FLOATS,   VECTORS,   "-@floor(-(a))"},
     {"trunc(a)",      FLOATS,   VECTORS,   "@signed_as(@floor(@abs(a)), a)"},
 
@@ -123,7 +126,8 @@ static const spelling portable[] = {
      "    for (i64 i = 0; i < live; i++) p[i * stride] = a[i];\n}"},
     {"keep_live(live, a, b)", ANY, SCALAR,  "a"},
     {"keep_live(live, a, b)", ANY, VECTORS,
-     "__builtin_expect((live) < $W, 0) ? @select(@lt(@lanes(0), @splat((live) < 0 ? 0 : (live))), a, b) : (a)"},
+     "__builtin_expect((live) < $W, 0) ? "
+     "@select(@lt(@lanes(0), @splat((live) < 0 ? 0 : (live))), a, b) : (a)"},
     {"fill()", ANY, ALL_FORMS,
      APART "void $N($T *array, const $S *p, i64 length, i64 stride, i64 live) {\n"
      "    for (i64 j = 0; j < length; j++) array[j] = @load(p + j, stride, live);\n}"},
@@ -148,7 +152,8 @@ static const spelling sse2[] = {
     {"sqrt(a)",       FLOATS,   16, ASSEMBLY("sqrtp$x %1, %0", "x", "\"x\"(a)")},
     {"lesser(a, b)",  FLOATS,   16, SSE_2("minp$x")},
     {"greater(a, b)", FLOATS,   16, SSE_2("maxp$x")},
-    {"any(m)",        INTEGERS, 16, "({ int any_; __asm__(\"pmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
+    {"any(m)",        INTEGERS, 16,
+     "({ int any_; __asm__(\"pmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
     {0},
 };
 
@@ -175,25 +180,30 @@ static const spelling avx[] = {
 
 static const spelling avx2[] = {
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vroundp$x %2, %1, %0", "x", "\"x\"(a), \"i\"(mode)")},
-    {"select(m, a, b)", FLOATS, REGISTERS, ASSEMBLY("vblendvp$x %1, %2, %3, %0", "x", "\"x\"(m), \"x\"(a), \"x\"(b)")},
+    {"select(m, a, b)", FLOATS, REGISTERS,
+     ASSEMBLY("vblendvp$x %1, %2, %3, %0", "x", "\"x\"(m), \"x\"(a), \"x\"(b)")},
     {"from_i64(a)",   1 << LW_I32, 16,     ASSEMBLY("vextractf128 %2, %1, %0; vshufps %3, %0, %x1, %0", "&x",
                                                     "\"x\"(a), \"i\"(1), \"i\"(0x88)")},
-    {"any(m)",        INTEGERS, REGISTERS, "({ int any_; __asm__(\"vpmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
+    {"any(m)",        INTEGERS, REGISTERS,
+     "({ int any_; __asm__(\"vpmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
     {0},
 };
 
 static const spelling avx512[] = {
-    {"fma()",         FLOATS,   64,        X86_FMA("512_mask(a, b, c, -1, 4)")}, /* all lanes; current rounding */
+    {"fma()",         FLOATS,   64,
+     X86_FMA("512_mask(a, b, c, -1, 4)")}, /* all lanes; current rounding */
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vrndscalep$x %2, %1, %0", "v", "\"v\"(a), \"i\"(mode)")},
     {"min(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmin$g$z")},
     {"max(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmax$g$z")},
     {"from_i64(a)",   1 << LW_I32, 32,     AVX_1("vpmovqd")},
-    {"any(m)",        INTEGERS, 64,        "__builtin_ia32_cvtd2mask512((int __attribute__((vector_size(64))))(m))"},
+    {"any(m)",        INTEGERS, 64,
+     "__builtin_ia32_cvtd2mask512((int __attribute__((vector_size(64))))(m))"},
     {0},
 };
 
 static const spelling neon[] = {
-    {"fma(a, b, c)",  FLOATS,   8 | 16, ASSEMBLY("fmla %0.$n, %1.$n, %2.$n", "w", "\"w\"(a), \"w\"(b), \"0\"(c)")},
+    {"fma(a, b, c)",  FLOATS,   8 | 16,
+     ASSEMBLY("fmla %0.$n, %1.$n, %2.$n", "w", "\"w\"(a), \"w\"(b), \"0\"(c)")},
     {"sqrt(a)",       FLOATS,   8 | 16, NEON_1("fsqrt")},
     {"rint(a)",       FLOATS,   8 | 16, NEON_1("frintn")},
     {"floor(a)",      FLOATS,   8 | 16, NEON_1("frintm")},

@@ -9,8 +9,7 @@
  *     $[text]  for each lane #, with commas between                          $n   NEON's arrangement
  *     @name    that operation for the same type      @:name   for its element
  *
- * Arguments are free of effects, so a macro may repeat them. A comparison of vectors gives $I, all ones or 0.
- */
+ * Arguments have no effects, so a macro may repeat them. Comparing vectors gives $I, all ones or 0. */
 #ifndef LW_BACKEND_C_DIALECTS_H
 #define LW_BACKEND_C_DIALECTS_H
 
@@ -35,7 +34,7 @@ typedef struct dialect {
 
 extern const dialect dialects[ISA_NEON + 1];
 
-/* The first row that fits. A scalar operation with no row for vectors is applied lane by lane. */
+/* The first row that fits, or NULL. An operation with no row for vectors is applied lane by lane. */
 const spelling *find_spelling(const dialect *d, const char *name, lw_dtype dtype, int form);
 
 #endif

@@ -169,6 +169,9 @@ static bool same_element(lw_dtype dtype, scalar a, scalar b) {
 
 static void compare_launch(maker *m, const kernel *k, const target *cpu, kernel_function *run, int64_t begin,
                            int64_t end, const char *what) {
+    trap guard; /* so that mappings do not pile up */
+    trap_enter(&guard);
+    if (CAUGHT(&guard)) fail_again(&guard.failure);
     twins *memory = NEW(scratch(), twins, k->port_count);
     void **expected = NEW(scratch(), void *, k->port_count), **found = NEW(scratch(), void *, k->port_count);
     for (int i = 0; i < k->port_count; i++) {
@@ -188,9 +191,10 @@ static void compare_launch(maker *m, const kernel *k, const target *cpu, kernel_
             check_failed(__FILE__, __LINE__, "%s, lanes %d to %d: port %d (%s[%d]) has %s at %d, not %s",
                          what, (int)begin, (int)end, i, dtypes[dtype].short_name, (int)m->extents.items[i],
                          scalar_text(dtype, b), (int)j, scalar_text(dtype, a));
-            return;
+            break;
         }
     }
+    trap_leave(&guard);
 }
 
 typedef struct setting {
@@ -203,20 +207,21 @@ static bool runs_here(const target *cpu) {
     return cpu->isa == ISA_GENERIC || (best == ISA_NEON ? cpu->isa == best : cpu->isa <= best);
 }
 
-static void check_kernel(maker *m, setting where, const char *name) {
+static const kernel *check_kernel(maker *m, setting where, const char *name) {
     static const int64_t ranges[][2] = {{0, 1}, {0, 3}, {0, 16}, {16, 39}, {0, 128}, {32, 461}};
     const kernel *k = kbuilder_finish(m->b);
     toolchain tools = toolchain_find(where.compiler, where.cpu);
     const char *what = format("%s for %s by %s", name, where.cpu->name, tools.program), *problem = NULL;
     blob library = toolchain_compile(&tools, workspace_new("/tmp"), emit_source(k, where.cpu), &problem);
     CHECK_THAT(library.bytes, "%s: %s", what, problem);
-    if (!library.bytes || !runs_here(where.cpu)) return;
+    if (!library.bytes || !runs_here(where.cpu)) return k;
     native_code code = native_load(library, &problem);
     CHECK_THAT(code.run, "%s: %s", what, problem);
     for (int i = 0; code.run && i < (m->single ? 40 : COUNT_OF(ranges)); i++)
         compare_launch(m, k, where.cpu, code.run, m->single ? 0 : ranges[i][0], m->single ? 1 : ranges[i][1],
                        what);
     library_close(code.library);
+    return k;
 }
 
 /* Every target by the usual compiler, and the CPU's own and the widest by clang too. */
@@ -437,3 +442,23 @@ static void random_kernels(setting where, int index) {
 }
 
 TEST(random_kernels_agree) { in_each_setting(random_kernels); }
+
+/* Values from before the loop and from its first piece must outlast the slots that later pieces take. */
+TEST(a_long_loop_is_cut_into_functions) {
+    system_start();
+    maker m = maker_new(current_target(), 3, false);
+    kvalue before[8], carry = k_variable(m.b, input(&m, LW_U32));
+    for (int i = 0; i < COUNT_OF(before); i++) before[i] = input(&m, LW_U32);
+    kvalue step = k_loop(m.b, k_parameter(m.b, TRIPS_PARAMETER)), x = k_get(m.b, carry), y = x;
+    for (int i = 0; i < 700; i++) {
+        kvalue other = i < COUNT_OF(before) ? before[i] : i % 100 ? y : k_cast(m.b, step, LW_U32);
+        y = k_xor(m.b, y, k_shift_right(m.b, x, k_int(m.b, LW_U32, 1 + i % 7)));
+        x = k_add(m.b, x, other);
+    }
+    k_set(m.b, carry, k_xor(m.b, x, y));
+    k_end(m.b, step);
+    k_store(m.b, dense_port(&m, LW_U32, PORT_OUT, 1), index_of(&m, 0), k_get(m.b, carry));
+    const kernel *k =
+        check_kernel(&m, (setting){current_target(), system_variable("LANEWISE_CC")}, "a long loop");
+    CHECK(strstr(emit_source(k, current_target()), "piece4("));
+}

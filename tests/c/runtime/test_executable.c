@@ -59,7 +59,14 @@ static pid_t start_process(void (*body)(void)) {
     if (child) return child;
     alarm(4 * PATIENCE_SECONDS);
     ENSURE(freopen(inside(format("errors-%d", getpid())), "w", stderr));
+    trap guard;
+    trap_enter(&guard);
+    if (CAUGHT(&guard)) {
+        fputs(guard.failure.message, stderr);
+        exit(1);
+    }
     body();
+    trap_leave(&guard);
     exit(0);
 }
 
@@ -147,20 +154,24 @@ SCENARIO(equal_kernels_share_code_that_dies_with_them) {
     CHECK(compiler_runs() == 1);
 }
 
+/* On a busy machine, the last run may be held up for long enough to count as hot. */
 static void run_briefly(void) {
     executable *code = scaling(2);
-    for (int64_t start = nanoseconds(); nanoseconds() - start < 20000000;) check_scales(code, 2);
+    int64_t start = nanoseconds();
+    while (nanoseconds() - start < 20000000) check_scales(code, 2);
+    bool held_up = nanoseconds() - start >= 40000000;
     usleep(200000);
+    CHECK(held_up || compiler_runs() == 0);
 }
 
 static void get_hot(void) { run_until_native(scaling(2), 2); }
 
 SCENARIO(only_hot_kernels_compile) {
     in_process(run_briefly, NULL);
-    CHECK(compiler_runs() == 0);
     in_process(get_hot, NULL);
+    int runs = compiler_runs();
     in_process(get_hot, NULL);
-    CHECK(compiler_runs() == 1);
+    CHECK(runs > 0 && compiler_runs() == runs);
 }
 
 static void switch_back_ends(void) {
