@@ -61,10 +61,10 @@ def _convert(operation: str, source: Any, dtype: DTypeLike | None) -> Array:
 def array(
     object: Any,
     dtype: DTypeLike | None = None,
+    *,
     copy: bool = True,
     order: str | None = "K",
     ndmin: int = 0,
-    *,
     device: None = None,
 ) -> Array:
     """A new array from an array, a number, or nested lists of these, which may be traced.
