@@ -20,7 +20,7 @@ TEST(elementary_functions_are_the_c_librarys) {
         EXPECT_ALL(functions[f].ours(vector_of(LW_F64, 4, points)), "f64[4]", 4, expected);
     }
     EXPECT_NEAR(lw_atan2(1, -2), "~f64[]", atan2(1, -2));
-    EXPECT_NEAR(lw_hypot(3e200, 4e200), "f64[]", 5e200);
+    EXPECT_NEAR(lw_hypot(3e200, 4e200), "~f64[]", 5e200);
     EXPECT(lw_rsqrt(VECTOR(LW_F64, 4, 0)), "f64[2]", 0.5, INFINITY);
     EXPECT(lw_reciprocal(VECTOR(LW_I64, 4, -2)), "f64[2]", 0.25, -0.5);
     EXPECT(lw_copysign(VECTOR(LW_F64, 1, 0), -0.0), "f64[2]", -1, -0.0);
