@@ -6,6 +6,8 @@
 /* How far an instruction may move down to join its one user. Its operands live that much longer. */
 enum { FARTHEST_MOVE = 16 };
 
+enum { MOST_COEFFICIENTS = 32 };
+
 typedef struct chooser {
     decoding *d;
     const vector_steps *table;
@@ -117,33 +119,60 @@ static bool can_join(const chooser *c, kvalue v, kvalue user) {
     return c->use_counts[v] == 1 && c->stretches[v] == c->stretches[user] && !is_uniform(c, v);
 }
 
-/* If v is something * variable + constant, that something; else NO_VALUE. */
-static kvalue horner_factor(const chooser *c, kvalue v, kvalue variable) {
-    const instruction *in = &c->code[v];
-    if (in->op != K_FMA || c->code[in->operands[2]].op != K_CONSTANT) return NO_VALUE;
-    return in->operands[0] == variable   ? in->operands[1]
-           : in->operands[1] == variable ? in->operands[0]
-                                         : NO_VALUE;
+static bool is_constant(const chooser *c, kvalue v) { return c->code[v].op == K_CONSTANT; }
+
+/* The terms of a polynomial in x, from the outermost in. */
+typedef struct polynomial {
+    kvalue x, sum; /* what is left inside the terms */
+    int64_t terms; /* as the step takes them */
+    int count;
+    scalar coefficients[MOST_COEFFICIENTS];
+} polynomial;
+
+static void add_coefficient(const chooser *c, polynomial *p, kvalue v) {
+    p->coefficients[p->count++] = c->code[v].immediate;
 }
 
-static bool choose_polynomial(chooser *c, kvalue v, kvalue variable, kvalue result) {
-    scalar coefficients[HIGHEST_DEGREE];
-    kvalue leading = v, inner = NO_VALUE;
-    int degree = 0;
-    while (degree < HIGHEST_DEGREE && (leading == v || can_join(c, leading, v)) &&
-           (inner = horner_factor(c, leading, variable)) != NO_VALUE) {
-        coefficients[degree++] = c->code[c->code[leading].operands[2]].immediate;
-        leading = inner;
+/* Takes one term off the sum, if it has one. */
+static bool peel_term(const chooser *c, polynomial *p) {
+    const instruction *in = &c->code[p->sum];
+    if (in->op != K_FMA || p->count + 2 > MOST_COEFFICIENTS) return false;
+    const instruction *pair = &c->code[in->operands[2]];
+    bool paired = pair->op == K_FMA && pair->operands[0] == p->x && is_constant(c, pair->operands[1]) &&
+                  is_constant(c, pair->operands[2]);
+    if (!paired && !is_constant(c, in->operands[2])) return false;
+    for (int j = 0; j < 2; j++) {
+        const instruction *factor = &c->code[in->operands[j]];
+        bool is_square = factor->op == K_MUL && factor->operands[0] == p->x && factor->operands[1] == p->x;
+        if (paired ? !is_square : in->operands[j] != p->x) continue;
+        add_coefficient(c, p, (paired ? pair : in)->operands[2]);
+        if (paired) add_coefficient(c, p, pair->operands[1]);
+        p->terms = 2 * p->terms + paired;
+        p->sum = in->operands[1 - j];
+        return true;
     }
-    if (degree < 2 || is_uniform(c, variable)) return false;
+    return false;
+}
+
+static bool choose_polynomial(chooser *c, kvalue v, kvalue x, kvalue result) {
+    polynomial p = {x, v, .terms = 1};
+    while ((p.sum == v || can_join(c, p.sum, v)) && peel_term(c, &p)) continue;
+    if (p.count < 3 || is_uniform(c, x)) return false;
     lw_dtype dtype = c->code[v].dtype;
-    step s =
-        step_of(c->table->polynomial[dtype][degree][is_uniform(c, leading)], dtype, result, use(c, leading));
-    s.operands[1] = use(c, variable);
-    s.operands[2] = new_constant(c, coefficients[--degree]);
-    while (degree) constant_cell(c, coefficients[--degree]);
+    step s = step_of(c->table->polynomial[dtype][is_uniform(c, p.sum)], dtype, result, use(c, p.sum));
+    s.operands[1] = use(c, x);
+    s.operands[2] = new_constant(c, p.coefficients[--p.count]);
+    while (p.count) constant_cell(c, p.coefficients[--p.count]);
+    s.detail = p.terms;
     add(c, s);
     return true;
+}
+
+static bool choose_any_polynomial(chooser *c, kvalue v, kvalue result) {
+    const kvalue *operands = c->code[v].operands;
+    if (c->code[operands[2]].op == K_FMA)
+        return choose_polynomial(c, v, c->code[operands[2]].operands[0], result);
+    return choose_polynomial(c, v, operands[0], result) || choose_polynomial(c, v, operands[1], result);
 }
 
 static bool absorb_negation(const chooser *c, kvalue *v) {
@@ -158,6 +187,42 @@ static int signed_fma(const chooser *c, kvalue *operands) {
     return ops[negates_product][absorb_negation(c, &operands[2])];
 }
 
+/* (a * b) * c in one step. */
+static int absorb_product(const chooser *c, kvalue v, kvalue *operands) {
+    for (int j = 0; j < 2; j++) {
+        kvalue inner = operands[j];
+        if (c->code[inner].op != K_MUL || !can_join(c, inner, v) || v - inner > FARTHEST_MOVE) continue;
+        operands[2] = operands[1 - j];
+        operands[0] = c->code[inner].operands[0];
+        operands[1] = c->code[inner].operands[1];
+        return STEP_PRODUCT;
+    }
+    return K_MUL;
+}
+
+/* Comparing again costs less than loading a mask, so it matters not who else wants the condition. */
+static int absorb_comparison(chooser *c, lw_dtype dtype, kvalue *operands) {
+    const instruction *condition = &c->code[operands[0]];
+    if (condition->op != K_LT || c->code[condition->operands[0]].dtype != dtype) return K_SELECT;
+    bool above = is_uniform(c, condition->operands[0]);
+    if (above == is_uniform(c, condition->operands[1])) return K_SELECT;
+    operands[0] = condition->operands[above];
+    operands[3] = use(c, condition->operands[!above]);
+    return above ? STEP_IF_ABOVE : STEP_IF_BELOW;
+}
+
+/* The vector operation for an instruction and what it can absorb, whose operands then replace its own. */
+static int absorb(chooser *c, kvalue v, kvalue *operands) {
+    const instruction *in = &c->code[v];
+    if (!dtype_is(in->dtype, KIND_FLOAT)) return (int)in->op;
+    switch (in->op) {
+    case K_FMA: return signed_fma(c, operands);
+    case K_MUL: return absorb_product(c, v, operands);
+    case K_SELECT: return absorb_comparison(c, in->dtype, operands);
+    default: return (int)in->op;
+    }
+}
+
 /* The first step that this adds is the one that gives the result. */
 static void choose_arithmetic(chooser *c, kvalue v, kvalue result) {
     const instruction *in = &c->code[v];
@@ -165,11 +230,10 @@ static void choose_arithmetic(chooser *c, kvalue v, kvalue result) {
         choose_cast(c, in, result);
         return;
     }
-    for (int j = 0; j < 2 && in->op == K_FMA; j++)
-        if (choose_polynomial(c, v, in->operands[j], result)) return;
+    if (in->op == K_FMA && choose_any_polynomial(c, v, result)) return;
     step s = step_like(in, NULL, result);
-    int count = kernel_ops[in->op].operand_count, form = 0;
-    int op = in->op == K_FMA ? signed_fma(c, s.operands) : (int)in->op;
+    int op = absorb(c, v, s.operands), form = 0;
+    int count = op == STEP_PRODUCT ? 3 : kernel_ops[in->op].operand_count;
     kvalue first = s.operands[0];
     if ((is_commutative(in->op) || in->op == K_FMA) && is_uniform(c, first))
         s.operands[0] = s.operands[1], s.operands[1] = first;

@@ -6,17 +6,13 @@
 
 #include "backend/interp/decode.h"
 
-/* A tile is as wide as lets its registers stay in the first cache. It pays to spill into the second before
- * going below AMORTISED_TILE, where calling a step costs as much as its work. */
-enum {
-    WIDEST_TILE = 1024,
-    AMORTISED_TILE = 128,
-    FIRST_CACHE_BYTES = 24 << 10,
-    SECOND_CACHE_BYTES = 384 << 10
-};
+/* A tile is as wide as fits the second cache. The first need not hold it all, since most steps use what the
+ * last few made. Below AMORTISED_TILE a step's call rivals its work, which is worse than missing that cache.
+ */
+enum { WIDEST_TILE = 512, AMORTISED_TILE = 128, CACHED_BYTES = 256 << 10, SPILLED_BYTES = 2 << 20 };
 
 /* With more than this in one lane's arrays, lanes run one at a time. */
-enum { MOST_TILED_BYTES = 4 << 20 };
+enum { MOST_TILED_BYTES = 2 << 20 };
 
 struct interpreter {
     counted counted;
@@ -72,8 +68,8 @@ static void pack_steps(interpreter *code, decoding *d) {
 
 static int64_t choose_tile(const interpreter *code) {
     int64_t all_bytes = MAX(code->register_bytes + code->k->scratch_bytes, 1);
-    int64_t lanes = MAX(FIRST_CACHE_BYTES / all_bytes, MIN(AMORTISED_TILE, SECOND_CACHE_BYTES / all_bytes));
-    return MAX(MIN(lanes, WIDEST_TILE) / LANE_BLOCK, 1) * LANE_BLOCK;
+    int64_t lanes = MAX(CACHED_BYTES / all_bytes, MIN(AMORTISED_TILE, SPILLED_BYTES / all_bytes));
+    return MAX(MIN(lanes, WIDEST_TILE) / STEP_LANES, 1) * STEP_LANES;
 }
 
 static void finish_interpreter(void *object) { arena_free(&((interpreter *)object)->memory); }
@@ -98,7 +94,7 @@ interpreter *interpreter_for_target(const kernel *k, const target *cpu) {
 }
 
 static int64_t padded_lanes(const interpreter *code, int64_t lanes) {
-    return lanes >= code->tile ? code->tile : round_up(lanes, LANE_BLOCK);
+    return lanes >= code->tile ? code->tile : round_up(lanes, STEP_LANES);
 }
 
 static int64_t machine_bytes(const interpreter *code) {

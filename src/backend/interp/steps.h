@@ -8,6 +8,9 @@
 #include "backend/backend.h"
 #include "kernel/kernel.h"
 
+/* Arithmetic runs on a multiple of this many lanes, so its loops can be unrolled and have no tails. */
+enum { STEP_LANES = 32 };
+
 typedef union cell {
     scalar bits;
     int64_t number;
@@ -22,7 +25,7 @@ typedef struct machine {
     int64_t width;  /* the lanes in a register, or in a row of an array */
     int64_t first;  /* this tile's first lane */
     int64_t count;  /* the lanes in this tile. Only these touch a port or call a routine. */
-    int64_t padded; /* the lanes that arithmetic runs on: the count, up to a multiple of LANE_BLOCK */
+    int64_t padded; /* the lanes that arithmetic runs on: the count, up to a multiple of STEP_LANES */
     cell cells[];   /* first each port's address and stride, then the constants */
 } machine;
 
@@ -80,16 +83,17 @@ void accumulate_tail(const step *s, const machine *m);
 /* Vector steps do the arithmetic instructions, and these. */
 enum {
     STEP_BROADCAST = K_BITCAST + 1,
-    STEP_FMS,  /* a * b - c */
-    STEP_FNMA, /* -(a * b) + c */
-    STEP_FNMS, /* -(a * b) - c */
+    STEP_FMS,      /* a * b - c */
+    STEP_FNMA,     /* -(a * b) + c */
+    STEP_FNMS,     /* -(a * b) - c */
+    STEP_PRODUCT,  /* (a * b) * c */
+    STEP_IF_BELOW, /* a < d ? b : c, where d is uniform */
+    STEP_IF_ABOVE, /* a > d ? b : c */
     VECTOR_OP_COUNT
 };
 
-/* A form says which operands are uniform. */
+/* A form says which of the first three operands are uniform. */
 enum { LAST_UNIFORM = 1, NEXT_TO_LAST_UNIFORM = 2, FORM_COUNT = 4 };
-
-enum { HIGHEST_DEGREE = 8 };
 
 /* Indexed by the dtype of the last operand. Where only bits matter, the unsigned dtype stands for all of its
  * size. Every instruction has form 0, and the common ones have others. */
@@ -98,9 +102,10 @@ typedef struct vector_steps {
     step_function *accumulate[K_MAX + 1][DTYPE_COUNT];
     step_function *cast[DTYPE_COUNT][DTYPE_COUNT]; /* to, from. Narrow integers reach floats through int32. */
 
-    /* Horner's rule, by degree and by whether the leading coefficient is uniform. The operands are that
-     * coefficient, the variable, and the first of the cells that hold the other coefficients. */
-    step_function *polynomial[DTYPE_COUNT][HIGHEST_DEGREE + 1][2];
+    /* Horner's rule, by whether the first sum is uniform. The operands are that sum, x, and the first of the
+     * cells that hold the coefficients. The detail has a bit for each term, lowest first, and a 1 above them:
+     * 0 is sum * x + c, and 1 is sum * x^2 + (x * c + d). */
+    step_function *polynomial[DTYPE_COUNT][2];
 } vector_steps;
 
 extern const vector_steps baseline_steps;

@@ -6,6 +6,7 @@
 
 #define VECTOR_STEPS avx2_steps
 #define VECTOR_BYTES 32
+#define UNROLLING 4
 #define TARGET __attribute__((target("avx2,fma")))
 
 #define FUSED_F32 _mm256_fmadd_ps

@@ -6,6 +6,7 @@
 
 #define VECTOR_STEPS avx512_steps
 #define VECTOR_BYTES 64
+#define UNROLLING 4
 #define TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,fma")))
 
 #define FUSED_F32 _mm512_fmadd_ps

@@ -4,6 +4,7 @@
 #define VECTOR_STEPS baseline_steps
 #define VECTOR_BYTES 16
 #define TARGET
+#define UNROLLING 2
 
 #ifdef __aarch64__
 #include <arm_neon.h>

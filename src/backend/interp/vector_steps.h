@@ -2,6 +2,7 @@
  *
  *   VECTOR_STEPS                     the name of its table
  *   VECTOR_BYTES, TARGET             its width, and the attribute that lets a function use it
+ *   UNROLLING                        the vectors in one pass of a common step's loop
  *   FUSED_F32(a, b, c), ROOT_F32(a)  fma and sqrt, and the same for F64
  *   ROUND_F32(a, how)                where `how` is floor, ceil, trunc or rint
  *
@@ -40,9 +41,10 @@ DTYPE(F64, double, int64_t)
 #define SPLAT(source) ((vector)((mask){0} + (word)(source).bits))
 #define AT(type, source, lane) (*(type *)((source).address + (lane) * (sizeof(type) / LANES)))
 #define FETCH(source, lane, uniform) ((uniform) ? SPLAT(source) : AT(vector, source, lane))
-#define EACH_VECTOR(lane)                                                                                    \
-    for (size_t block = 0, end = (size_t)m->padded, lane; block < end; block += LANE_BLOCK)                  \
-    UNROLLED for (size_t part = 0; lane = block + part, part < LANE_BLOCK; part += LANES)
+#define EACH_PASS(start, vectors)                                                                            \
+    for (size_t start = 0, end = (size_t)m->padded; start < end; start += (vectors)*LANES)
+#define EACH_VECTOR(j, vectors) UNROLLED for (size_t j = 0; j < (vectors); j++)
+#define VECTORS_IN_PASS(wanted) MIN(wanted, STEP_LANES / LANES)
 
 #define DEFINE_STEP(name) static TARGET const step *name(const step *s, machine *m)
 
@@ -61,36 +63,37 @@ DTYPE(F64, double, int64_t)
 #define FLOAT_MAX ((vector)((((mask)a & ~(a < b)) | ((mask)b & ~(b < a))) ^ ((a == b) & ((mask)a ^ (mask)b))))
 
 /* clang-format off */
-/*       shape    instruction     forms     result */
-#define ANY_SIZE(X, T, COMMUTES, ORDERED, ALL)                                                               \
-    X(T, SELECT,  K_SELECT,       ALL,      CHOOSE(condition, b, c))                                         \
+/* Narrow integers are given no forms but the plain one, so the tables of integers take theirs as arguments.
+ *       shape    instruction     forms     result */
+#define ANY_SIZE(X, T, Last, Either, Both)                                                                   \
+    X(T, SELECT,  K_SELECT,       Both,     CHOOSE(condition, b, c))                                         \
     X(T, SPREAD,  STEP_BROADCAST, PLAIN,    a)                                                               \
-    X(T, BINARY,  K_ADD,          COMMUTES, a + b)                                                           \
-    X(T, BINARY,  K_SUB,          ORDERED,  a - b)                                                           \
-    X(T, BINARY,  K_MUL,          COMMUTES, a * b)                                                           \
+    X(T, BINARY,  K_ADD,          Last,     a + b)                                                           \
+    X(T, BINARY,  K_SUB,          Either,   a - b)                                                           \
+    X(T, BINARY,  K_MUL,          Last,     a * b)                                                           \
     X(T, UNARY,   K_ABS,          PLAIN,    CHOOSE((mask)a < 0, -a, a))                                      \
     X(T, UNARY,   K_NEG,          PLAIN,    -a)                                                              \
-    X(T, BINARY,  K_AND,          COMMUTES, a & b)                                                           \
-    X(T, BINARY,  K_OR,           COMMUTES, a | b)                                                           \
-    X(T, BINARY,  K_XOR,          COMMUTES, a ^ b)                                                           \
+    X(T, BINARY,  K_AND,          Last,     a & b)                                                           \
+    X(T, BINARY,  K_OR,           Last,     a | b)                                                           \
+    X(T, BINARY,  K_XOR,          Last,     a ^ b)                                                           \
     X(T, UNARY,   K_NOT,          PLAIN,    ~a)                                                              \
-    X(T, BINARY,  K_SHL,          COMMUTES, (a << (b & (BITS - 1))) & (vector)(b < BITS))                    \
-    X(T, BINARY,  K_SHR,          COMMUTES, (a >> (b & (BITS - 1))) & (vector)(b < BITS))                    \
-    X(T, COMPARE, K_EQ,           COMMUTES, a == b)                                                          \
-    X(T, COMPARE, K_NE,           COMMUTES, a != b)                                                          \
-    ANY_SIGN(X, T, COMMUTES, ORDERED)
+    X(T, BINARY,  K_SHL,          Last,     (a << (b & (BITS - 1))) & (vector)(b < BITS))                    \
+    X(T, BINARY,  K_SHR,          Last,     (a >> (b & (BITS - 1))) & (vector)(b < BITS))                    \
+    X(T, COMPARE, K_EQ,           Last,     a == b)                                                          \
+    X(T, COMPARE, K_NE,           Last,     a != b)                                                          \
+    ANY_SIGN(X, T, Last, Either)
 
-#define ANY_SIGN(X, T, COMMUTES, ORDERED)                                                                    \
+#define ANY_SIGN(X, T, Last, Either)                                                                         \
     X(T, BINARY,  K_DIV,          PLAIN,    (a / DIVISOR) | (vector)(b == 0))                                \
     X(T, BINARY,  K_REM,          PLAIN,    CHOOSE(b == 0, a, a % DIVISOR))                                  \
-    X(T, BINARY,  K_MIN,          COMMUTES, CHOOSE(a < b, a, b))                                             \
-    X(T, BINARY,  K_MAX,          COMMUTES, CHOOSE(a < b, b, a))                                             \
-    X(T, COMPARE, K_LT,           ORDERED,  a < b)                                                           \
-    X(T, COMPARE, K_LE,           ORDERED,  a <= b)
+    X(T, BINARY,  K_MIN,          Last,     CHOOSE(a < b, a, b))                                             \
+    X(T, BINARY,  K_MAX,          Last,     CHOOSE(a < b, b, a))                                             \
+    X(T, COMPARE, K_LT,           Either,   a < b)                                                           \
+    X(T, COMPARE, K_LE,           Either,   a <= b)
 
-#define SIGNED(X, T, COMMUTES, ORDERED)                                                                      \
-    X(T, BINARY,  K_SHR,          COMMUTES, a >> ((b | ~IN_WIDTH) & (BITS - 1)))                             \
-    ANY_SIGN(X, T, COMMUTES, ORDERED)
+#define SIGNED(X, T, Last, Either)                                                                           \
+    X(T, BINARY,  K_SHR,          Last,     a >> ((b | ~IN_WIDTH) & (BITS - 1)))                             \
+    ANY_SIGN(X, T, Last, Either)
 
 #define FLOAT(X, T)                                                                                          \
     X(T, BINARY,  K_ADD,          LAST,     a + b)                                                           \
@@ -101,6 +104,9 @@ DTYPE(F64, double, int64_t)
     X(T, TERNARY, STEP_FMS,       BOTH,     FUSED_##T(a, b, -c))                                             \
     X(T, TERNARY, STEP_FNMA,      BOTH,     FUSED_##T(-a, b, c))                                             \
     X(T, TERNARY, STEP_FNMS,      BOTH,     FUSED_##T(-a, b, -c))                                            \
+    X(T, TERNARY, STEP_PRODUCT,   BOTH,     (a * b) * c)                                                     \
+    X(T, TERNARY, STEP_IF_BELOW,  BOTH,     CHOOSE(a < d, b, c))                                             \
+    X(T, TERNARY, STEP_IF_ABOVE,  BOTH,     CHOOSE(a > d, b, c))                                             \
     X(T, UNARY,   K_NEG,          PLAIN,    -a)                                                              \
     X(T, UNARY,   K_ABS,          PLAIN,    (vector)((mask)a & MAGNITUDE))                                   \
     X(T, BINARY,  K_MIN,          LAST,     FLOAT_MIN)                                                       \
@@ -149,10 +155,7 @@ DTYPE(F64, double, int64_t)
     FROM_WIDE(X, I32) FROM_WIDE(X, U32) FROM_WIDE(X, I64) FROM_WIDE(X, U64)                                  \
     FROM_FLOAT(X, F32) FROM_FLOAT(X, F64) X(F64, F32, AS_IN_C) X(F32, F64, AS_IN_C)
 
-#define DEGREES(X, T, uniform)                                                                               \
-    X(T, 2, uniform) X(T, 3, uniform) X(T, 4, uniform) X(T, 5, uniform) X(T, 6, uniform) X(T, 7, uniform)    \
-    X(T, 8, uniform)
-#define EACH_POLYNOMIAL(X) DEGREES(X, F32, 0) DEGREES(X, F32, 1) DEGREES(X, F64, 0) DEGREES(X, F64, 1)
+#define EACH_POLYNOMIAL(X) X(F32, 0) X(F32, 1) X(F64, 0) X(F64, 1)
 /* clang-format on */
 
 /* The shapes of arithmetic steps: how each finds its operands and leaves its result. */
@@ -161,9 +164,12 @@ DTYPE(F64, double, int64_t)
         DECLARE_VECTORS(T, Other);                                                                           \
         MAYBE_UNUSED cell out = m->cells[s->result], x = operand_cell(s, m, 0), y = operand_cell(s, m, 1),   \
                           z = operand_cell(s, m, 2);                                                         \
-        EACH_VECTOR (i) {                                                                                    \
-            statements;                                                                                      \
-        }                                                                                                    \
+        MAYBE_UNUSED vector d = SPLAT(operand_cell(s, m, 3));                                                \
+        EACH_PASS (start, VECTORS_IN_PASS(COMMON ? UNROLLING : 1))                                           \
+            EACH_VECTOR (j, VECTORS_IN_PASS(COMMON ? UNROLLING : 1)) {                                       \
+                size_t i = start + j * LANES;                                                                \
+                statements;                                                                                  \
+            }                                                                                                \
         return s + 1;                                                                                        \
     }
 #define TWO_OPERANDS(form)                                                                                   \
@@ -184,7 +190,12 @@ DTYPE(F64, double, int64_t)
 #define SELECT(T, form, result)                                                                              \
     LOOP_OVER(T, BOOL, mask condition = CONVERT(AT(other, x, i), mask); LAST_OPERANDS(form); GIVE(result))
 
-#define DEFINE_FORM(form, T, shape, op, result) DEFINE_STEP(op##_##T##_##form) shape(T, form, result)
+/* Only common steps are unrolled: doing all would double the time that this file takes to compile. */
+#define DEFINE_FORM(form, T, shape, op, result)                                                              \
+    DEFINE_STEP(op##_##T##_##form) {                                                                         \
+        enum { COMMON = sizeof(element_##T) >= 4 && (int)op != K_DIV && (int)op != K_REM };                  \
+        shape(T, form, result)                                                                               \
+    }
 #define DEFINE_ARITHMETIC(T, shape, op, forms, result) forms(DEFINE_FORM, T, shape, op, result)
 EACH_ARITHMETIC(DEFINE_ARITHMETIC)
 
@@ -203,8 +214,10 @@ EACH_ARITHMETIC(DEFINE_ARITHMETIC)
             (CONVERT(high, other) & (element_##To)(2 * half - 1));                                           \
     })
 #define DEFINE_CAST(To, From, how)                                                                           \
-    DEFINE_STEP(cast_##To##_##From)                                                                          \
-    LOOP_OVER(From, To, vector a = AT(vector, x, i); AT(other, out, i) = how(To))
+    DEFINE_STEP(cast_##To##_##From) {                                                                        \
+        enum { COMMON = false };                                                                             \
+        LOOP_OVER(From, To, vector a = AT(vector, x, i); AT(other, out, i) = how(To))                        \
+    }
 EACH_CAST(DEFINE_CAST)
 
 #define DEFINE_REDUCTION(T, op, result)                                                                      \
@@ -224,16 +237,35 @@ EACH_CAST(DEFINE_CAST)
     }
 EACH_REDUCTION(DEFINE_REDUCTION)
 
-#define DEFINE_POLYNOMIAL(T, degree, uniform)                                                                \
-    DEFINE_STEP(polynomial_##T##_##degree##_##uniform) {                                                     \
+/* The vectors of a pass are independent, and so hide each other's latency. */
+#define DEFINE_POLYNOMIAL(T, uniform)                                                                        \
+    DEFINE_STEP(polynomial_##T##_##uniform) {                                                                \
         DECLARE_VECTORS(T, T);                                                                               \
-        cell out = m->cells[s->result], leading = operand_cell(s, m, 0), x = operand_cell(s, m, 1);          \
-        vector coefficients[degree];                                                                         \
-        UNROLLED for (int j = 0; j < (degree); j++) coefficients[j] = SPLAT(m->cells[s->operands[2] + j]);   \
-        EACH_VECTOR (i) {                                                                                    \
-            vector sum = FETCH(leading, i, uniform), variable = AT(vector, x, i);                            \
-            UNROLLED for (int j = 0; j < (degree); j++) sum = FUSED_##T(sum, variable, coefficients[j]);     \
-            GIVE(sum);                                                                                       \
+        enum { WAYS = VECTORS_IN_PASS(UNROLLING) };                                                          \
+        cell out = m->cells[s->result], first = operand_cell(s, m, 0), variable = operand_cell(s, m, 1);     \
+        const cell *coefficients = &m->cells[s->operands[2]];                                                \
+        const int64_t all_terms = s->detail;                                                                 \
+        EACH_PASS (i, WAYS) {                                                                                \
+            vector sum[WAYS], x[WAYS], square[WAYS];                                                         \
+            EACH_VECTOR (j, WAYS) {                                                                          \
+                sum[j] = FETCH(first, i + j * LANES, uniform);                                               \
+                x[j] = AT(vector, variable, i + j * LANES);                                                  \
+                square[j] = x[j] * x[j];                                                                     \
+            }                                                                                                \
+            const cell *next = coefficients;                                                                 \
+            for (int64_t terms = all_terms; terms > 1; terms >>= 1) {                                        \
+                vector c = SPLAT(*next++);                                                                   \
+                if (terms & 1) {                                                                             \
+                    vector d = SPLAT(*next++);                                                               \
+                    EACH_VECTOR (j, WAYS) {                                                                  \
+                        vector pair = FUSED_##T(x[j], c, d);                                                 \
+                        sum[j] = FUSED_##T(sum[j], square[j], pair);                                         \
+                    }                                                                                        \
+                } else {                                                                                     \
+                    EACH_VECTOR (j, WAYS) sum[j] = FUSED_##T(sum[j], x[j], c);                               \
+                }                                                                                            \
+            }                                                                                                \
+            EACH_VECTOR (j, WAYS) AT(vector, out, i + j * LANES) = sum[j];                                   \
         }                                                                                                    \
         return s + 1;                                                                                        \
     }
@@ -243,8 +275,7 @@ EACH_POLYNOMIAL(DEFINE_POLYNOMIAL)
 #define LIST_ARITHMETIC(T, shape, op, forms, result) forms(LIST_FORM, T, op)
 #define LIST_CAST(To, From, how) .cast[LW_##To][LW_##From] = cast_##To##_##From,
 #define LIST_REDUCTION(T, op, result) .accumulate[op][LW_##T] = accumulate_##op##_##T,
-#define LIST_POLYNOMIAL(T, degree, uniform)                                                                  \
-    .polynomial[LW_##T][degree][uniform] = polynomial_##T##_##degree##_##uniform,
+#define LIST_POLYNOMIAL(T, uniform) .polynomial[LW_##T][uniform] = polynomial_##T##_##uniform,
 
 const vector_steps VECTOR_STEPS = {EACH_ARITHMETIC(LIST_ARITHMETIC) EACH_CAST(LIST_CAST)
                                        EACH_REDUCTION(LIST_REDUCTION) EACH_POLYNOMIAL(LIST_POLYNOMIAL)};

@@ -4,7 +4,7 @@
 #include "support/check.h"
 #include "support/interpreting.h"
 
-static const int lane_counts[] = {1, 15, 16, 17, 100, 2100};
+static const int lane_counts[] = {1, 15, 32, 33, 112, 1100};
 
 static kvalue index_of(kbuilder *b, int64_t i) { return k_int(b, LW_I64, i); }
 
@@ -161,26 +161,81 @@ TEST(a_routine_runs_for_the_lanes_that_ask) {
     for (int i = 0; i < LANES; i++) CHECK(found[i] == (float)(i > 2990 ? i - 2990 : -i));
 }
 
-TEST(polynomials_of_every_degree_round_as_their_steps_do) {
-    enum { LANES = 50 };
-    for (int t = 0; interpreter_target(t); t++)
-        for (int degree = 1; degree <= 20; degree++) {
-            kbuilder *b = kbuilder_new(false, true);
-            kvalue x = load_at(b, in_port(b, LW_F32, 1), 0), sum = degree % 2 ? x : k_real(b, LW_F32, 0.3);
-            for (int j = 1; j <= degree; j++)
-                sum = k_exact(b, K_FMA, sum, x, k_real(b, LW_F32, 1.0f / (float)j));
-            store_at(b, out_port(b, LW_F32, 1), 0, sum);
-            float in[LANES], found[LANES];
-            for (int i = 0; i < LANES; i++) in[i] = (float)(i - 25) / 19;
-            interpret_range(interpreter_for_target(kbuilder_finish(b), interpreter_target(t)),
-                            (void *[]){in, found}, NULL, 0, LANES);
-            for (int i = 0; i < LANES; i++) {
-                float expected = degree % 2 ? in[i] : 0.3f;
-                for (int j = 1; j <= degree; j++) expected = fmaf(expected, in[i], 1.0f / (float)j);
-                CHECK(found[i] == expected);
-            }
-        }
+/* The kernel must give the same bits on tiles, where steps absorb several instructions, as it does for one
+ * lane at a time, where none does. Each lane has four inputs, and all share four more. */
+typedef kvalue formula(kbuilder *b, const kvalue *x, uint64_t seed);
+
+static kernel *formula_kernel(formula *build, lw_dtype dtype, uint64_t seed, bool single) {
+    kbuilder *b = kbuilder_new(single, true);
+    int own = in_port(b, dtype, 4), shared = in_port(b, dtype, 0);
+    kvalue x[4];
+    for (int j = 0; j < 4; j++) x[j] = load_at(b, seed >> j & 1 ? shared : own, j);
+    store_at(b, out_port(b, dtype, 1), 0, build(b, x, seed >> 4));
+    return kbuilder_finish(b);
 }
+
+static void check_formula(formula *build, uint64_t seed, lw_dtype dtype) {
+    enum { LANES = 70 };
+    static const double edges[] = {0, -0.0, 1, INFINITY, NAN};
+    scalar own[4 * LANES], shared[4], expected[LANES], found[LANES];
+    uint64_t state = seed;
+    for (int i = 0; i < 4 * LANES + 4; i++) {
+        double value = i % 7 ? random_between(&state, -2, 2) : edges[random_below(&state, COUNT_OF(edges))];
+        scalar_store(dtype, i < 4 ? shared : own, i < 4 ? i : i - 4, scalar_of_double(dtype, value));
+    }
+    const interpreter *one = interpreter_new(formula_kernel(build, dtype, seed, true));
+    for (int i = 0, size = dtype_size(dtype); i < LANES; i++)
+        interpret_range(one, (void *[]){(char *)own + 4 * i * size, shared, (char *)expected + i * size},
+                        NULL, 0, 1);
+    kernel *k = formula_kernel(build, dtype, seed, false);
+    for (int t = 0; interpreter_target(t); t++) {
+        interpret_range(interpreter_for_target(k, interpreter_target(t)), (void *[]){own, shared, found},
+                        NULL, 0, LANES);
+        for (int i = 0; i < LANES; i++) {
+            scalar x = scalar_load(dtype, found, i), y = scalar_load(dtype, expected, i);
+            CHECK_THAT(x == y || (isnan(scalar_as_double(dtype, x)) && isnan(scalar_as_double(dtype, y))),
+                       "lane %d of\n%s", i, kernel_text(k));
+        }
+    }
+}
+
+static void check_formulas(formula *build, int variants) {
+    for (int seed = 0; seed < 16 * variants; seed++)
+        for (lw_dtype dtype = LW_F32; dtype <= LW_F64; dtype++) check_formula(build, (uint64_t)seed, dtype);
+}
+
+static kvalue polynomial(kbuilder *b, const kvalue *x, uint64_t seed) {
+    lw_dtype dtype = k_dtype(b, x[0]);
+    kvalue sum = x[1], square = k_exact(b, K_MUL, x[0], x[0], NO_VALUE);
+    for (int left = 1 + 3 * (int)seed; left; left--) {
+        kvalue c = k_real(b, dtype, random_between(&seed, -1, 1)), d = k_real(b, dtype, 1.0 / left);
+        bool paired = random_below(&seed, 2);
+        sum = k_exact(b, K_FMA, sum, paired ? square : x[0], paired ? k_exact(b, K_FMA, x[0], c, d) : c);
+    }
+    return sum;
+}
+
+TEST(polynomials_round_as_their_instructions_do) { check_formulas(polynomial, 10); }
+
+static kvalue signed_fma(kbuilder *b, const kvalue *x, uint64_t seed) {
+    kvalue terms[3];
+    for (int j = 0; j < 3; j++) terms[j] = seed >> j & 1 ? k_neg(b, x[j]) : x[j];
+    return k_exact(b, K_FMA, terms[0], terms[1], terms[2]);
+}
+
+TEST(an_fma_absorbs_the_signs_of_its_operands) { check_formulas(signed_fma, 8); }
+
+static kvalue products(kbuilder *b, const kvalue *x, uint64_t seed) {
+    return k_mul(b, k_mul(b, x[0], x[1]), seed ? k_mul(b, x[2], x[3]) : x[2]);
+}
+
+TEST(products_of_products_round_twice) { check_formulas(products, 2); }
+
+static kvalue choice(kbuilder *b, const kvalue *x, uint64_t seed) {
+    return k_select(b, k_lt(b, x[0], x[1]), seed ? x[0] : x[2], x[3]);
+}
+
+TEST(a_selection_absorbs_its_comparison) { check_formulas(choice, 2); }
 
 TEST(huge_arrays_narrow_the_tile_and_give_the_same_results) {
     enum { LANES = 19, USED = 5 };
@@ -193,7 +248,7 @@ TEST(huge_arrays_narrow_the_tile_and_give_the_same_results) {
         store_at(b, out_port(b, LW_I64, 1), 0, last);
         store_at(b, k_port(b, (port){LW_I64, PORT_SUM, 0, -1}), 0, last);
         const interpreter *code = interpreter_new(kbuilder_finish(b));
-        CHECK(interpreter_scratch_bytes(code, INT64_MAX) < 16 << 20);
+        CHECK(interpreter_scratch_bytes(code, INT64_MAX) < 32 << 20);
         int64_t found[LANES], partials[PARTIALS] = {0};
         interpret_range(code, (void *[]){found, partials}, NULL, 0, LANES);
         for (int i = 0; i < LANES; i++) CHECK(found[i] == (USED - 1) * i);
