@@ -188,36 +188,37 @@ static const uint64_t two_over_pi_words[] = {
 
 /* Where erf changes formula, the centre of the second one, and where erf reaches 1. */
 static const number_list erf_landmarks[] = {
-    {3, {0x1p0, 0, 0x1.f8p1}},
-    {3, {0x1p0, 0x1p1, 0x1.7cp2}},
+    {3, {0x1.2p0, 0, 0x1.f8p1}},
+    {3, {0x1.2p0, 0x1.8p0, 0x1.7cp2}},
 };
 
-/* erf(x) = x + x P(x^2), for |x| <= 1. */
-/* Error with 24 bits: below 2^-29 */
+/* erf(x) = x + x P(x^2), up to the change. */
+/* Error with 24 bits: below 2^-27 */
 /* Error with 53 bits: below 2^-56 */
 static const number_list erf_series[] = {
     {7,
-     {0x1.06eba8p-3, -0x1.81273ep-2, 0x1.ce2cf2p-4, -0x1.b7f88cp-6, 0x1.540172p-8, -0x1.a3d812p-11,
-      0x1.4917a4p-14}},
-    {12,
-     {0x1.06eba8214db68p-3, -0x1.812746b0379b2p-2, 0x1.ce2f21a0408d1p-4, -0x1.b82ce311ee09bp-6,
-      0x1.565bccf7e2856p-8, -0x1.c02db0149d904p-11, 0x1.f9a2b75531772p-14, -0x1.f4ca204c771c5p-17,
-      0x1.b97e44280cfb9p-20, -0x1.5bfe76384472p-23, 0x1.d6e3ddfeb1f49p-27, -0x1.ab15c51d2ebebp-31}},
+     {0x1.06eba8p-3, -0x1.81272ep-2, 0x1.ce2984p-4, -0x1.b7bbdcp-6, 0x1.522ecap-8, -0x1.9726ep-11,
+      0x1.284434p-14}},
+    {13,
+     {0x1.06eba8214db68p-3, -0x1.812746b0379c7p-2, 0x1.ce2f21a041be2p-4, -0x1.b82ce3124e71bp-6,
+      0x1.565bcd0714f18p-8, -0x1.c02db2dd10ce2p-11, 0x1.f9a30955d5debp-14, -0x1.f4d04e551af62p-17,
+      0x1.b9cd820760e3bp-20, -0x1.5e9bce3e5e8ebp-23, 0x1.f2d862f7ee658p-27, -0x1.2b426e2bc117ap-30,
+      0x1.cb622dda23a3cp-35}},
 };
 
-/* erfc(x) = P(x - centre)^8, for x >= 1, with a small absolute error. */
-/* Error with 24 bits: below 2^-25 */
+/* erfc(x) = P(x - centre)^8, after the change, with a small absolute error. */
+/* Error with 24 bits: below 2^-27 */
 /* Error with 53 bits: below 2^-55 */
 static const number_list erfc_root_series[] = {
     {7,
-     {0x1.0036b2p0, -0x1.291548p-3, -0x1.f735d8p-5, -0x1.74abd6p-7, 0x1.a78c1ap-7, -0x1.43b4c2p-9,
-      0x1.3a3f58p-13}},
+     {0x1.004b7cp0, -0x1.2b7b0cp-3, -0x1.e8bd6ap-5, -0x1.a256fp-7, 0x1.bb673p-7, -0x1.55bc6ep-9,
+      0x1.54f202p-13}},
     {18,
-     {0x1.05d540b4dd09ep-1, -0x1.2134811d0d884p-2, 0x1.3647ddf8a8b7dp-6, 0x1.19d72f2d51b9bp-6,
-      -0x1.6f8e3aa278832p-9, -0x1.57d969381ef9ep-11, 0x1.86f8bac4a4d0fp-13, 0x1.dead6154580c2p-18,
-      -0x1.90de4551ad2dep-18, 0x1.796cf375d16b5p-23, 0x1.e84c33fd16f78p-24, -0x1.7ca9e9d5f4aa9p-30,
-      -0x1.16ac4efa7af9cp-28, 0x1.0737a5fe4300cp-31, 0x1.53b3d32d03336p-35, -0x1.68b5d4e4ff2d8p-36,
-      0x1.1e075a4954a9ep-38, -0x1.a7a053a33aad1p-42}},
+     {0x1.4f612f6d1f5dep-1, -0x1.2631f0ab9e1c3p-2, -0x1.4a717682d3aabp-7, 0x1.53a8b64505efap-6,
+      -0x1.124bb23617dc5p-11, -0x1.29a0e32da628p-10, 0x1.f42f798eec0ap-14, 0x1.03eda4ef94da2p-15,
+      -0x1.77b29741b4261p-18, -0x1.3031286eb41d8p-22, 0x1.6a551a3d3d069p-25, 0x1.e5d5069f7976fp-26,
+      -0x1.485cb835b5fc2p-28, -0x1.2285202693956p-31, 0x1.383be9c3b7379p-32, -0x1.b2d1c3dfb96fap-35,
+      0x1.578051ba3423ep-38, -0x1.01949ab9a8c02p-42}},
 };
 
 #endif

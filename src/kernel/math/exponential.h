@@ -13,7 +13,7 @@ term saturate_exponential(term x, double limit, term value);
 /* Like rounder(), for the whole part n of a power of 2. */
 static inline double exp2_rounder(term x) { return rounder(x) + 2 * exponent_bias(x); }
 
-/* x 2^n, given n + exp2_rounder(), for |n| within exponent_limit(). It overflows and underflows gradually. */
+/* x 2^n, given n + exp2_rounder(), for |n| below twice the bias. It overflows and underflows gradually. */
 term scale_by_exp2(term x, term rounded);
 
 /* 2^(n + r), given the same, for |r| <= 1/2. */
