@@ -45,16 +45,6 @@ static const number_list expm1_series[] = {
       0x1.28a2f80d83e3fp-22, 0x1.ae828ce440796p-26}},
 };
 
-/* sinh(x) = x + x^3 P(x^2), for |x| <= 1. */
-/* Error with 24 bits: below 2^-25 */
-/* Error with 53 bits: below 2^-61 */
-static const number_list sinh_series[] = {
-    {3, {0x1.555598p-3, 0x1.10f768p-7, 0x1.ab3fdp-13}},
-    {7,
-     {0x1.5555555555556p-3, 0x1.111111111104p-7, 0x1.a01a01a0318d8p-13, 0x1.71de3a40565e2p-19,
-      0x1.ae646b4d5f194p-26, 0x1.6118df717736cp-33, 0x1.b52ebddfb4a56p-41}},
-};
-
 /* For float32, log(1 + f) = f + f^2 P(f). For float64, 2 atanh(s) = 2 s + s^3 P(s^2). */
 /* Error with 24 bits: below 2^-24 */
 /* Error with 53 bits: below 2^-59 */

@@ -53,15 +53,21 @@ static term scaled_expm1(term x, int halvings) {
     return mad(scale, small, minus(scale, ldexp(1, -halvings)));
 }
 
+/* Up to here scaled_expm1() holds, and by here twice its result has overflowed. */
+static double overflow_limit(term x, int halvings) { return (exponent_bias(x) + halvings + 0.25) * M_LN2; }
+
+/* Halving would drop the last bits of a subnormal argument. */
+static term itself_if_tiny(term x, term value) { return choose(less(magnitude(x), 0x1p-60), x, value); }
+
 /* Past this, exp(-x) is lost beside 1. */
 static double negligible_limit(term x) { return (fraction_bits(x) + 4) * M_LN2; }
 
 kvalue k_expm1(kbuilder *b, kvalue argument) {
     term x = term_of(b, argument);
     term value = times(scaled_expm1(x, 1), 2);
-    value = choose(less((exponent_bias(x) + 1.25) * M_LN2, x), INFINITY, value);
+    value = choose(less(overflow_limit(x, 1), x), INFINITY, value);
     value = choose(less(x, -negligible_limit(x)), -1, value);
-    return choose(less(magnitude(x), 0x1p-60), x, value).value;
+    return itself_if_tiny(x, value).value;
 }
 
 kvalue k_tanh(kbuilder *b, kvalue argument) {
@@ -71,16 +77,15 @@ kvalue k_tanh(kbuilder *b, kvalue argument) {
     return flipped(value, sign_bit(x)).value;
 }
 
-/* (exp(a) + sign * exp(-a)) / 2, for a >= 0. */
-static term mean_of_exponentials(term a, double sign) {
-    term half = scaled_exp(a, 0.5);
-    return choose(less(exponent_limit(a) * M_LN2, a), INFINITY, mad(over(0.25, half), sign, half));
+kvalue k_cosh(kbuilder *b, kvalue argument) {
+    term a = magnitude(term_of(b, argument)), half = scaled_exp(a, 0.5);
+    return choose(less(exponent_limit(a) * M_LN2, a), INFINITY, plus(half, over(0.25, half))).value;
 }
 
-kvalue k_cosh(kbuilder *b, kvalue x) { return mean_of_exponentials(magnitude(term_of(b, x)), 1).value; }
-
+/* With e = expm1(|x|), this is (e + e / (e + 1)) / 2. A quarter of e is finite wherever the result is. */
 kvalue k_sinh(kbuilder *b, kvalue argument) {
-    term x = term_of(b, argument), a = magnitude(x);
-    term value = choose(less(a, 1), odd_series_at(a, sinh_series), mean_of_exponentials(a, -1));
-    return flipped(value, sign_bit(x)).value;
+    term x = term_of(b, argument), a = magnitude(x), quarter = scaled_expm1(a, 2);
+    term value = mad(quarter, 2, over(quarter, mad(quarter, 2, 0.5)));
+    value = choose(less(overflow_limit(x, 2), a), INFINITY, value);
+    return itself_if_tiny(x, flipped(value, sign_bit(x))).value;
 }
