@@ -21,6 +21,7 @@ PRODUCT_BOUND = float(re.search(r"^\| whole, [^|]*\| ([\d.]+) \|", ACCURACY, re.
 SMALL_EXPONENT_BOUND = float(re.search(r"^\| below [^|]*\| ([\d.]+) \|", ACCURACY, re.M)[1])
 
 LN2 = math.log(2)
+SEAMS = (0.5**0.5, 2**0.5, 8**0.5)  # where a logarithm moves to its next exponent
 COUNT = 500  # points in each region
 PRECISE = gmpy2.context(precision=96)
 
@@ -55,6 +56,10 @@ class Points:
         """At every distance from the centres, down to their neighbours."""
         return self.random.choice(centres, COUNT) * (1 + self.sizes(-self.info.nmant - 2, -3))
 
+    def beside(self, *centres):
+        """Within a few floats of the centres."""
+        return self.random.choice(centres, COUNT) * (1 + self.between(-3, 3) * float(self.info.eps))
+
     def special(self):
         sizes = [0, self.info.smallest_subnormal, self.info.tiny, 0.5, 1, 2, 3, self.info.max, np.inf, np.nan]
         return np.array([sign * float(size) for size in sizes for sign in (1, -1)])
@@ -72,7 +77,7 @@ def exponential_regions(p, unit=LN2):
 
 
 def logarithm_regions(p, shift=0):
-    return [p.near(1) - shift, p.near(0.5**0.5, 2**0.5, 8**0.5) - shift, abs(p.anywhere()) - shift]
+    return [p.near(1) - shift, p.near(*SEAMS) - shift, abs(p.anywhere()) - shift]
 
 
 def nearest_to_quarter_turns(p):
@@ -139,7 +144,7 @@ def quotient_pairs(p):
 def power_pairs(p):
     """Exponents that spread the results over the whole range, and that bring them to its ends."""
     pairs = []
-    for x in (abs(p.anywhere()), p.near(1), p.near(0.5**0.5, 2**0.5), p.between(0, 4)):
+    for x in (abs(p.anywhere()), p.near(1), p.near(*SEAMS), p.beside(*SEAMS), p.between(0, 4)):
         logarithm = np.log2(x.astype(p.dtype).astype(float))
         spread = p.between(p.bottom - 2, p.top + 2) / logarithm
         pairs += [(x, spread), (-x, np.rint(spread)), (x, p.near(p.top, p.info.minexp, p.bottom) / logarithm)]
@@ -214,7 +219,7 @@ def test_binary_functions_keep_their_bounds(name, dtype):
 )
 def test_constant_exponents_keep_their_bounds(exponent, bound, dtype):
     p = Points(dtype)
-    x = p.join([p.special(), p.anywhere(), p.subnormal(), p.between(0, 4), p.near(0.5**0.5, 1, 2**0.5)])
+    x = p.join([p.special(), p.anywhere(), p.subnormal(), p.between(0, 4), p.near(1, *SEAMS)])
     check("power", bound, lanewise.jit(lambda x: x**exponent)(x), x, np.full_like(x, exponent))
 
 

@@ -73,10 +73,11 @@ static const number_list long_log_series[] = {
       0x1.d8ae5d57c914bp-3, 0x1.974049804ff39p-3, 0x1.956039a3b77e4p-3}},
 };
 
-/* 2 / (3 log(2)), which turns 3 atanh(s) into log2(m). */
+/* 2 / (3 log(2)), which turns 3 atanh(s) into log2(m). The first piece falls short by a dozen roundings, so
+ * that its product never passes 1/2. */
 static const number_list long_log_factor[] = {
-    {2, {0x1.ec709cp-1, 0x1.c3a03ep-25}},
-    {2, {0x1.ec709dc3a03fdp-1, 0x1.d27f05548af0bp-55}},
+    {2, {0x1.ec708p-1, 0x1.dc3a02p-21}},
+    {2, {0x1.ec709dc3a03fp-1, 0x1.ae93f82aa4578p-50}},
 };
 
 /* cbrt(1 + f) = P(f), to a little more than half the working precision. */
