@@ -15,7 +15,7 @@ instruction k_instruction(const kbuilder *b, kvalue v);
 lw_dtype k_dtype(const kbuilder *b, kvalue v);
 
 /* Drops what is not needed, forms fma, moves invariant values out of loops, orders the instructions and lays
- * out the arrays. Ports and parameters keep their numbers. */
+ * out the arrays. Ports and parameters keep their numbers. The builder is then spent. */
 kernel *kbuilder_finish(kbuilder *b);
 
 kvalue k_constant(kbuilder *b, lw_dtype dtype, scalar value);

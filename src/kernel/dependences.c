@@ -37,7 +37,8 @@ dependence_finder *dependence_finder_new(listing code, int port_count, bool sing
     dependence_finder *f = NEW(scratch(), dependence_finder, 1);
     *f = (dependence_finder){code, single, NEW(scratch(), kvalue, code.count),
                              .phases = NEW(scratch(), phase, code.count + port_count)};
-    RESERVE(scratch(), &f->edges);
+    f->edges.capacity = (int)MIN(2 * (int64_t)code.count + 1, INT32_MAX);
+    f->edges.items = NEW(scratch(), edge, f->edges.capacity);
     for (kvalue v = 0; v < code.count; v++)
         EACH_OPERAND (j, &code.items[v]) f->last_uses[code.items[v].operands[j]] = v;
     return f;

@@ -18,7 +18,7 @@ typedef struct draft_routine {
 
 struct kbuilder {
     arena *memory;
-    bool single, has_fma, in_routine;
+    bool single, has_fma, in_routine, spent;
     LIST(instruction) instructions;
     LIST(value_scope) scopes; /* one for each instruction */
     table interned;

@@ -4,9 +4,12 @@
 /* What a loop is guessed to repeat, when only a launch knows. */
 enum { UNKNOWN_TRIPS = 64 };
 
-static listing simplify(const kbuilder *b, kvalue result) {
-    ENSURE(b->open_loop == NO_VALUE);
+/* Takes the builder's instructions over. */
+static listing simplify(kbuilder *b, kvalue result) {
+    ENSURE(b->open_loop == NO_VALUE && !b->spent);
     listing code = drop_unneeded((listing){b->instructions.items, b->instructions.count}, result);
+    b->spent = true;
+    b->instructions.count = 0;
     return fuse_products(hoist_invariants(code), b->has_fma);
 }
 
@@ -62,14 +65,14 @@ static void finish_kernel(void *object) { arena_free(&((kernel *)object)->memory
 
 kernel *kbuilder_finish(kbuilder *b) {
     listing code = drop_unneeded(simplify(b, NO_VALUE), NO_VALUE);
-    code = schedule_instructions(code, b->ports.count, b->single);
     kernel *k = counted_new(sizeof *k, finish_kernel);
+    code = schedule_instructions(&k->memory, code, b->ports.count, b->single);
     k->single = b->single;
     k->scratch_bytes = lay_out_arrays(code);
     k->cost = estimate_cost(code);
     pack_routines(k, b, code);
     k->count = code.count;
-    k->instructions = COPY(&k->memory, code.items, code.count);
+    k->instructions = code.items;
     k->port_count = b->ports.count;
     k->ports = COPY(&k->memory, b->ports.items, b->ports.count);
     k->parameter_count = b->parameter_count;

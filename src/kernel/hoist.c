@@ -82,5 +82,5 @@ listing hoist_invariants(listing code) {
             order[count++] = moved;
         if (motions[v].level >= motions[v].depth) order[count++] = v;
     }
-    return rearrange(code, order, count);
+    return rearrange(code, order, count, NEW(scratch(), instruction, count));
 }

@@ -15,7 +15,7 @@ typedef struct arrival {
 
 /* A turn is a place in the given order. */
 typedef struct interleaver {
-    placement placement;
+    placement *placement;
     int *turns;
     uint64_t *ready; /* a bit for each turn whose operands have had time to arrive */
     arrival *arrivals;
@@ -29,7 +29,7 @@ static void set_ready(interleaver *v, int turn) { v->ready[turn / 64] |= (uint64
 
 /* The earliest ready turn within the horizon, or else the current one. */
 static int earliest_ready(const interleaver *v, int turn) {
-    int last = MIN(turn + HORIZON, v->placement.graph->count - 1);
+    int last = MIN(turn + HORIZON, v->placement->graph->count - 1);
     for (int word = turn / 64; word <= last / 64; word++)
         if (v->ready[word]) return 64 * word + __builtin_ctzll(v->ready[word]);
     return turn;
@@ -37,7 +37,7 @@ static int earliest_ready(const interleaver *v, int turn) {
 
 /* A store neither waits nor makes anything wait, so it follows its value at once. */
 static void run_task(interleaver *v, int index) {
-    placement *p = &v->placement;
+    placement *p = v->placement;
     demand_task(p, index);
     for (int placed; (placed = place_next(p)) >= 0;) {
         const task *t = &p->graph->tasks[placed];
@@ -54,15 +54,16 @@ static void run_task(interleaver *v, int index) {
     }
 }
 
-const int *interleave_chains(const stretch *graph, const int *order) {
+void interleave_chains(placement *p, const int *order) {
+    const stretch *graph = p->graph;
     int count = graph->count;
-    interleaver v = {placement_new(graph),
+    interleaver v = {p,
                      NEW(scratch(), int, count),
                      NEW(scratch(), uint64_t, count / 64 + 1),
                      NEW(scratch(), arrival, count),
                      .borrowed = NEW(scratch(), int, count),
                      .unmet = NEW(scratch(), int, count)};
-    const task_progress *progress = v.placement.progress;
+    const task_progress *progress = p->progress;
     for (int turn = 0; turn < count; turn++) {
         const task *t = &graph->tasks[order[turn]];
         v.turns[order[turn]] = turn;
@@ -75,12 +76,11 @@ const int *interleave_chains(const stretch *graph, const int *order) {
                 if (!progress[order[v.arrivals[v.arrived].turn]].placed)
                     set_ready(&v, v.arrivals[v.arrived].turn);
             int chosen = graph->tasks[order[turn]].holds ? earliest_ready(&v, turn) : turn;
-            int change = chosen == turn ? 0 : pressure_change(&v.placement, order[chosen]);
+            int change = chosen == turn ? 0 : pressure_change(p, order[chosen]);
             if (v.debt + change > SPARE_REGISTERS) chosen = turn, change = 0;
             v.debt += v.borrowed[chosen] = change;
             run_task(&v, order[chosen]);
         }
     for (int turn = 0; turn < count; turn++)
         if (!progress[order[turn]].placed) run_task(&v, order[turn]);
-    return v.placement.order;
 }

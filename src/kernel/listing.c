@@ -1,16 +1,15 @@
 /* What the passes share: moving instructions, and finding their loops. */
 #include "kernel/passes.h"
 
-listing rearrange(listing code, const kvalue *order, int count) {
-    listing moved = {NEW(scratch(), instruction, count), count};
+listing rearrange(listing code, const kvalue *order, int count, instruction *moved) {
     kvalue *places = NEW(scratch(), kvalue, code.count);
     for (int i = 0; i < count; i++) {
-        instruction *in = &moved.items[i];
+        instruction *in = &moved[i];
         *in = code.items[order[i]];
         EACH_OPERAND (j, in) in->operands[j] = places[in->operands[j]];
         places[order[i]] = i;
     }
-    return moved;
+    return (listing){moved, count};
 }
 
 kvalue *enclosing_loops(listing code) {

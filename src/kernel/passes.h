@@ -13,17 +13,20 @@ typedef struct listing {
     int count;
 } listing;
 
-/* A listing of the instructions in `order`, with their operands renumbered. */
-listing rearrange(listing code, const kvalue *order, int count);
+/* Writes the instructions in `order` to `moved`, with their operands renumbered. That may be the code itself
+ * if the order only leaves some out. */
+listing rearrange(listing code, const kvalue *order, int count, instruction *moved);
 
 /* For each instruction, the innermost LOOP around it, or NO_VALUE. An END is inside its loop. */
 kvalue *enclosing_loops(listing code);
 
-/* Keeps what the outputs need, and `result` unless that is NO_VALUE. */
+/* Keeps, in place, what the outputs need, and `result` unless that is NO_VALUE. */
 listing drop_unneeded(listing code, kvalue result);
 listing hoist_invariants(listing code);
 listing fuse_products(listing code, bool has_fma);
-listing schedule_instructions(listing code, int port_count, bool single);
+
+/* The result lies in `memory`. */
+listing schedule_instructions(arena *memory, listing code, int port_count, bool single);
 
 /* Sets the offset of each array, and returns the bytes that a lane needs. */
 int64_t lay_out_arrays(listing code);

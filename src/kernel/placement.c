@@ -4,15 +4,21 @@
 placement placement_new(const stretch *graph) {
     placement p = {graph, NEW(scratch(), task_progress, graph->count),
                    .order = NEW(scratch(), int, graph->count)};
+    placement_restart(&p);
+    return p;
+}
+
+void placement_restart(placement *p) {
+    const stretch *graph = p->graph;
+    p->load = p->count = p->live = p->peak = 0;
     for (int i = 0; i < graph->count; i++) {
         const task *t = &graph->tasks[i];
-        p.progress[i].users_left = t->users;
+        p->progress[i] = (task_progress){.users_left = t->users};
         EACH_EDGE (e, graph, t, before) {
-            p.progress[i].waiting += !graph->tasks[e->task].lazy;
-            if (e->carries) p.progress[e->task].users_xor ^= i + 1;
+            p->progress[i].waiting += !graph->tasks[e->task].lazy;
+            if (e->carries) p->progress[e->task].users_xor ^= i + 1;
         }
     }
-    return p;
 }
 
 static void place(placement *p, int index) {

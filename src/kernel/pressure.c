@@ -1,4 +1,6 @@
 /* Orders a stretch to keep few values live. No one rule suits all code, so it tries a few and measures. */
+#include <limits.h>
+
 #include "kernel/stretch.h"
 
 /* Every target has registers for this many, so a search that gets there is over. */
@@ -41,24 +43,29 @@ static void hurry_followers(placement *p, int index, strategy how) {
     }
 }
 
-static placement follow_strategy(const stretch *graph, strategy how) {
-    placement p = placement_new(graph);
+static void follow_strategy(placement *p, strategy how) {
     for (int leftovers = 0; leftovers < 2; leftovers++)
-        for (int i = 0; i < graph->count; i++) {
-            const task *t = &graph->tasks[i];
+        for (int i = 0; i < p->graph->count; i++) {
+            const task *t = &p->graph->tasks[i];
             bool leads = !t->fetches && (!how.from_results || t->effect || !t->after_count);
-            if (p.progress[i].placed || !(leads || leftovers)) continue;
-            demand_task(&p, i);
-            for (int placed; (placed = place_next(&p)) >= 0;) hurry_followers(&p, placed, how);
+            if (p->progress[i].placed || !(leads || leftovers)) continue;
+            demand_task(p, i);
+            for (int placed; (placed = place_next(p)) >= 0;) hurry_followers(p, placed, how);
         }
-    return p;
 }
 
-const int *order_for_pressure(const stretch *graph) {
-    placement best = follow_strategy(graph, strategies[0]);
-    for (int i = 1; i < COUNT_OF(strategies) && best.peak > FEW_VALUES; i++) {
-        placement other = follow_strategy(graph, strategies[i]);
-        if (other.load < best.load) best = other;
+/* Leaves the placement empty again. */
+const int *order_for_pressure(placement *p) {
+    int *best = NEW(scratch(), int, p->graph->count), best_peak = INT_MAX;
+    int64_t least_load = INT64_MAX;
+    for (int i = 0; i < COUNT_OF(strategies) && best_peak > FEW_VALUES; i++) {
+        follow_strategy(p, strategies[i]);
+        if (p->load < least_load) {
+            int *spare = best;
+            best = p->order, p->order = spare;
+            least_load = p->load, best_peak = p->peak;
+        }
+        placement_restart(p);
     }
-    return best.order;
+    return best;
 }

@@ -43,5 +43,5 @@ listing drop_unneeded(listing code, kvalue result) {
     int count = 0;
     for (kvalue v = 0; v < code.count; v++)
         if (p.needed[v]) order[count++] = v;
-    return rearrange(code, order, count);
+    return rearrange(code, order, count, code.items);
 }

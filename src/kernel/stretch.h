@@ -56,6 +56,7 @@ typedef struct placement {
 } placement;
 
 placement placement_new(const stretch *graph);
+void placement_restart(placement *p);
 
 /* Asks for a task, ahead of all earlier demands. */
 static inline void demand_task(placement *p, int index) { PUSH(scratch(), &p->demands, index); }
@@ -66,8 +67,9 @@ int place_next(placement *p);
 /* How many more registers would be in use after a task that waits for nothing. */
 int pressure_change(const placement *p, int index);
 
-/* Orders that keep few values live; and one close to a given order that overlaps independent chains. */
-const int *order_for_pressure(const stretch *graph);
-const int *interleave_chains(const stretch *graph, const int *order);
+/* Each starts from an empty placement. The first finds an order that keeps few values live. The second
+ * places the tasks close to a given order, but overlaps independent chains. */
+const int *order_for_pressure(placement *p);
+void interleave_chains(placement *p, const int *order);
 
 #endif

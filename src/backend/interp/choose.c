@@ -445,6 +445,9 @@ void choose_steps(decoding *d, const vector_steps *table) {
                  .use_counts = NEW(scratch(), int, count),
                  .wanted = NEW(scratch(), bool, count),
                  .first_port = count};
+    /* Room for the usual case, since growing would touch twice the memory. */
+    d->steps.items = NEW(scratch(), chosen_step, d->steps.capacity = count + count / 8);
+    d->values.items = NEW(scratch(), step_value, d->values.capacity = count + count / 2);
     survey(&c);
     for (int i = 0; i < d->k->port_count; i++) new_value(&c, 2 * i, 0);
     c.zero = new_constant(&c, 0);
