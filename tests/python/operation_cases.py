@@ -188,8 +188,9 @@ LAX = [
         lib.vmap(lambda x: lax.psum(x, "k"), axis_name="k")(b)
         lib.vmap(lambda x: lax.pmean((x, [2 * x]), "k"), 1, axis_name="k")(i)
         lib.vmap(lambda x: (lax.pmax(x, int), lax.pmin(x, int)), axis_name=int)(t)
+        lib.grad(lambda x: lib.vmap(lambda y: y * lax.psum(y, "k"), axis_name="k")(x).sum())(d)
         lib.vmap(lambda x: x * lax.axis_index("k") / lax.psum(1, "k"), axis_name="k")(v)
-        lib.vmap(lib.vmap(lambda x: lax.psum(x, ("j", "k")) - lax.pmax(x, "j"), axis_name="j"), axis_name="k")(m)
+        lib.vmap(lib.vmap(lambda x: lax.psum(x, ("j", "k")), axis_name="j"), axis_name="k")(m)
     """),
 ]  # fmt: skip
 

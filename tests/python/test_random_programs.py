@@ -271,6 +271,16 @@ def check_gradients_of_samples(program):
     assert_close(found, expected, [10 * DOUBLE] * len(found))
 
 
+def check_gradient_around_jit(program):
+    """The derivative is taken of a graph whose batch is symbolic, and then used at several sizes."""
+    mapped = program.build(lanewise, "mapped")
+    outside = gradient_of(lanewise, lanewise.jit(mapped))
+    for size in program.levels[-1].size, 5, 1, 0:
+        args = program.with_batch(size).arguments()
+        expected = lanewise.jit(gradient_of(lanewise, mapped))(*args)
+        assert_close(outside(*args), expected, [10 * DOUBLE] * len(expected))
+
+
 def derivatives(library, program):
     """Forward, reverse, and reverse inside and under other transforms, as one function."""
     whole, sample = program.build(library), program.build(library, "sample")
@@ -325,6 +335,14 @@ def test_vmap_of_grad_equals_a_loop_of_grad(seed):
     verify(check_gradients_of_samples, with_floats(seed, floats=["float64"], most_calls=5000))
 
 
+@seeds(13, 20)
+def test_grad_of_jit_equals_jit_of_grad(seed):
+    def mapped(program):
+        return program.maps_something(program.levels[-1])
+
+    verify(check_gradient_around_jit, with_floats(seed, mapped, floats=["float64"]))
+
+
 @seeds(7, 6)
 def test_derivatives_are_jaxs(seed):
     verify(check_derivatives_against_jax, with_floats(seed, floats=["float64"]))
@@ -342,12 +360,14 @@ def test_forward_and_reverse_jacobians_agree(seed):
 
 
 def values_and_gradients(program):
-    """By the seed: the program itself, its gradient for each sample, or its gradient as a whole."""
+    """By the seed: the samples' values or gradients, or those of the program as a whole."""
     whole = program.build(lanewise)
     each = program.over_samples(
         lanewise, gradient_of(lanewise, program.build(lanewise, "sample")), out_axes=0
     )
-    return lanewise.jit([whole, each, whole, gradient_of(lanewise, whole)][program.seed % 4])
+    return lanewise.jit(
+        [program.build(lanewise, "mapped"), each, whole, gradient_of(lanewise, whole)][program.seed % 4]
+    )
 
 
 def check_native_code(program):

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 
-import numpy
 import reference
 
 from .program import DOUBLE, listed
@@ -33,6 +32,11 @@ def steady(value):
     return value.tolerance <= DOUBLE
 
 
+def steady_double(value):
+    """For a step that rounds before it jumps."""
+    return steady(value) and value.dtype != "float32"
+
+
 # Each row: a name, a weight, the kinds of operand, how the result rounds, and templates. In these, x, y and z
 # are operands of one dtype that broadcast, and c is a literal. The odd offsets keep jumps away from ties.
 # fmt: off
@@ -49,7 +53,9 @@ POINTWISE = [
         "np.arcsin(0.7 * np.sin({x}))", "np.arccos(0.7 * np.tanh({x}))", "np.arctan({x})", "np.arcsinh({x})",
         "np.sinh(np.sin({x}))", "np.cosh(np.sin({x}))", "np.arccosh(2.0 + {x} * {x})",
         "np.arctanh(0.7 * np.cos({x}))", "np.arctan2({x}, 1.0 + {y} * {y})", "np.hypot({x}, 1.0 + {y} * {y})",
-        "(2.0 + np.sin({x})) ** np.cos({y})", "(1.0 + {x} * {x}) ** -0.75"]),
+        "(2.0 + np.sin({x})) ** np.cos({y})", "(1.0 + {x} * {x}) ** -0.75", "np.logaddexp({x}, {y})"]),
+    ("remainders", 1, "f", "steps", [
+        "np.copysign({x}, {y} + 0.137)", "({x} + 0.137) % 0.75", "np.fmod({x} + 0.137, 1.0 + np.abs({y}))"]),
     ("kinks", 5, "f", "exact", [
         "-{x}", "np.abs({x})", "np.maximum({x}, {y})", "np.minimum({x}, {y})", "np.maximum({x}, 0.137)",
         "np.clip({x}, -0.613, 0.719)"]),
@@ -70,17 +76,14 @@ POINTWISE = [
 
 
 def pointwise_rule(kinds, rounding, templates):
-    suits = steady if rounding == "jumps" else lambda value: True
+    suits = {"jumps": steady, "steps": steady_double}.get(rounding, lambda value: True)
 
     def write(writer):
         template, x = writer.random.choice(templates), writer.pick(kinds, suits)
         others = {name: writer.partner(x, x.dtype, suits) for name in "yz" if f"{{{name}}}" in template}
         if not all(map(suits, others.values())):
             raise Unsuitable
-        try:
-            numpy.broadcast_shapes(*(value.shape for value in others.values()))
-        except ValueError:
-            raise Unsuitable from None
+        writer.require_room(x.shape, *(value.shape for value in others.values()))
         expression = template.format(x=x, c=writer.literal(), **others)
         writer.emit(expression, exact=rounding == "exact", jumps=rounding == "jumps")
 
@@ -94,11 +97,12 @@ RULES += [Rule(name, weight, pointwise_rule(*row)) for name, weight, *row in POI
 def where(writer):
     x = writer.pick()
     condition = writer.partner(x, "bool")
-    shape = numpy.broadcast_shapes(x.shape, condition.shape)
+    shape = writer.require_room(x.shape, condition.shape)
     if x.kind == "f" and writer.chance(0.3):
         other = writer.literal()
     else:
         other = writer.partner(dataclasses.replace(x, shape=shape), x.dtype)
+        writer.require_room(shape, other.shape)
     writer.emit("np.where({}, {}, {})".format(condition, *writer.random.sample([x, other], 2)), exact=True)
 
 

@@ -9,7 +9,7 @@ import reference
 from .program import EXACT, ROUNDING, Step, Value, data, function_source, listed, names_in, namespace
 
 INTEGERS = ["int32", "int32", "int64", "int64", "int8", "int16", "uint8", "uint16", "uint32", "uint64"]
-MOST_ELEMENTS, MOST_RANK, MOST_INPUTS = 4000, 4, 6
+MOST_RANK, MOST_INPUTS = 4, 6
 
 
 class Unsuitable(Exception):
@@ -30,6 +30,9 @@ class Writer:
             self.extents.append(self.random.randint(9, 19))
         if self.chance(0.08):
             self.extents.append(0)
+        self.most_elements = 4000
+        if self.chance(0.04):  # Samples so wide that they are planned in other ways.
+            self.most_elements, self.extents = 200_000, [2, 131, 257, 300]
         self.probes = namespace(reference.library)
         self.inputs, self.values, self.steps, self.known = [], [], [], {}
         self.counter = self.calls = self.work = self.depth = 0
@@ -48,7 +51,7 @@ class Writer:
     def shape(self):
         while True:
             shape = tuple(self.extent() for _ in range(self.random.choice([0, 1, 1, 1, 2, 2, 2, 3])))
-            if math.prod(shape) <= MOST_ELEMENTS // 2:
+            if math.prod(shape) <= self.most_elements // 2:
                 return shape
 
     def dtype(self, kinds):
@@ -59,6 +62,16 @@ class Writer:
 
     def literal(self):
         return self.random.choice([0.5, 2.0, -1.0, 1.0, 0.0, round(self.random.uniform(-2, 2), 3)])
+
+    def require_room(self, *shapes):
+        """The shape that these broadcast to, if there is one and it is not too large."""
+        try:
+            shape = numpy.broadcast_shapes(*shapes)
+        except ValueError:
+            raise Unsuitable from None
+        if len(shape) > MOST_RANK or math.prod(shape) * max(1, self.trips / 4) > self.most_elements:
+            raise Unsuitable
+        return shape
 
     def parameter(self, shape, dtype, tolerance=EXACT):
         value = Value(self.name(), tuple(shape), dtype, tolerance)
@@ -90,8 +103,7 @@ class Writer:
     def obtain(self, shape, dtype, suits=lambda value: True):
         """A value of exactly this type: an earlier one, a new input or a constant."""
         shape = tuple(shape)
-        if math.prod(shape) > MOST_ELEMENTS:
-            raise Unsuitable
+        self.require_room(shape)
         try:
             if self.chance(0.85):
                 return self.cast(self.pick("fib", lambda x: x.shape == shape and suits(x)), dtype)
@@ -125,6 +137,7 @@ class Writer:
         """Adds a step. An `exact` one adds no rounding; one that `jumps` forgets that of its operands."""
         with numpy.errstate(all="ignore"):
             probe = numpy.asarray(eval(expression, self.probes))
+        self.require_room(probe.shape)
         rounding = ROUNDING.get(probe.dtype.name, EXACT)
         if rounding and probe.size and (largest := numpy.max(numpy.abs(probe))) > 4:
             expression = f"({expression}) * {2.0 ** -math.floor(math.log2(largest))}"
@@ -137,10 +150,8 @@ class Writer:
         with numpy.errstate(all="ignore"):
             exec(source, self.probes)
         probes = [numpy.asarray(self.probes[name]) for name in names]
-        if any(probe.size * self.trips > 4 * MOST_ELEMENTS for probe in probes):
-            raise Unsuitable
-        if any(probe.size > MOST_ELEMENTS or probe.ndim > MOST_RANK for probe in probes):
-            raise Unsuitable
+        for probe in probes:
+            self.require_room(probe.shape)
         results = tuple(
             Value(name, probe.shape, probe.dtype.name, tolerance)
             for name, probe, tolerance in zip(names, probes, tolerances, strict=True)
