@@ -47,6 +47,8 @@ BINARY = [
 WHOLE_TABLE = ["add", "divide", "power"]
 # NumPy differs from JAX on some right operands of these, which test_operations.py covers.
 POSITIVE_ON_THE_RIGHT = ["floor_divide", "fmod", "left_shift", "power", "remainder", "right_shift"]
+# JAX's hypot keeps weakness for scalars alone. Ours keeps it at every rank, as arctan2 does in both.
+TYPED_AS = {"hypot": "arctan2"}
 
 
 def elements(kind, positive=False):
@@ -81,7 +83,8 @@ def check(name, operands):
         # A number stays out of the trace, since power treats an integer that it knows in its own way.
         traced = [x for x in operands if isinstance(x, numpy.ndarray)]
         fill = lambda arrays: [next(arrays) if isinstance(x, numpy.ndarray) else x for x in operands]
-        expected = jax.eval_shape(lambda *xs: getattr(jax.numpy, name)(*fill(iter(xs))), *traced)
+        model = getattr(jax.numpy, TYPED_AS.get(name, name))
+        expected = jax.eval_shape(lambda *xs: model(*fill(iter(xs))), *traced)
     except (TypeError, ValueError) as error:
         with pytest.raises(type(error)):
             function(*operands)
