@@ -178,9 +178,7 @@ static void **locate_buffers(bound_plan bound, array *const *inputs, array *cons
 }
 
 static void compile_plan(const ready_plan *ready) {
-    if (chosen_backend() != LW_BACKEND_INTERPRETER)
-        executables_compile(ready->codes, ready->plan->step_count);
-    executables_report();
+    executables_compile(ready->codes, ready->plan->step_count);
 }
 
 /* Everything is allocated before the first launch, so a run that starts also finishes. */
