@@ -4,7 +4,7 @@
 #include "base/sets.h"
 
 enum {
-    SHORTEST_LANES = 17, /* a shorter axis is unrolled, unless its statements are large */
+    SHORTEST_LANES = 17, /* a shorter axis is unrolled, unless a large statement has no other */
     LARGE_STATEMENT = 1 << 12,
     FULL_LANES = 64, /* from this extent on, lanes and threads have enough to do */
     UNSEEN = -1,
@@ -126,19 +126,22 @@ static double merit_in(const statement *s, int axis) {
     return statement_work(s) * fullness * (axis >= s->rank ? 0.75 : axis == 0 ? 1.25 : 1);
 }
 
+static bool is_long(expr extent) { return !expr_is_constant(extent) || extent.value >= SHORTEST_LANES; }
+
+static void rank_axes(const statement *s, axis_class *classes) {
+    bool needs_short_axis = statement_work(s) >= LARGE_STATEMENT;
+    for (int axis = 0; axis < s->depth; axis++) needs_short_axis &= !is_long(s->extents[axis]);
+    for (int axis = 0; axis < s->depth; axis++) {
+        if (is_cut(s, axis)) continue;
+        classes[s->classes[axis]].merit += merit_in(s, axis);
+        classes[s->classes[axis]].suits_lanes |= needs_short_axis || is_long(s->extents[axis]);
+    }
+}
+
 const axis_class *classify_axes(statements *all) {
     merge_axes(all, find_inseparable(all, find_classes(all)));
     axis_class *classes = NEW(scratch(), axis_class, find_classes(all));
-    for (int i = 0; i < all->list.count; i++) {
-        const statement *s = &all->list.items[i];
-        for (int axis = 0; is_computed(s) && axis < s->depth; axis++) {
-            axis_class *class = &classes[s->classes[axis]];
-            expr extent = s->extents[axis];
-            if (is_cut(s, axis)) continue;
-            class->merit += merit_in(s, axis);
-            class->suits_lanes |= !expr_is_constant(extent) || extent.value >= SHORTEST_LANES ||
-                                  statement_work(s) >= LARGE_STATEMENT;
-        }
-    }
+    for (int i = 0; i < all->list.count; i++)
+        if (is_computed(&all->list.items[i])) rank_axes(&all->list.items[i], classes);
     return classes;
 }

@@ -166,32 +166,40 @@ typedef struct transfer {
     bool adds;
 } transfer;
 
-static void step_cursor(emitter *e, cursor *c, int axis, kvalue counter) {
+static void step_cursor(emitter *e, cursor *c, int axis, kvalue steps) {
     bool late = c->late_strides && c->late_strides[axis] != NO_VALUE;
     if (!late && !c->strides[axis]) return;
     kvalue stride = late ? c->late_strides[axis] : k_int(e->builder, LW_I64, c->strides[axis]);
-    add_to_base(e, c, k_mul(e->builder, counter, stride));
+    add_to_base(e, c, k_mul(e->builder, steps, stride));
+}
+
+/* The part of a transfer that covers `span` indices of one axis, from `first` on. */
+static transfer part_of(emitter *e, transfer t, int axis, kvalue first, int64_t span) {
+    step_cursor(e, &t.from, axis, first);
+    step_cursor(e, &t.to, axis, first);
+    t.spans[axis] = span;
+    t.loopable &= ~AXIS(axis);
+    return t;
 }
 
 /* Moves a box, with loops over its outer axes until what is left is short. */
 static void emit_transfer(emitter *e, transfer t) {
     kbuilder *b = e->builder;
-    kvalue loops[MAX_RANK];
-    int open = 0;
-    for (int axis = 0; axis < t.rank && box_size(t.spans, t.rank) > SHORT_RUN; axis++) {
+    int64_t size = box_size(t.spans, t.rank), position[MAX_RANK] = {0};
+    for (int axis = 0; axis < t.rank && size > SHORT_RUN; axis++) {
         if (!(t.loopable & AXIS(axis)) || t.spans[axis] == 1) continue;
-        loops[open] = k_loop(b, k_int(b, LW_I64, t.spans[axis]));
-        step_cursor(e, &t.from, axis, loops[open]);
-        step_cursor(e, &t.to, axis, loops[open++]);
-        t.spans[axis] = 1;
+        int64_t block = MAX(1, SHORT_RUN / 2 / (size / t.spans[axis])), rest = t.spans[axis] % block;
+        kvalue loop = k_loop(b, k_int(b, LW_I64, t.spans[axis] / block));
+        emit_transfer(e, part_of(e, t, axis, k_mul(b, loop, k_int(b, LW_I64, block)), block));
+        k_end(b, loop);
+        if (rest) emit_transfer(e, part_of(e, t, axis, k_int(b, LW_I64, t.spans[axis] - rest), rest));
+        return;
     }
-    int64_t position[MAX_RANK] = {0};
     do {
         kvalue v = cursor_read(b, &t.from, position, t.rank);
-        cursor_write(b, &t.to, position, t.rank,
-                     t.adds ? k_add(b, cursor_read(b, &t.to, position, t.rank), v) : v);
+        if (t.adds) v = k_add(b, cursor_read(b, &t.to, position, t.rank), v);
+        cursor_write(b, &t.to, position, t.rank, v);
     } while (next_position(position, t.spans, t.rank));
-    while (open) k_end(b, loops[--open]);
 }
 
 static void fill_array(emitter *e, kvalue array, int64_t length, kvalue v) {

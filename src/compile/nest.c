@@ -1,12 +1,16 @@
 /* Choosing the axis of each statement at each level, and then a home for its elements. */
 #include "compile/nest.h"
 
+#include <math.h>
+
 #include "compile/elements.h"
 
 enum {
     MOST_SLOTS = 1 << 14, /* results of a reduction along the lanes, each with its partial results */
     SHORT_COPY = 16,
     BLOCK_COST = 96, /* instructions in a loop's step, beyond which the CPU finds enough to overlap */
+    JAMMED_COST = 48, /* the same for an inner reduction, whose totals must fit in registers */
+    OUTER_COST = 768,
     INNER_BLOCK = 4,
     OUTER_BLOCK = 8
 };
@@ -99,20 +103,24 @@ double nest_cost(const planner *p, const nest *n) {
     return n->extent ? cost * (double)(n->block + n->extent % n->block) : cost;
 }
 
-/* Whether an inner loop reduces or multiplies, and so has loads to share or chains to overlap. */
-static bool holds_inner_reduction(const planner *p, const nest *n) {
-    for (int i = 0; i < n->child_count; i++)
-        for (int k = 0; n->children[i].extent && k < n->children[i].group.count; k++)
-            if (planned(p, n->children[i].group.members[k])->kind == STATEMENT_REDUCE) return true;
-    return false;
+/* The cost of the inner loops that reduce. Those have loads to share and chains to overlap across a block. */
+static double inner_reduction_cost(const planner *p, const nest *n) {
+    double cost = 0;
+    for (const nest *inner = n->children; inner < n->children + n->child_count; inner++) {
+        bool reduces = false;
+        for (int k = 0; inner->extent && k < inner->group.count; k++)
+            reduces |= planned(p, inner->group.members[k])->kind == STATEMENT_REDUCE;
+        if (reduces) cost = fmax(cost, nest_cost(p, inner));
+    }
+    return cost;
 }
 
 /* A block that divides the extent leaves no remainder to emit. */
 static void choose_block(const planner *p, nest *n) {
-    bool innermost = n->child_count == 1 && is_leaf(n->children);
-    int64_t most = innermost ? INNER_BLOCK : holds_inner_reduction(p, n) ? OUTER_BLOCK : 1;
-    double affordable = BLOCK_COST / nest_cost(p, n);
-    most = MAX(1, MIN(MIN(most, n->extent), (int64_t)affordable));
+    double whole = nest_cost(p, n), inner = inner_reduction_cost(p, n), affordable = 1;
+    if (n->child_count == 1 && is_leaf(n->children)) affordable = fmin(INNER_BLOCK, BLOCK_COST / whole);
+    if (inner) affordable = fmin(fmin(OUTER_BLOCK, JAMMED_COST / inner), OUTER_COST / whole);
+    int64_t most = MAX(1, MIN(n->extent, (int64_t)affordable));
     n->block = most;
     while (n->block > most / 2 && n->extent % n->block) n->block--;
     if (n->block <= most / 2) n->block = most;
