@@ -27,7 +27,7 @@ typedef struct dtype_traits {
 
 extern const dtype_traits dtypes[DTYPE_COUNT];
 
-static inline bool dtype_valid(lw_dtype dtype) { return dtype > LW_DEFAULT && (int)dtype < DTYPE_COUNT; }
+static inline bool dtype_valid(lw_dtype dtype) { return (int)dtype > LW_DEFAULT && (int)dtype < DTYPE_COUNT; }
 static inline bool dtype_is(lw_dtype dtype, dtype_kinds kinds) { return (dtypes[dtype].kind & kinds) != 0; }
 static inline int dtype_size(lw_dtype dtype) { return dtypes[dtype].size; }
 
