@@ -85,7 +85,7 @@ TEST(bad_options_are_errors) {
                  "mean: the axes (0, -1) repeat axis 0");
     EXPECT_ERROR(lw_sum(1, .axes = {1, NULL}), LW_ERROR_VALUE, "NULL");
     EXPECT_ERROR(lw_sum(1, .axes = {-1, NULL}), LW_ERROR_VALUE, "not -1");
-    EXPECT_ERROR(lw_min(1, .dtype = (lw_dtype)99), LW_ERROR_TYPE, "is not a dtype");
+    EXPECT_ERROR(lw_min(1, .dtype = (lw_dtype)-1), LW_ERROR_TYPE, "is not a dtype");
     EXPECT_ERROR(lw_std(1, .dtype = LW_I8), LW_ERROR_VALUE, "std: the dtype must be a float");
 }
 
