@@ -20,7 +20,7 @@ static kvalue keep(const kbuilder *b, kvalue kept, kvalue dropped) {
 kvalue k_add(kbuilder *b, kvalue x, kvalue y) {
     if (is_zero(b, x)) return keep(b, y, x);
     if (is_zero(b, y)) return keep(b, x, y);
-    return binary(b, is_kind(b, x, KIND_BOOL) ? K_OR : K_ADD, x, y);
+    return binary(b, K_ADD, x, y);
 }
 
 kvalue k_sub(kbuilder *b, kvalue x, kvalue y) {
@@ -49,7 +49,7 @@ static kvalue scale(kbuilder *b, kernel_op op, kvalue x, kvalue y) {
 kvalue k_mul(kbuilder *b, kvalue x, kvalue y) {
     if (is_zero(b, x)) return keep(b, x, y);
     if (is_zero(b, y)) return keep(b, y, x);
-    return scale(b, is_kind(b, x, KIND_BOOL) ? K_AND : K_MUL, x, y);
+    return scale(b, K_MUL, x, y);
 }
 
 kvalue k_div(kbuilder *b, kvalue x, kvalue y) {
@@ -58,7 +58,7 @@ kvalue k_div(kbuilder *b, kvalue x, kvalue y) {
 
 kvalue k_neg(kbuilder *b, kvalue x) { return is_zero(b, x) ? x : unary(b, K_NEG, x); }
 
-kvalue k_abs(kbuilder *b, kvalue x) { return is_kind(b, x, KIND_BOOL) ? x : unary(b, K_ABS, x); }
+kvalue k_abs(kbuilder *b, kvalue x) { return unary(b, K_ABS, x); }
 
 kvalue k_sign(kbuilder *b, kvalue x) {
     lw_dtype dtype = k_dtype(b, x);
@@ -77,17 +77,13 @@ kvalue k_max(kbuilder *b, kvalue x, kvalue y) {
     return binary(b, is_kind(b, x, KIND_BOOL) ? K_OR : K_MAX, x, y);
 }
 
-static kvalue rounded(kbuilder *b, kernel_op op, kvalue x) {
-    return is_kind(b, x, KIND_FLOAT) ? unary(b, op, x) : x;
-}
+kvalue k_floor(kbuilder *b, kvalue x) { return unary(b, K_FLOOR, x); }
 
-kvalue k_floor(kbuilder *b, kvalue x) { return rounded(b, K_FLOOR, x); }
+kvalue k_ceil(kbuilder *b, kvalue x) { return unary(b, K_CEIL, x); }
 
-kvalue k_ceil(kbuilder *b, kvalue x) { return rounded(b, K_CEIL, x); }
+kvalue k_trunc(kbuilder *b, kvalue x) { return unary(b, K_TRUNC, x); }
 
-kvalue k_trunc(kbuilder *b, kvalue x) { return rounded(b, K_TRUNC, x); }
-
-kvalue k_rint(kbuilder *b, kvalue x) { return rounded(b, K_RINT, x); }
+kvalue k_rint(kbuilder *b, kvalue x) { return unary(b, K_RINT, x); }
 
 kvalue k_copysign(kbuilder *b, kvalue x, kvalue y) {
     lw_dtype dtype = k_dtype(b, x), word = dtype_with(KIND_UNSIGNED, dtype_size(dtype));

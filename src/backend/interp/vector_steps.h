@@ -48,7 +48,7 @@ DTYPE(F64, double, int64_t)
 
 #define DEFINE_STEP(name) static TARGET const step *name(const step *s, machine *m)
 
-/* What each instruction gives for the vectors a, b and c. */
+/* What each instruction gives for the vectors a, b, c and d. DIVISOR is 1 wherever b would trap. */
 #define CONVERT __builtin_convertvector
 #define BITS ((element)(8 * sizeof(element)))
 #define CHOOSE(condition, x, y) ((vector)(((condition) & (mask)(x)) | (~(condition) & (mask)(y))))
@@ -63,7 +63,8 @@ DTYPE(F64, double, int64_t)
 #define FLOAT_MAX ((vector)((((mask)a & ~(a < b)) | ((mask)b & ~(b < a))) ^ ((a == b) & ((mask)a ^ (mask)b))))
 
 /* clang-format off */
-/* Narrow integers are given no forms but the plain one, so the tables of integers take theirs as arguments.
+/* ANY_SIZE works on unsigned bits, where overflow is defined, and serves signed integers too. Narrow integers
+ * have only the plain form, so the tables of integers take their forms as arguments.
  *       shape    instruction     forms     result */
 #define ANY_SIZE(X, T, Last, Either, Both)                                                                   \
     X(T, SELECT,  K_SELECT,       Both,     CHOOSE(condition, b, c))                                         \
