@@ -26,7 +26,7 @@ term term_apply(kernel_op op, const term *operands) {
  * neighbouring terms are paired into one of half the degree in x^2, at the cost of that square. */
 static term paired_polynomial(term x, const double *coefficients, int count) {
     enum { LONGEST_CHAIN = 5 };
-    term terms[COUNT_OF((number_list){0}.items)];
+    term terms[COUNT_OF((number_list){0}.items)] = {0};
     for (int i = 0; i < count; i++) terms[i] = term_like(x, coefficients[i]);
     for (; count > LONGEST_CHAIN; count = (count + 1) / 2, x = squared(x))
         for (int i = 0; i < count; i += 2)
