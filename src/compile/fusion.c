@@ -218,6 +218,9 @@ static fused_list collect(const scheduler *s) {
 }
 
 fused_list fuse(const statements *all, fused candidates, int *marks) {
+    int straight = 0;
+    while (straight < candidates.count && candidates.axes[straight] == NO_AXIS) straight++;
+    if (straight == candidates.count) return (fused_list){COPY(scratch(), &candidates, 1), straight > 0, 1};
     scheduler s = {.all = all,
                    .candidates = candidates,
                    .members = NEW(scratch(), member, candidates.count + 1),

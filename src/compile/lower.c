@@ -380,8 +380,9 @@ lowered lower_kernel(planner *p, holding *holdings, fused group) {
     static const unrolling attempts[] = {{128, 1 << 14}, {16, 1 << 12}, {8, 256}, {4, 64}};
     bool single = group.axes[0] == NO_AXIS;
     for (int attempt = is_sparse(p, group) ? 0 : 1;; attempt++) {
-        bool last = attempt == COUNT_OF(attempts) - 1;
         const nest *root = nest_kernel(p, group, attempts[attempt]);
+        while (attempt + 1 < COUNT_OF(attempts) && unrolls_within(p, group, attempts[attempt + 1])) attempt++;
+        bool last = attempt + 1 == COUNT_OF(attempts);
         if (!last && nest_cost(p, root) > MOST_TRIED) continue;
         kbuilder *b = kbuilder_new(single, current_target()->has_fma);
         emitter e = {p, holdings, b, .outside = {.planner = p, .builder = b}, .widths[LANES] = 1};

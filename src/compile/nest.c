@@ -8,11 +8,11 @@
 enum {
     MOST_SLOTS = 1 << 14, /* results of a reduction along the lanes, each with its partial results */
     SHORT_COPY = 16,
-    BLOCK_COST = 96, /* instructions in a loop's step, beyond which the CPU finds enough to overlap */
+    BLOCK_COST = 96,  /* instructions in a loop's step, beyond which the CPU finds enough to overlap */
     JAMMED_COST = 48, /* the same for an inner reduction, whose totals must fit in registers */
     OUTER_COST = 768,
     INNER_BLOCK = 4,
-    OUTER_BLOCK = 8
+    OUTER_BLOCK = 10
 };
 
 planner planner_new(statements *all) {
@@ -68,6 +68,17 @@ static unrolling unrolled_part(const statement *s, const site *at) {
         if (__builtin_mul_overflow(left.box, extent, &left.box)) left.box = INT64_MAX;
     }
     return left;
+}
+
+static bool exceeds(unrolling left, unrolling limits) {
+    return left.extent > limits.extent || left.box > limits.box;
+}
+
+bool unrolls_within(const planner *p, fused group, unrolling limits) {
+    for (int i = 0; i < group.count; i++)
+        if (exceeds(unrolled_part(planned(p, group.members[i]), &p->sites[group.members[i]]), limits))
+            return false;
+    return true;
 }
 
 /* A product loops over its results outside its sum, so that the totals stay in registers. */
@@ -129,8 +140,7 @@ static void choose_block(const planner *p, nest *n) {
 static void settle_in_leaf(planner *p, const nest *leaf, int index, unrolling limits) {
     const statement *s = planned(p, index);
     site *at = &p->sites[index];
-    unrolling left = unrolled_part(s, at);
-    at->scattered = s->kind == STATEMENT_ASSEMBLE && (left.extent > limits.extent || left.box > limits.box);
+    at->scattered = s->kind == STATEMENT_ASSEMBLE && exceeds(unrolled_part(s, at), limits);
     const nest *around = at->reducer ? at->reducer->parent : leaf->parent;
     bool in_array = at->scattered;
     for (int axis = 0; axis < s->rank; axis++) in_array |= at->levels[axis] > around->level;

@@ -54,6 +54,9 @@ fused_list find_kernels(planner *p);
 /* Sets the rest of the kernel's sites. It may be called again with other limits. */
 const nest *nest_kernel(planner *p, fused group, unrolling limits);
 
+/* Whether the nest that a kernel has now also keeps within these limits. */
+bool unrolls_within(const planner *p, fused group, unrolling limits);
+
 /* The instructions that a nest would unroll into if nothing folded. */
 double nest_cost(const planner *p, const nest *n);
 

@@ -9,7 +9,9 @@
 
 enum {
     FEW_LANES = 16,
-    WIDE_SAMPLE = 1 << 16, /* elements, from which a few samples are better run with lanes along each */
+    /* From either of these on, a few samples are better run with lanes along each. */
+    WIDE_SAMPLE = 1 << 16,
+    LONG_AXIS = 1 << 12,
     NO_BUFFER = -1
 };
 
@@ -27,8 +29,11 @@ static bool has_wide_sample(const graph *g) {
     for (node n = 0; n < g->node_count; n++) {
         type t = g->nodes[n].type;
         double fixed = 1;
-        for (int axis = 0; axis < t.rank; axis++)
-            if (expr_is_constant(t.shape[axis])) fixed *= (double)t.shape[axis].value;
+        for (int axis = 0; axis < t.rank; axis++) {
+            if (!expr_is_constant(t.shape[axis])) continue;
+            if (t.shape[axis].value >= LONG_AXIS) return true;
+            fixed *= (double)t.shape[axis].value;
+        }
         if (fixed >= WIDE_SAMPLE) return true;
     }
     return false;

@@ -73,7 +73,8 @@ static node remainder_of(builder *b, primitive op, node x, node y) {
 
 /* Whether a truncating division by y, which left `rest`, went up and not down. */
 static node rounded_up(builder *b, node rest, node y) {
-    node signs_differ = build_binary(b, OP_ne, build_unary(b, OP_sign, rest), build_unary(b, OP_sign, y));
+    node signs_differ =
+        build_binary(b, OP_ne, with_constant(b, OP_lt, rest, 0), with_constant(b, OP_lt, y, 0));
     return build_binary(b, OP_and, signs_differ, with_constant(b, OP_ne, rest, 0));
 }
 

@@ -15,7 +15,8 @@ enum {
     MOST_TASKS = 256,
     MOST_REDUCING_TASKS = 64,
     SHORTEST_REDUCING_TASK = 16 * PARTIALS, /* so that totalling costs little beside accumulating */
-    FULL_TILE = 256,
+    FULL_TILE = 256,                        /* of the interpreter */
+    NATIVE_STEP = 64,
     STRETCH = 256 * PARTIALS /* so that few float32 terms meet in one partial result */
 };
 
@@ -51,7 +52,9 @@ prepared_launch launch_prepare(const plan_step *step, executable *code, const in
         int64_t tasks = (int64_t)fmin(p.work / TASK_WORK, p.slots ? MOST_REDUCING_TASKS : MOST_TASKS);
         int64_t shortest = MIN(p.slots ? SHORTEST_REDUCING_TASK : FULL_TILE, p.lanes / 8);
         p.task_lanes = MAX(shortest, (p.lanes + tasks - 1) / tasks);
-        p.task_lanes = round_up(p.task_lanes, p.task_lanes > FULL_TILE ? FULL_TILE : LANE_BLOCK);
+        p.task_lanes = round_up(p.task_lanes, p.task_lanes > FULL_TILE     ? FULL_TILE
+                                              : p.task_lanes > NATIVE_STEP ? NATIVE_STEP
+                                                                           : LANE_BLOCK);
         p.tasks = (int)((p.lanes + p.task_lanes - 1) / p.task_lanes);
     }
     p.workers = MIN(threads, p.tasks);

@@ -311,7 +311,8 @@ static void emit_range(emitter *root, int at, int end, text *out) {
 
 const char *emit_source(const kernel *k, const target *cpu) {
     layout l = lay_out(k, cpu);
-    source s = {.dialect = &dialects[cpu->isa], .width = l.width, .mask = dtype_with(KIND_SIGNED, l.widest)};
+    source s = {
+        .dialect = &dialects[cpu->isa], .width = l.width, .mask = dtype_with(KIND_SIGNED, l.mask_size)};
     text functions = {0};
     for (int i = 0; i < k->routine_count; i++) emit_routine(&s, k, i, &functions);
 

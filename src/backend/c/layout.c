@@ -209,12 +209,26 @@ static void time_statements(const kernel *k, layout *l) {
         l->placements[v].from /= now, l->placements[v].until /= now;
 }
 
+/* Bools take the size that most comparisons make and most selections need, so that few are resized. */
+static int choose_mask_size(const kernel *k, int widest) {
+    int votes[sizeof(scalar) + 1] = {0}, best = widest;
+    for (const instruction *in = k->instructions; in < k->instructions + k->count; in++) {
+        if (!is_vector(k, in) || in->op < K_EQ || in->op > K_SELECT) continue;
+        lw_dtype dtype = k->instructions[in->operands[1]].dtype;
+        if (dtype != LW_BOOL) votes[dtype_size(dtype)]++;
+    }
+    for (int size = widest / 2; size; size /= 2)
+        if (votes[size] > votes[best]) best = size;
+    return best;
+}
+
 layout lay_out(const kernel *k, const target *cpu) {
     layout l = {.widest = 1, .placements = NEW(scratch(), placement, k->count)};
     for (kvalue v = 0; v < k->count; v++) {
         if (is_vector(k, &k->instructions[v])) l.widest = MAX(l.widest, dtype_size(k->instructions[v].dtype));
         l.placements[v] = (placement){.piece = ROOT_PIECE, .slot = NO_SLOT};
     }
+    l.mask_size = choose_mask_size(k, l.widest);
     l.width = k->single ? 1 : MIN(cpu->vector_bytes / l.widest, LANE_BLOCK);
     l.group_bytes = (k->scratch_bytes + 7) / 8 * 8 * l.width;
     l.groups = choose_groups(k, &l);

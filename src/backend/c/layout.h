@@ -30,9 +30,10 @@ typedef struct stream {
 
 /* Its lists are in scratch(). */
 typedef struct layout {
-    int width;  /* lanes in a vector: as many as fit at the widest varying dtype */
-    int widest; /* that dtype's size */
-    int groups; /* vectors whose instructions are interleaved, to hide latency */
+    int width;     /* lanes in a vector: as many as fit at the widest varying dtype */
+    int widest;    /* that dtype's size */
+    int mask_size; /* the bytes of each lane in a vector of bools */
+    int groups;    /* vectors whose instructions are interleaved, to hide latency */
     int count, hoisted;
     kvalue *order;         /* the statements. The first `hoisted` run once, before the loop over lanes. */
     placement *placements; /* by value */
