@@ -83,7 +83,7 @@ PyObject *call_user(PyObject *callable, PyObject *arguments, PyObject *keywords)
 
 static PyObject *error_class(const char *name) {
     PyObject *errors = PyImport_ImportModule("lanewise.errors");
-    PyObject *found = errors ? PyObject_GetAttrString(errors, name) : NULL;
+    PyObject *found = errors ? get_attribute(errors, name) : NULL;
     Py_XDECREF(errors);
     return found;
 }

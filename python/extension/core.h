@@ -46,6 +46,10 @@ PyObject *unwrap_object(lw_value value);
 /* Shows the collector a holder's type, and the objects that only its handle keeps alive. */
 int traverse_holder(PyObject *self, visitproc visit, void *arg);
 
+/* An attribute, by a name that is interned so that the type's cache finds it. has_attribute never raises. */
+PyObject *get_attribute(PyObject *object, const char *name);
+bool has_attribute(PyObject *object, const char *name);
+
 /* A str of text from the library, or NULL if that is NULL. */
 PyObject *from_text(const char *text);
 

@@ -329,7 +329,7 @@ static PyMethodDef functions[] = {{"define", define, METH_VARARGS, NULL}, {0}};
 
 int add_function(PyObject *module) {
     PyObject *types = PyImport_ImportModule("types");
-    method_type = types ? PyObject_GetAttrString(types, "MethodType") : NULL;
+    method_type = types ? get_attribute(types, "MethodType") : NULL;
     Py_XDECREF(types);
     function_type = method_type ? (PyTypeObject *)PyType_FromSpec(&spec) : NULL;
     if (!function_type || PyModule_AddType(module, function_type) < 0) return -1;

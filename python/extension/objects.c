@@ -7,6 +7,21 @@ PyObject *from_text(const char *text) {
     return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace") : NULL;
 }
 
+PyObject *get_attribute(PyObject *object, const char *name) {
+    PyObject *interned = PyUnicode_InternFromString(name);
+    PyObject *attribute = interned ? PyObject_GetAttr(object, interned) : NULL;
+    Py_XDECREF(interned);
+    return attribute;
+}
+
+bool has_attribute(PyObject *object, const char *name) {
+    if (PyErr_Occurred()) return false;
+    PyObject *attribute = get_attribute(object, name);
+    PyErr_Clear();
+    Py_XDECREF(attribute);
+    return attribute;
+}
+
 /* The last holder may end on any thread, and after Python has. */
 static void release_object(void *object) {
     if (!Py_IsInitialized()) return;

@@ -33,10 +33,10 @@ static struct {
 
 int import_numpy(void) {
     PyObject *module = PyImport_ImportModule("numpy");
-    bool found = module && (numpy.ndarray = PyObject_GetAttrString(module, "ndarray")) &&
-                 (numpy.generic = PyObject_GetAttrString(module, "generic")) &&
-                 (numpy.dtype = PyObject_GetAttrString(module, "dtype")) &&
-                 (numpy.asarray = PyObject_GetAttrString(module, "asarray"));
+    bool found = module && (numpy.ndarray = get_attribute(module, "ndarray")) &&
+                 (numpy.generic = get_attribute(module, "generic")) &&
+                 (numpy.dtype = get_attribute(module, "dtype")) &&
+                 (numpy.asarray = get_attribute(module, "asarray"));
     Py_XDECREF(module);
     for (lw_dtype dtype = LW_BOOL; found && dtype <= LW_F64; dtype++)
         found = (numpy.dtypes[dtype] = PyObject_CallFunction(numpy.dtype, "s", lw_dtype_name(dtype)));
@@ -59,7 +59,7 @@ static lw_dtype find_dtype(PyObject *object) {
 
 /* A dtype's name leaves out its byte order, and which of C's types of that size it is. */
 static lw_dtype find_dtype_by_name(PyObject *described, const char *operation) {
-    PyObject *name = PyObject_GetAttrString(described, "name");
+    PyObject *name = get_attribute(described, "name");
     if (!name) return LW_DEFAULT;
     lw_dtype dtype = LW_F64;
     while (dtype != LW_DEFAULT && PyUnicode_CompareWithASCIIString(name, lw_dtype_name(dtype))) dtype--;
@@ -106,7 +106,7 @@ bool is_operand(PyObject *object) {
         PyList_Check(object))
         return false;
     if (PyComplex_Check(object) || PyObject_CheckBuffer(object)) return true;
-    return !PyErr_Occurred() && PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array__");
+    return has_attribute((PyObject *)Py_TYPE(object), "__array__");
 }
 
 static lw_value borrow_view(const Py_buffer *view, lw_dtype dtype) {
@@ -116,11 +116,11 @@ static lw_value borrow_view(const Py_buffer *view, lw_dtype dtype) {
 
 /* A plain ndarray of the same values, in one of the dtypes above. It is a copy only if it must be. */
 static PyObject *to_clean_ndarray(PyObject *object, const char *operation, lw_dtype *dtype) {
-    if (PyObject_TypeCheck(object, (PyTypeObject *)numpy.ndarray) && PyObject_HasAttrString(object, "mask"))
+    if (PyObject_TypeCheck(object, (PyTypeObject *)numpy.ndarray) && has_attribute(object, "mask"))
         return PyErr_Format(PyExc_ValueError, "%s: a masked array would lose its mask; call its filled()",
                             operation);
     PyObject *array = PyObject_CallFunctionObjArgs(numpy.asarray, object, NULL), *clean = NULL;
-    PyObject *described = array ? PyObject_GetAttrString(array, "dtype") : NULL;
+    PyObject *described = array ? get_attribute(array, "dtype") : NULL;
     if (described && to_dtype(described, operation, dtype))
         clean = PyObject_CallFunctionObjArgs(numpy.asarray, array, numpy.dtypes[*dtype], NULL);
     Py_XDECREF(described);

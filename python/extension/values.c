@@ -77,9 +77,9 @@ static bool open_container(PyObject *object, level *node) {
     } else if ((entry = PyDict_GetItem(node_registry, type))) {
         *node = (level){.kind = LW_NODE};
         open_registered(object, entry, node);
-    } else if (PyTuple_Check(object) && PyObject_HasAttrString(type, "_fields")) {
+    } else if (PyTuple_Check(object) && has_attribute(type, "_fields")) {
         *node = (level){.kind = LW_NODE, .children = PySequence_Tuple(object), .tag = Py_NewRef(type)};
-        if (node->children) node->keys = freeze(PyObject_GetAttrString(type, "_fields"));
+        if (node->children) node->keys = freeze(get_attribute(type, "_fields"));
     } else {
         return false;
     }

@@ -59,12 +59,10 @@ def _repr(self: Array) -> str:
     suffix = f"dtype={self.dtype.name}{', weak_type=True' if self.weak_type else ''})"
     if self.size == 0:
         return f"Array([], shape={self.shape}, {suffix}"
-    width = numpy.get_printoptions()["linewidth"]
-    text = (
-        "Array(" + numpy.array2string(numpy.asarray(self), separator=", ", prefix="Array(", suffix=",") + ","
-    )
-    fits = len(text.rpartition("\n")[2]) + len(suffix) < width
-    return text + (" " if fits else "\n      ") + suffix
+    elements = numpy.array2string(numpy.asarray(self), separator=", ", prefix="Array(", suffix=",")
+    # Where the suffix overruns the line, JAX indents it and yet starts no new line.
+    overruns = len(elements.rpartition("\n")[2]) + len(suffix) + 3 > numpy.get_printoptions()["linewidth"]
+    return f"Array({elements},{' ' * (6 if overruns else 1)}{suffix}"
 
 
 def _str(self: Array) -> str:
