@@ -38,8 +38,8 @@ node build_size(builder *b, expr size);            /* not weak */
 bool is_splat(const builder *b, node n, scalar *value); /* `value` may be NULL */
 bool is_zero(const builder *b, node n);                 /* differentiation's zero, not a user's */
 
-node build_unary(builder *b, primitive op, node x); /* stop_gradient too */
-node build_binary(builder *b, primitive op, node x, node y);
+node build_unary(builder *b, primitive op, node x);          /* stop_gradient too */
+node build_binary(builder *b, primitive op, node x, node y); /* surrogate too */
 node build_select(builder *b, node condition, node on_true, node on_false);
 node build_cast(builder *b, node x, lw_dtype dtype, bool weak);
 

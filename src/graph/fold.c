@@ -155,6 +155,13 @@ static node fold_cast(builder *b, const node_data *n) {
     return build_constant(b, n->type, elements);
 }
 
+/* For nodes that only say how their first operand is differentiated. */
+static node fold_marker(builder *b, const node_data *n) {
+    for (int i = 0; i < n->operand_count; i++)
+        if (!is_splat(b, n->operands[i], NULL)) return fold_repeats(b, n);
+    return build_retype(b, n->operands[0], n->type);
+}
+
 static node fold_constant(builder *b, const node_data *n) {
     size_t size = (size_t)dtype_size(n->type.dtype);
     if (n->type.rank == 0) return NO_NODE;
@@ -279,7 +286,8 @@ node fold(builder *b, const node_data *n) {
     case OP_constant: return fold_constant(b, n);
     case OP_size: return n->parameters[0].node ? NO_NODE : splat(b, n->type, (scalar)n->parameters[0].value);
     case OP_cast: return fold_cast(b, n);
-    case OP_stop_gradient: return is_splat(b, n->operands[0], NULL) ? n->operands[0] : fold_repeats(b, n);
+    case OP_stop_gradient:
+    case OP_surrogate: return fold_marker(b, n);
     case OP_broadcast: return fold_broadcast(b, n);
     case OP_reshape: return fold_view(b, n, fold_reshape);
     case OP_transpose: return fold_view(b, n, fold_transpose);

@@ -66,6 +66,9 @@ enum { NO_NODE = -1 };
  *                summed over. No label is twice in one operand.
  *   collectives  none; `data` holds the axis's name and its terminator. axis_index is an int32 scalar.
  *
+ * A surrogate has the value of its first operand and the derivative of its second, which is never computed
+ * for its own sake.
+ *
  * On integers, div truncates; rem has the dividend's sign. shift_right keeps the sign of a signed dtype. */
 typedef struct node_data {
     primitive op;

@@ -42,7 +42,7 @@ node build_unary(builder *b, primitive op, node x) {
 }
 
 node build_binary(builder *b, primitive op, node x, node y) {
-    ENSURE(primitives[op].family == FAMILY_POINTWISE);
+    ENSURE(primitives[op].family == FAMILY_POINTWISE || op == OP_surrogate);
     return build_general(b, op, (type){0}, (node[]){x, y}, 2, NULL, 0);
 }
 

@@ -66,7 +66,7 @@ static void pointwise_type(typing *t) {
 static void convert_type(typing *t) {
     if (t->n->op == OP_cast) t->result = t->n->type;
     REQUIRE(dtype_valid(t->result.dtype));
-    keep_shape(t);
+    pointwise_type(t);
 }
 
 static void reduce_type(typing *t) {

@@ -3,19 +3,30 @@
 
 #include "ops/ops.h"
 
+static node repeated_product(builder *b, node x, uint64_t count) {
+    node product = NO_NODE;
+    for (uint64_t bits = count; bits; bits >>= 1) {
+        if (bits & 1) product = product == NO_NODE ? x : build_binary(b, OP_mul, product, x);
+        if (bits > 1) x = build_binary(b, OP_mul, x, x);
+    }
+    return product;
+}
+
 node op_integer_pow(builder *b, node x, int64_t exponent) {
     element_type working = numeric_type(common_type(b, &x, 1));
     if (exponent < 0 && dtype_is(working.dtype, KIND_INTEGER))
         fail(LW_ERROR_TYPE, "pow: integers cannot be raised to negative powers: %s to the power %" PRId64,
              type_text(type_of(b, x)), exponent);
     x = convert(b, x, working);
-    node one = constant_like(b, x, 1), product = NO_NODE;
-    for (uint64_t bits = exponent < 0 ? -(uint64_t)exponent : (uint64_t)exponent; bits; bits >>= 1) {
-        if (bits & 1) product = product == NO_NODE ? x : build_binary(b, OP_mul, product, x);
-        if (bits > 1) x = build_binary(b, OP_mul, x, x);
-    }
-    if (exponent == 0) return one;
-    return exponent < 0 ? build_binary(b, OP_div, one, product) : product;
+    node one = constant_like(b, x, 1);
+    if (exponent >= 0) return exponent ? repeated_product(b, x, (uint64_t)exponent) : one;
+
+    /* Dividing last gives the best value, but its derivative is 0 * inf wherever the product underflows or
+     * overflows. Dividing first has no such trouble. */
+    uint64_t count = -(uint64_t)exponent;
+    node power = build_binary(b, OP_div, one, repeated_product(b, x, count));
+    if (count == 1) return power;
+    return build_binary(b, OP_surrogate, power, repeated_product(b, build_binary(b, OP_div, one, x), count));
 }
 
 /* As in JAX, only these bits of the exponent count: beyond them, every base but 0, 1 and -1 overflows. */

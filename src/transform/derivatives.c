@@ -158,6 +158,8 @@ static node select_jvp(builder *b, const point *p) {
 
 static node cast_jvp(builder *b, const point *p) { return build_retype(b, p->dx, p->model->type); }
 
+static node surrogate_jvp(builder *b, const point *p) { return build_retype(b, p->dy, p->model->type); }
+
 static node contract_jvp(builder *b, const point *p) {
     return add(b, build_like(b, p->model, (node[]){p->dx, p->y}),
                build_like(b, p->model, (node[]){p->x, p->dy}));

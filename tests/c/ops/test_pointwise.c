@@ -136,6 +136,25 @@ TEST(logaddexp_is_stable_and_smooth_where_its_operands_are_equal) {
     EXPECT_NEAR(lw_call(lw_grad(lw_grad(lw_def(softplus))), SCALAR(LW_F64, 0)), "f64[]", 0.25);
 }
 
+static lw_value power(lw_value x, lw_value exponent) { return lw_pow(x, exponent); }
+
+static lw_value at_each(lw_fn function, lw_value points, int exponent) {
+    return lw_call(lw_vmap(function, .shared = LW_ARG(1)), points, exponent);
+}
+
+TEST(negative_powers_have_their_slopes_where_the_product_leaves_the_range) {
+    lw_scope scope = lw_enter();
+    lw_value points = VECTOR(LW_F64, 0, -0.0, INFINITY, 0x1p-300, 0x1p600, 2);
+    lw_fn f = lw_def(power), slopes[] = {lw_grad(f), lw_jacfwd(f)};
+    for (int i = 0; i < COUNT_OF(slopes); i++) {
+        EXPECT_NEAR(at_each(slopes[i], points, -2), "f64[6]", -INFINITY, INFINITY, 0, -0x1p901, 0, -0.25);
+        EXPECT_NEAR(at_each(slopes[i], points, -3), "f64[6]", -INFINITY, -INFINITY, 0, -INFINITY, 0, -0.1875);
+    }
+    EXPECT_NEAR(at_each(lw_hessian(f), points, -2), "f64[6]", INFINITY, INFINITY, 0, INFINITY, 0, 0.375);
+    EXPECT(lw_pow(10.0, -2), "~f64[]", 0.01);
+    CHECK(lw_leave(scope));
+}
+
 static lw_value times_its_stopped_self(lw_value x) {
     return lw_mul(x, lw_field(lw_stop_gradient(lw_dict("x", x)), "x"));
 }
