@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "ops/ops.h"
+
 static node add(builder *b, node x, node y) { return build_binary(b, OP_add, x, y); }
 static node sub(builder *b, node x, node y) { return build_binary(b, OP_sub, x, y); }
 static node mul(builder *b, node x, node y) { return build_binary(b, OP_mul, x, y); }
@@ -24,8 +26,11 @@ static node replace(builder *b, node condition, double value, node otherwise) {
     return build_select(b, condition, number(b, otherwise, value), otherwise);
 }
 
-/* Factored, so that it does not cancel near 1 and -1. */
-static node one_minus_square(builder *b, node x) { return mul(b, sub(b, number(b, x, 1), x), plus(b, x, 1)); }
+/* The factored form does not cancel near 1 and -1, but its derivative would near 0. */
+static node one_minus_square(builder *b, node x) {
+    node one = number(b, x, 1);
+    return build_binary(b, OP_surrogate, mul(b, sub(b, one, x), add(b, x, one)), sub(b, one, square(b, x)));
+}
 
 static node chain(builder *b, const point *p, node slope) { return mul(b, p->dx, slope); }
 
@@ -72,7 +77,7 @@ static node extreme_jvp(builder *b, const point *p) {
 
 static node sqrt_jvp(builder *b, const point *p) { return chain(b, p, over(b, 0.5, p->result)); }
 static node cbrt_jvp(builder *b, const point *p) {
-    return chain(b, p, over(b, 1.0 / 3, square(b, p->result)));
+    return chain(b, p, times(b, op_integer_pow(b, p->result, -2), 1.0 / 3));
 }
 
 /* At the origin, the two sides tie. */

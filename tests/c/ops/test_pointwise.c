@@ -155,6 +155,17 @@ TEST(negative_powers_have_their_slopes_where_the_product_leaves_the_range) {
     CHECK(lw_leave(scope));
 }
 
+static lw_value curvature(lw_fn function, double x) { return lw_call(lw_grad(lw_grad(function)), x); }
+
+TEST(second_derivatives_keep_their_digits_near_zero) {
+    double tiny = 0x1p-100;
+    EXPECT(curvature(lw_def(lw_asin), tiny), "~f64[]", tiny);
+    EXPECT(curvature(lw_def(lw_acos), tiny), "~f64[]", -tiny);
+    EXPECT(curvature(lw_def(lw_tanh), tiny), "~f64[]", -2 * tiny);
+    EXPECT(curvature(lw_def(lw_atanh), tiny), "~f64[]", 2 * tiny);
+    EXPECT(curvature(lw_def(lw_cbrt), 0), "~f64[]", -INFINITY);
+}
+
 static lw_value times_its_stopped_self(lw_value x) {
     return lw_mul(x, lw_field(lw_stop_gradient(lw_dict("x", x)), "x"));
 }
