@@ -18,6 +18,9 @@ LW_API lw_value lw_bool(bool number);
 LW_API lw_value lw_int(int64_t number);
 LW_API lw_value lw_float(double number);
 
+/* Like lw_int, but a number past INT64_MAX becomes a uint64 array, which is not weak. */
+LW_API lw_value lw_uint(uint64_t number);
+
 /* The type of an array or a number, traced or not. On failure: LW_DEFAULT, false, -1 and -1. */
 LW_API lw_dtype lw_dtype_of(lw_value array);
 LW_API bool lw_is_weak(lw_value array);
@@ -62,7 +65,9 @@ LW_API lw_value lw_identity(lw_value value);
              : lw_bool, float                                                                                \
              : lw_float, double                                                                              \
              : lw_float, long double                                                                         \
-             : lw_float, default                                                                             \
+             : lw_float, unsigned long                                                                       \
+             : lw_uint, unsigned long long                                                                   \
+             : lw_uint, default                                                                              \
              : lw_int)
 #if defined(__cplusplus)
 #define LW_VALUE(x) (x)

@@ -6,6 +6,7 @@
 
 #include "api/scope.h"
 #include "api/trace.h"
+#include "lanewise/settings.h"
 
 static void check_dtype(const char *name, lw_dtype dtype) {
     if (!dtype_valid(dtype)) fail(LW_ERROR_TYPE, "%s: %d is not a dtype", name, (int)dtype);
@@ -53,6 +54,17 @@ lw_value lw_borrow(lw_dtype dtype, lw_ints shape, const int64_t *strides, const 
 lw_value lw_bool(bool number) { return handle_new(number_value(LW_BOOL, number)); }
 
 lw_value lw_int(int64_t number) { return handle_new(number_value(LW_I64, (scalar)number)); }
+
+static value large_unsigned(uint64_t number) {
+    if (!lw_x64())
+        fail(LW_ERROR_VALUE, "lw_uint: %" PRIu64 " does not fit in 32 bits, and x64 is off", number);
+    return value_owned(borrow("lw_uint", LW_U64, LW_SCALAR, NULL, &number));
+}
+
+lw_value lw_uint(uint64_t number) {
+    if (number <= INT64_MAX) return lw_int((int64_t)number);
+    RETURN_VALUE(large_unsigned(number));
+}
 
 lw_value lw_float(double number) {
     return handle_new(number_value(LW_F64, scalar_of_double(LW_F64, number)));

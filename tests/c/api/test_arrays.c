@@ -33,6 +33,18 @@ SCOPED_TEST(whatever_outlives_a_borrow_has_a_copy) {
     lw_drop(kept);
 }
 
+SCOPED_TEST(an_unsigned_number_never_turns_negative) {
+    CHECK(number_in(lw_add(VECTOR(0), UINT64_MAX)) == 0x1p64);
+    CHECK(is_true(lw_less(VECTOR(0), 1ULL << 63)));
+    CHECK(lw_dtype_of(lw_mul(lw_cast(lw_int(1), LW_I8), sizeof(double))) == LW_I8);
+    uint64_t product = 0;
+    lw_read(lw_mul(lw_cast(lw_int(3), LW_U64), 0x9E3779B97F4A7C15), LW_U64, &product, 1);
+    CHECK(product == 3 * 0x9E3779B97F4A7C15);
+    lw_set_x64(false);
+    CHECK_ERROR(LW_ERROR_VALUE, "x64 is off", lw_uint(UINT64_MAX));
+    lw_set_x64(true);
+}
+
 SCOPED_TEST(with_x64_off_arrays_and_numbers_narrow) {
     lw_set_x64(false);
     CHECK(lw_dtype_of(VECTOR(0.1)) == LW_F32 && number_in(VECTOR(0.1)) == (double)0.1f);
