@@ -53,7 +53,7 @@ static const statement *statement_at(const scheduler *s, int index) {
 static bool is_aligned(const scheduler *s, int from, int to, const access *a) {
     int given = s->candidates.axes[from], taken = s->candidates.axes[to];
     if (given == NO_AXIS || taken == NO_AXIS) return given == taken;
-    return followed_axis(statement_at(s, from), a, taken) == given;
+    return !is_cut(statement_at(s, to), taken) && followed_axis(statement_at(s, from), a, taken) == given;
 }
 
 static void find_edges(scheduler *s, int *marks) {

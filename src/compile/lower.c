@@ -26,6 +26,7 @@ typedef struct emitter {
     /* For each open loop, by level: the first index of its present step, and how many the step covers. */
     kvalue firsts[MAX_DEPTH + 1];
     int64_t widths[MAX_DEPTH + 1];
+    int64_t segment_starts[MAX_DEPTH + 1];
 } emitter;
 
 holding *holdings_new(const planner *p) { return NEW(scratch(), holding, p->all->list.count); }
@@ -229,8 +230,8 @@ static void publish(emitter *e, int index, kvalue *values) {
     if (at->exported && !at->staged) write_box(e, export_cursor(e, index, here), spans, rank, values);
 }
 
-static void emit_scatter(emitter *e, int index, const nest *leaf, const cursor *operands) {
-    const statement *s = planned(e->planner, index);
+static void emit_scatter(emitter *e, int index, const statement *s, const nest *leaf,
+                         const cursor *operands) {
     const int *levels = site_of(e, index)->levels;
     for (int i = 0; i < s->operand_count; i++) {
         access place = own_access(e, index);
@@ -270,13 +271,18 @@ static void emit_partial(emitter *e, int index, const nest *leaf, const int64_t 
 }
 
 static void emit_statement(emitter *e, int index, const nest *leaf) {
-    const statement *s = planned(e->planner, index);
+    statement present = *planned(e->planner, index), *s = &present;
+    for (int axis = 0; axis < s->rank; axis++) {
+        int level = site_of(e, index)->levels[axis];
+        if (is_cut(s, axis) && level != UNROLLED)
+            present = within_segment(e->planner->all, present, axis, e->segment_starts[level]);
+    }
     int64_t spans[MAX_DEPTH];
     spans_within(e, index, leaf->level, s->depth, spans);
     cursor *operands = NEW(scratch(), cursor, s->operand_count);
     for (int i = 0; i < s->operand_count; i++) operands[i] = operand_cursor(e, index, leaf, &s->operands[i]);
     if (site_of(e, index)->scattered)
-        emit_scatter(e, index, leaf, operands);
+        emit_scatter(e, index, s, leaf, operands);
     else if (site_of(e, index)->reducer)
         emit_partial(e, index, leaf, spans, operands);
     else
@@ -337,19 +343,27 @@ static void after_child(emitter *e, const nest *child, int index) {
 
 static void emit_body(emitter *e, const nest *n);
 
-/* Whole blocks run in a loop, and the remainder after it. */
+static void emit_step(emitter *e, const nest *n, kvalue first, int64_t width) {
+    e->firsts[n->level] = first;
+    e->widths[n->level] = width;
+    emit_body(e, n);
+}
+
+/* In each segment, whole blocks run in a loop, and the remainder after it. */
 static void emit_loop(emitter *e, const nest *n) {
     kbuilder *b = e->builder;
-    int64_t steps = n->extent / n->block, remainder = n->extent % n->block;
-    kvalue loop = k_loop(b, k_int(b, LW_I64, steps));
-    e->firsts[n->level] = k_mul(b, loop, k_int(b, LW_I64, n->block));
-    e->widths[n->level] = n->block;
-    emit_body(e, n);
-    k_end(b, loop);
-    if (!remainder) return;
-    e->firsts[n->level] = k_int(b, LW_I64, steps * n->block);
-    e->widths[n->level] = remainder;
-    emit_body(e, n);
+    for (int i = 0; i < n->loop->count; i++) {
+        int64_t first = e->segment_starts[n->level] = n->loop->edges[i], end = n->loop->edges[i + 1];
+        int64_t steps = (end - first) / n->block;
+        if (steps > 1) {
+            kvalue loop = k_loop(b, k_int(b, LW_I64, steps)), block = k_int(b, LW_I64, n->block);
+            emit_step(e, n, k_add(b, k_mul(b, loop, block), k_int(b, LW_I64, first)), n->block);
+            k_end(b, loop);
+            first += steps * n->block;
+        }
+        for (; first < end; first += n->block)
+            emit_step(e, n, k_int(b, LW_I64, first), MIN(n->block, end - first));
+    }
 }
 
 static void emit_body(emitter *e, const nest *n) {
@@ -357,8 +371,8 @@ static void emit_body(emitter *e, const nest *n) {
         fused group = child->group;
         if (n->level == LANES) stage_inputs(&e->outside, group);
         for (int i = 0; i < group.count; i++) before_child(e, child, group.members[i]);
-        if (child->extent) emit_loop(e, child);
-        for (int i = 0; !child->extent && i < group.count; i++) emit_statement(e, group.members[i], child);
+        if (child->loop) emit_loop(e, child);
+        for (int i = 0; !child->loop && i < group.count; i++) emit_statement(e, group.members[i], child);
         for (int i = 0; i < group.count; i++) after_child(e, child, group.members[i]);
     }
 }

@@ -16,7 +16,9 @@ enum {
 };
 
 planner planner_new(statements *all) {
-    return (planner){all, classify_axes(all), NEW(scratch(), site, all->list.count),
+    const axis_class *classes = classify_axes(all);
+    find_segmented_axes(all);
+    return (planner){all, classes, NEW(scratch(), site, all->list.count),
                      NEW(scratch(), int, all->list.count)};
 }
 
@@ -90,8 +92,8 @@ static int loop_axis(const planner *p, int index, unrolling limits) {
         int best = NO_AXIS;
         for (int axis = 0; axis < s->depth; axis++) {
             if (axis == s->rank && s->operand_count == 2 && best != NO_AXIS) break;
-            if (at->levels[axis] != UNROLLED || is_cut(s, axis) || s->extents[axis].value < shortest)
-                continue;
+            if (at->levels[axis] != UNROLLED || s->extents[axis].value < shortest) continue;
+            if (is_cut(s, axis) && !(s->segmented & AXIS(axis))) continue;
             if (outranks(p, s, axis, best)) best = axis;
         }
         if (best != NO_AXIS || !shortest || left.box <= limits.box) return best;
@@ -100,7 +102,8 @@ static int loop_axis(const planner *p, int index, unrolling limits) {
 
 static bool is_leaf(const nest *n) { return !n->child_count; }
 
-double nest_cost(const planner *p, const nest *n) {
+/* Of one index of a loop. */
+static double body_cost(const planner *p, const nest *n) {
     double cost = 0;
     for (int i = 0; i < n->child_count; i++) cost += nest_cost(p, &n->children[i]);
     for (int i = 0; is_leaf(n) && i < n->group.count; i++) {
@@ -111,7 +114,16 @@ double nest_cost(const planner *p, const nest *n) {
         else
             cost += (double)unrolled_part(s, &p->sites[index]).box * element_cost(s);
     }
-    return n->extent ? cost * (double)(n->block + n->extent % n->block) : cost;
+    return cost;
+}
+
+double nest_cost(const planner *p, const nest *n) {
+    int64_t repeats = !n->loop;
+    for (int i = 0; n->loop && i < n->loop->count; i++) {
+        int64_t length = n->loop->edges[i + 1] - n->loop->edges[i];
+        repeats += MIN(length, n->block + length % n->block);
+    }
+    return body_cost(p, n) * (double)repeats;
 }
 
 /* The cost of the inner loops that reduce. Those have loads to share and chains to overlap across a block. */
@@ -119,7 +131,7 @@ static double inner_reduction_cost(const planner *p, const nest *n) {
     double cost = 0;
     for (const nest *inner = n->children; inner < n->children + n->child_count; inner++) {
         bool reduces = false;
-        for (int k = 0; inner->extent && k < inner->group.count; k++)
+        for (int k = 0; inner->loop && k < inner->group.count; k++)
             reduces |= planned(p, inner->group.members[k])->kind == STATEMENT_REDUCE;
         if (reduces) cost = fmax(cost, nest_cost(p, inner));
     }
@@ -128,12 +140,15 @@ static double inner_reduction_cost(const planner *p, const nest *n) {
 
 /* A block that divides the extent leaves no remainder to emit. */
 static void choose_block(const planner *p, nest *n) {
-    double whole = nest_cost(p, n), inner = inner_reduction_cost(p, n), affordable = 1;
+    double whole = body_cost(p, n), inner = inner_reduction_cost(p, n), affordable = 1;
     if (n->child_count == 1 && is_leaf(n->children)) affordable = fmin(INNER_BLOCK, BLOCK_COST / whole);
     if (inner) affordable = fmin(fmin(OUTER_BLOCK, JAMMED_COST / inner), OUTER_COST / whole);
-    int64_t most = MAX(1, MIN(n->extent, (int64_t)affordable));
+    int64_t longest = 0;
+    for (int i = 0; i < n->loop->count; i++)
+        longest = MAX(longest, n->loop->edges[i + 1] - n->loop->edges[i]);
+    int64_t most = MAX(1, MIN(longest, (int64_t)affordable));
     n->block = most;
-    while (n->block > most / 2 && n->extent % n->block) n->block--;
+    while (n->block > most / 2 && longest % n->block) n->block--;
     if (n->block <= most / 2) n->block = most;
 }
 
@@ -146,6 +161,15 @@ static void settle_in_leaf(planner *p, const nest *leaf, int index, unrolling li
     for (int axis = 0; axis < s->rank; axis++) in_array |= at->levels[axis] > around->level;
     at->scope = in_array ? NULL : around;
     at->home = in_array ? around : NULL;
+}
+
+static const segments *segments_of(const planner *p, fused group) {
+    segments parts = one_segment(planned(p, group.members[0])->extents[group.axes[0]].value);
+    for (int i = 0; i < group.count; i++) {
+        const statement *s = planned(p, group.members[i]);
+        if (is_cut(s, group.axes[i])) ENSURE(divide_segments(&parts, s, group.axes[i]));
+    }
+    return COPY(scratch(), &parts, 1);
 }
 
 static void grow(planner *p, nest *n, unrolling limits) {
@@ -168,7 +192,7 @@ static void grow(planner *p, nest *n, unrolling limits) {
             for (int k = 0; k < group.count; k++) settle_in_leaf(p, child, group.members[k], limits);
             continue;
         }
-        child->extent = planned(p, group.members[0])->extents[group.axes[0]].value;
+        child->loop = segments_of(p, group);
         grow(p, child, limits);
         choose_block(p, child);
     }

@@ -7,6 +7,7 @@
 
 #include "compile/axes.h"
 #include "compile/fusion.h"
+#include "compile/segments.h"
 
 enum { LANES = 0, UNROLLED = -1 };
 
@@ -14,8 +15,8 @@ typedef struct nest {
     const struct nest *parent;
     int level;
     fused group;
-    int64_t extent; /* of a loop; 0 for the root and the leaves */
-    int64_t block;  /* how many of those each step of the loop unrolls */
+    const segments *loop; /* NULL for the root and the leaves */
+    int64_t block;        /* how many indices each step of the loop unrolls */
     int child_count;
     struct nest *children;
 } nest;

@@ -3,6 +3,7 @@
 #include "compile/plan.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "compile/lower.h"
 #include "graph/builder.h"
@@ -12,6 +13,7 @@ enum {
     /* From either of these on, a few samples are better run with lanes along each. */
     WIDE_SAMPLE = 1 << 16,
     LONG_AXIS = 1 << 12,
+    RECENT_SPARES = 32,
     NO_BUFFER = -1
 };
 
@@ -72,15 +74,22 @@ static int add_buffer(assembly *a, plan_buffer made) {
     return a->buffers.count - 1;
 }
 
-/* Looks only at the latest few to die, which keeps planning linear and finds those still in cache. */
+/* Takes the spare temporary nearest in size, and grows it if need be. Looking only at the latest few to die
+ * keeps planning linear, and finds those still in cache. */
 static int temporary_of(assembly *a, expr bytes) {
-    for (int i = a->spare.count - 1; i >= MAX(0, a->spare.count - 32); i--) {
-        int found = a->spare.items[i];
-        if (!expr_same(a->sizes.items[a->buffers.items[found].bytes], bytes)) continue;
-        a->spare.items[i] = a->spare.items[--a->spare.count];
-        return found;
+    int best = -1;
+    int64_t least_gap = INT64_MAX;
+    for (int i = a->spare.count - 1; i >= MAX(0, a->spare.count - RECENT_SPARES); i--) {
+        int64_t gap = llabs(a->sizes.items[a->buffers.items[a->spare.items[i]].bytes].value - bytes.value);
+        if (gap < least_gap) best = i, least_gap = gap;
     }
-    return add_buffer(a, (plan_buffer){.origin = BUFFER_TEMPORARY, .bytes = add_sizes(a, &bytes, 1)});
+    if (best < 0)
+        return add_buffer(a, (plan_buffer){.origin = BUFFER_TEMPORARY, .bytes = add_sizes(a, &bytes, 1)});
+    int found = a->spare.items[best];
+    expr *size = &a->sizes.items[a->buffers.items[found].bytes];
+    *size = expr_max(*size, bytes);
+    a->spare.items[best] = a->spare.items[--a->spare.count];
+    return found;
 }
 
 /* `output` is the number of the output that the statement is, or -1. */

@@ -54,6 +54,7 @@ typedef struct statement {
     access *operands;
 
     axis_set cut;          /* ASSEMBLE: the axes that some piece does not span */
+    axis_set segmented;    /* ASSEMBLE: those of them that a loop can take; see segments.h */
     placement *placements; /* ASSEMBLE: `rank` of them for each piece */
     int input;             /* INPUT */
     expr size;             /* SIZE */

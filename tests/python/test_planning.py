@@ -104,3 +104,24 @@ def test_a_value_that_is_reduced_over_the_batch_and_used_again():
     xs = RNG.normal(size=(5000, 3))
     found = lw.jit(lambda x: (x - np.mean(x, 0)) / np.max(np.abs(x - np.mean(x, 0)), 0))(xs)
     numpy.testing.assert_allclose(found, (xs - xs.mean(0)) / abs(xs - xs.mean(0)).max(0), atol=1e-12)
+
+
+def test_temporaries_of_different_sizes_share_memory():
+    def smooth(x):
+        for _ in range(50):
+            x = 0.5 * (x[1:] + x[:-1])
+        return x
+
+    x = RNG.normal(size=10_000)
+    assert temporary_bytes(plan(smooth, x)) <= 2 * x.nbytes
+    numpy.testing.assert_array_equal(lw.jit(smooth)(x), smooth(x))
+
+
+def test_a_concatenation_is_read_in_place_by_the_loop_that_needs_it():
+    def f(np, x):
+        return np.sum(x * np.concatenate([x[3:], x[:3]]))
+
+    xs = RNG.normal(size=(40, 1000))
+    each = lw.vmap(lambda x: f(np, x))
+    assert f"{xs[0].nbytes} bytes of scratch" in plan(each, xs)
+    numpy.testing.assert_allclose(each(xs), [f(numpy, x) for x in xs], atol=1e-11)

@@ -1,0 +1,75 @@
+/* Dividing loops into segments. */
+#include "compile/segments.h"
+
+#include <string.h>
+
+#include "base/table.h"
+
+segments one_segment(int64_t extent) { return (segments){1, {0, extent}}; }
+
+static bool add_edge(segments *parts, int64_t edge) {
+    int at = 0;
+    while (parts->edges[at] < edge) at++;
+    if (parts->edges[at] == edge) return true;
+    if (parts->count == MOST_SEGMENTS) return false;
+    memmove(&parts->edges[at + 1], &parts->edges[at], (size_t)(++parts->count - at) * sizeof edge);
+    parts->edges[at] = edge;
+    return true;
+}
+
+bool divide_segments(segments *parts, const statement *s, int axis) {
+    segments finer = *parts;
+    for (int i = 0; i < s->operand_count; i++) {
+        placement place = s->placements[i * s->rank + axis];
+        expr extent = s->operands[i].walks[axis].extent;
+        if (!expr_is_constant(place.start) || !expr_is_constant(extent)) return false;
+        if (place.step != 1 && extent.value > 1) return false;
+        if (!add_edge(&finer, place.start.value) || !add_edge(&finer, place.start.value + extent.value))
+            return false;
+    }
+    *parts = finer;
+    return true;
+}
+
+void find_segmented_axes(statements *all) {
+    LIST(segments) by_extent = {0};
+    table index = {0};
+    for (statement *s = all->list.items; s < all->list.items + all->list.count; s++)
+        for (int axis = 0; axis < s->rank; axis++) {
+            if (!is_cut(s, axis) || !expr_is_constant(s->extents[axis])) continue;
+            int64_t extent = s->extents[axis].value;
+            uint64_t hash = hash_mix(0, (uint64_t)extent);
+            int known = by_extent.count;
+            TABLE_EACH (i, &index, hash)
+                if (by_extent.items[i].edges[by_extent.items[i].count] == extent) known = i;
+            if (known == by_extent.count) {
+                PUSH(scratch(), &by_extent, one_segment(extent));
+                table_add(scratch(), &index, hash, known);
+            }
+            if (divide_segments(&by_extent.items[known], s, axis)) s->segmented |= AXIS(axis);
+        }
+}
+
+statement within_segment(const statements *all, statement s, int axis, int64_t first) {
+    statement part = s;
+    part.cut &= ~AXIS(axis);
+    part.operand_count = 0;
+    part.operands = NEW(scratch(), access, s.operand_count);
+    part.placements = NEW(scratch(), placement, (size_t)s.operand_count * (size_t)s.rank);
+    for (int i = 0; i < s.operand_count; i++) {
+        access piece = s.operands[i];
+        walk along = piece.walks[axis];
+        const placement *places = &s.placements[(ptrdiff_t)i * s.rank];
+        int64_t start = places[axis].start.value;
+        if (first < start || first >= start + along.extent.value) continue;
+        piece.start = COPY(scratch(), piece.start, all->list.items[piece.source].rank);
+        if (along.axis != NO_AXIS)
+            piece.start[along.axis] =
+                expr_sub(piece.start[along.axis], expr_mul(along.step, places[axis].start));
+        placement *kept = &part.placements[(ptrdiff_t)part.operand_count * s.rank];
+        memcpy(kept, places, (size_t)s.rank * sizeof *places);
+        kept[axis] = (placement){expr_int(0), 1};
+        part.operands[part.operand_count++] = piece;
+    }
+    return part;
+}

@@ -1,0 +1,32 @@
+/* Segments: the stretches of a loop between the edges of an assembled array's pieces.
+ *
+ * Within one segment the same pieces are present throughout, so the array can share the loop of its readers,
+ * and is never copied together. Shifted slices and their transposes, as in a stencil, rely on this. */
+#ifndef LW_COMPILE_SEGMENTS_H
+#define LW_COMPILE_SEGMENTS_H
+
+#include "compile/statement.h"
+
+/* Each segment repeats its loop's body. */
+enum { MOST_SEGMENTS = 16 };
+
+/* Segment i runs from edges[i] up to edges[i + 1]. */
+typedef struct segments {
+    int count;
+    int64_t edges[MOST_SEGMENTS + 1];
+} segments;
+
+segments one_segment(int64_t extent);
+
+/* Divides the segments further, at the pieces of a statement along a cut axis. It is false, and changes
+ * nothing, if they would be too many or a piece is strided. */
+bool divide_segments(segments *parts, const statement *s, int axis);
+
+/* Sets each statement's `segmented`, such that any of one extent can share a loop. */
+void find_segmented_axes(statements *all);
+
+/* The statement as it is in the segment that starts at `first`: only the pieces present, with the axis uncut.
+ */
+statement within_segment(const statements *all, statement s, int axis, int64_t first);
+
+#endif
