@@ -132,8 +132,8 @@ static void rank_axes(const statement *s, axis_class *classes) {
     bool needs_short_axis = statement_work(s) >= LARGE_STATEMENT;
     for (int axis = 0; axis < s->depth; axis++) needs_short_axis &= !is_long(s->extents[axis]);
     for (int axis = 0; axis < s->depth; axis++) {
-        if (is_cut(s, axis)) continue;
         classes[s->classes[axis]].merit += merit_in(s, axis);
+        if (is_cut(s, axis)) continue;
         classes[s->classes[axis]].suits_lanes |= needs_short_axis || is_long(s->extents[axis]);
     }
 }

@@ -22,7 +22,7 @@ static int64_t known_index(const cursor *c, const int64_t *position, int depth) 
     return index;
 }
 
-static kvalue index_value(kbuilder *b, const cursor *c, const int64_t *position, int depth) {
+kvalue cursor_index(kbuilder *b, const cursor *c, const int64_t *position, int depth) {
     kvalue index = k_int(b, LW_I64, known_index(c, position, depth));
     for (int axis = 0; c->late_strides && axis < depth; axis++)
         if (c->late_strides[axis] != NO_VALUE)
@@ -33,9 +33,9 @@ static kvalue index_value(kbuilder *b, const cursor *c, const int64_t *position,
 kvalue cursor_read(kbuilder *b, const cursor *c, const int64_t *position, int depth) {
     switch (c->kind) {
     case CURSOR_VALUES: return c->values[known_index(c, position, depth)];
-    case CURSOR_INDEX: return index_value(b, c, position, depth);
-    case CURSOR_ARRAY: return k_cast(b, k_read(b, c->array, index_value(b, c, position, depth)), c->dtype);
-    case CURSOR_PORT: return k_load(b, c->port, index_value(b, c, position, depth));
+    case CURSOR_INDEX: return cursor_index(b, c, position, depth);
+    case CURSOR_ARRAY: return k_cast(b, k_read(b, c->array, cursor_index(b, c, position, depth)), c->dtype);
+    case CURSOR_PORT: return k_load(b, c->port, cursor_index(b, c, position, depth));
     case CURSOR_TABLE: break;
     }
     int64_t index = known_index(c, position, depth);
@@ -44,7 +44,7 @@ kvalue cursor_read(kbuilder *b, const cursor *c, const int64_t *position, int de
 }
 
 void cursor_write(kbuilder *b, const cursor *c, const int64_t *position, int depth, kvalue v) {
-    kvalue index = index_value(b, c, position, depth);
+    kvalue index = cursor_index(b, c, position, depth);
     if (c->kind == CURSOR_ARRAY)
         k_write(b, c->array, index, v);
     else
@@ -65,13 +65,15 @@ int64_t box_size(const int64_t *spans, int count) {
     return size;
 }
 
-scalar identity_of(primitive reduction, lw_dtype dtype) {
-    if (reduction == OP_reduce_min) return scalar_highest(dtype);
-    if (reduction == OP_reduce_max) return scalar_lowest(dtype);
-    return scalar_of_int(dtype, reduction == OP_reduce_prod);
+port_role role_of(primitive op) {
+    static const port_role roles[PRIMITIVE_COUNT] = {[OP_reduce_sum] = PORT_SUM,
+                                                     [OP_reduce_prod] = PORT_PRODUCT,
+                                                     [OP_reduce_min] = PORT_MIN,
+                                                     [OP_reduce_max] = PORT_MAX};
+    return roles[op];
 }
 
-kvalue combine(kbuilder *b, primitive reduction, kvalue total, kvalue term) {
+static kvalue combine(kbuilder *b, primitive reduction, kvalue total, kvalue term) {
     if (total == NO_VALUE) return term;
     term = k_cast(b, term, k_dtype(b, total));
     if (reduction == OP_reduce_min) return k_min(b, total, term);

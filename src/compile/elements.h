@@ -25,6 +25,7 @@ typedef struct cursor {
 /* A cursor of some kind at index 0, which no axis moves yet. */
 cursor cursor_new(cursor_kind kind, lw_dtype dtype, int depth);
 
+kvalue cursor_index(kbuilder *b, const cursor *c, const int64_t *position, int depth);
 kvalue cursor_read(kbuilder *b, const cursor *c, const int64_t *position, int depth);
 void cursor_write(kbuilder *b, const cursor *c, const int64_t *position, int depth, kvalue v);
 
@@ -32,8 +33,8 @@ void cursor_write(kbuilder *b, const cursor *c, const int64_t *position, int dep
 bool next_position(int64_t *position, const int64_t *spans, int count);
 int64_t box_size(const int64_t *spans, int count);
 
-scalar identity_of(primitive reduction, lw_dtype dtype);
-kvalue combine(kbuilder *b, primitive reduction, kvalue total, kvalue term);
+/* The kind of port that does a primitive's reduction. */
+port_role role_of(primitive op);
 
 /* The result's elements in a box of `spans`, one for each axis, in row-major order. An assembled statement's
  * box spans its cut axes whole. A reduction adds on to `totals`, unless that is NULL. */

@@ -38,6 +38,7 @@ typedef struct offer {
 typedef struct scheduler {
     const statements *all;
     fused candidates;
+    bool along_lanes;
     member *members; /* with one more at the end, to bound the last one's edges */
     family *families;
     LIST(edge) edges; /* by `to` */
@@ -53,6 +54,7 @@ static const statement *statement_at(const scheduler *s, int index) {
 static bool is_aligned(const scheduler *s, int from, int to, const access *a) {
     int given = s->candidates.axes[from], taken = s->candidates.axes[to];
     if (given == NO_AXIS || taken == NO_AXIS) return given == taken;
+    if (s->along_lanes && is_cut(statement_at(s, from), given)) return false;
     return !is_cut(statement_at(s, to), taken) && followed_axis(statement_at(s, from), a, taken) == given;
 }
 
@@ -80,7 +82,8 @@ static void join_readers(const scheduler *s, int *sets, int *marks) {
     for (int i = 0; i < s->candidates.count; i++) {
         const statement *reader = statement_at(s, i);
         int axis = s->candidates.axes[i];
-        for (int k = 0; axis != NO_AXIS && k < reader->operand_count; k++) {
+        if (axis == NO_AXIS || is_cut(reader, axis)) continue;
+        for (int k = 0; k < reader->operand_count; k++) {
             int *last = &marks[reader->operands[k].source], other = *last - 1;
             if (reader->operands[k].walks[axis].axis == NO_AXIS) continue;
             if (other != NONE &&
@@ -217,12 +220,13 @@ static fused_list collect(const scheduler *s) {
     return groups;
 }
 
-fused_list fuse(const statements *all, fused candidates, int *marks) {
+fused_list fuse(const statements *all, fused candidates, bool along_lanes, int *marks) {
     int straight = 0;
     while (straight < candidates.count && candidates.axes[straight] == NO_AXIS) straight++;
     if (straight == candidates.count) return (fused_list){COPY(scratch(), &candidates, 1), straight > 0, 1};
     scheduler s = {.all = all,
                    .candidates = candidates,
+                   .along_lanes = along_lanes,
                    .members = NEW(scratch(), member, candidates.count + 1),
                    .families = NEW(scratch(), family, candidates.count)};
     find_edges(&s, marks);

@@ -15,8 +15,9 @@ typedef struct fused {
 typedef LIST(fused) fused_list;
 
 /* Divides `candidates`, each with its chosen axis or NO_AXIS, into groups in an order in which they can run.
- * Within a group, a statement follows the chosen axis of each operand that is in the group too. `marks` has
- * an int for each statement, and is all zeros before and after. */
-fused_list fuse(const statements *all, fused candidates, int *marks);
+ * Within a group, a statement follows the chosen axis of each operand that is in the group too. Along the
+ * lanes, one whose axis is cut stands alone, since it takes several launches. `marks` has an int for each
+ * statement, and is all zeros before and after. */
+fused_list fuse(const statements *all, fused candidates, bool along_lanes, int *marks);
 
 #endif

@@ -139,22 +139,19 @@ static cursor home_cursor(emitter *e, int index, int here) {
 }
 
 static port_role export_role(const statement *s, const site *at) {
-    static const port_role roles[PRIMITIVE_COUNT] = {[OP_reduce_sum] = PORT_SUM,
-                                                     [OP_reduce_prod] = PORT_PRODUCT,
-                                                     [OP_reduce_min] = PORT_MIN,
-                                                     [OP_reduce_max] = PORT_MAX};
     for (int axis = s->rank; axis < s->depth; axis++)
-        if (at->levels[axis] == LANES) return roles[s->op];
+        if (at->levels[axis] == LANES) return role_of(s->op);
     return PORT_OUT;
 }
 
 static cursor export_cursor(emitter *e, int index, int here) {
     const statement *s = planned(e->planner, index);
     access a = own_access(e, index);
+    expr stride = lane_stride(e->planner, index, &a);
+    for (int axis = 0; axis < s->rank; axis++)
+        if (site_of(e, index)->levels[axis] == LANES) a.start[axis] = expr_int(e->segment_starts[LANES]);
     cursor c = cursor_new(CURSOR_PORT, s->dtype, s->depth);
-    c.port =
-        gateway_for(&e->outside, index, lane_stride(e->planner, index, &a), export_role(s, site_of(e, index)))
-            ->port;
+    c.port = gateway_for(&e->outside, index, stride, export_role(s, site_of(e, index)))->port;
     aim_outside(e, &c, index, here, &a);
     return c;
 }
@@ -275,7 +272,7 @@ static void emit_statement(emitter *e, int index, const nest *leaf) {
     for (int axis = 0; axis < s->rank; axis++) {
         int level = site_of(e, index)->levels[axis];
         if (is_cut(s, axis) && level != UNROLLED)
-            present = within_segment(e->planner->all, present, axis, e->segment_starts[level]);
+            present = within_segment(e->planner->all, present, axis, e->segment_starts[level], 0);
     }
     int64_t spans[MAX_DEPTH];
     spans_within(e, index, leaf->level, s->depth, spans);
@@ -297,7 +294,8 @@ static kvalue initial_value(emitter *e, int index) {
         if (site_of(e, index)->levels[axis] > LANES) terms *= (double)s->extents[axis].value;
     lw_dtype dtype =
         s->dtype == LW_F32 && s->op == OP_reduce_sum && terms > LONG_FLOAT_SUM ? LW_F64 : s->dtype;
-    return k_constant(e->builder, dtype, identity_of(s->op, dtype));
+    return k_constant(e->builder, dtype,
+                      s->kind == STATEMENT_REDUCE ? reduction_identity(role_of(s->op), dtype) : 0);
 }
 
 static void before_child(emitter *e, const nest *child, int index) {
@@ -323,7 +321,7 @@ static void export_array(emitter *e, int index) {
         home_cursor(e, index, LANES), export_cursor(e, index, LANES), s->rank, {0}, ~(axis_set)0, false};
     spans_within(e, index, LANES, s->rank, t.spans);
     if (site_of(e, index)->levels[0] == LANES && k_dtype(e->builder, array) == s->dtype)
-        k_drain(e->builder, array, t.to.port, k_int(e->builder, LW_I64, 0));
+        k_drain(e->builder, array, t.to.port, cursor_index(e->builder, &t.to, NULL, 0));
     else
         emit_transfer(e, t);
 }
@@ -390,7 +388,7 @@ static bool is_sparse(const planner *p, fused group) {
 }
 
 /* Unrolls as much as the budget allows. An attempt is bounded, so the time stays linear in the statements. */
-lowered lower_kernel(planner *p, holding *holdings, fused group) {
+static lowered lower_range(planner *p, holding *holdings, fused group, int64_t first, expr lanes) {
     static const unrolling attempts[] = {{128, 1 << 14}, {16, 1 << 12}, {8, 256}, {4, 64}};
     bool single = group.axes[0] == NO_AXIS;
     for (int attempt = is_sparse(p, group) ? 0 : 1;; attempt++) {
@@ -399,14 +397,35 @@ lowered lower_kernel(planner *p, holding *holdings, fused group) {
         bool last = attempt + 1 == COUNT_OF(attempts);
         if (!last && nest_cost(p, root) > MOST_TRIED) continue;
         kbuilder *b = kbuilder_new(single, current_target()->has_fma);
-        emitter e = {p, holdings, b, .outside = {.planner = p, .builder = b}, .widths[LANES] = 1};
+        emitter e = {p,
+                     holdings,
+                     b,
+                     .outside = {.planner = p, .builder = b},
+                     .widths[LANES] = 1,
+                     .segment_starts[LANES] = first};
         survey_inputs(&e.outside, group);
         emit_body(&e, root);
         if (!last && k_count(b) > 8 * MOST_INSTRUCTIONS) continue;
         const kernel *made = kbuilder_finish(b);
         if (!last && made->count > MOST_INSTRUCTIONS) continue;
-        expr lanes = single ? expr_int(1) : planned(p, group.members[0])->extents[group.axes[0]];
         return (lowered){made, lanes, e.outside.gateways.items, e.outside.parameters.count,
                          e.outside.parameters.items};
     }
+}
+
+void lower_group(planner *p, holding *holdings, fused group, lowered_list *made) {
+    statement *s = &p->all->list.items[group.members[0]], whole = *s;
+    int axis = group.axes[0];
+    if (axis == NO_AXIS || !is_cut(s, axis)) {
+        lowered one = lower_range(p, holdings, group, 0, axis == NO_AXIS ? expr_int(1) : s->extents[axis]);
+        PUSH(scratch(), made, one);
+        return;
+    }
+    const segments *parts = segments_of(p, group);
+    for (const int64_t *edge = parts->edges; edge < parts->edges + parts->count; edge++) {
+        *s = within_segment(p->all, whole, axis, edge[0], edge[0]);
+        lowered part = lower_range(p, holdings, group, edge[0], expr_int(edge[1] - edge[0]));
+        PUSH(scratch(), made, part);
+    }
+    *s = whole;
 }

@@ -16,6 +16,9 @@ typedef struct lowered {
 typedef struct holding holding;
 holding *holdings_new(const planner *p);
 
-lowered lower_kernel(planner *p, holding *holdings, fused group);
+typedef LIST(lowered) lowered_list;
+
+/* Adds one kernel; or, for an array that is assembled along its lanes, one for each segment. */
+void lower_group(planner *p, holding *holdings, fused group, lowered_list *made);
 
 #endif

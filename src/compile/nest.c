@@ -6,7 +6,8 @@
 #include "compile/elements.h"
 
 enum {
-    MOST_SLOTS = 1 << 14, /* results of a reduction along the lanes, each with its partial results */
+    MOST_SLOTS = 1 << 14,    /* results of a reduction along the lanes, each with its partial results */
+    LONG_ASSEMBLY = 1 << 12, /* an extent that repays a launch for each segment */
     SHORT_COPY = 16,
     BLOCK_COST = 96,  /* instructions in a loop's step, beyond which the CPU finds enough to overlap */
     JAMMED_COST = 48, /* the same for an inner reduction, whose totals must fit in registers */
@@ -32,7 +33,8 @@ static bool outranks(const planner *p, const statement *s, int axis, int best) {
 static int lane_axis(const planner *p, const statement *s) {
     int best = NO_AXIS;
     for (int axis = 0; axis < s->depth; axis++) {
-        if (is_cut(s, axis) || !p->classes[s->classes[axis]].suits_lanes) continue;
+        bool divisible = is_segmented(s, axis) && s->extents[axis].value >= LONG_ASSEMBLY;
+        if (is_cut(s, axis) ? !divisible : !p->classes[s->classes[axis]].suits_lanes) continue;
         if (axis >= s->rank && expr_is_constant(s->extents[axis]) && statement_size(s) > MOST_SLOTS) continue;
         if (outranks(p, s, axis, best)) best = axis;
     }
@@ -47,7 +49,7 @@ fused_list find_kernels(planner *p) {
         computed.members[computed.count] = i;
         computed.axes[computed.count++] = lane_axis(p, planned(p, i));
     }
-    fused_list kernels = fuse(p->all, computed, p->marks);
+    fused_list kernels = fuse(p->all, computed, true, p->marks);
     for (int k = 0; k < kernels.count; k++)
         for (int i = 0; i < kernels.items[k].count; i++) p->sites[kernels.items[k].members[i]].kernel = k + 1;
     for (int i = 0; i < count; i++)
@@ -93,7 +95,7 @@ static int loop_axis(const planner *p, int index, unrolling limits) {
         for (int axis = 0; axis < s->depth; axis++) {
             if (axis == s->rank && s->operand_count == 2 && best != NO_AXIS) break;
             if (at->levels[axis] != UNROLLED || s->extents[axis].value < shortest) continue;
-            if (is_cut(s, axis) && !(s->segmented & AXIS(axis))) continue;
+            if (is_cut(s, axis) && !is_segmented(s, axis)) continue;
             if (outranks(p, s, axis, best)) best = axis;
         }
         if (best != NO_AXIS || !shortest || left.box <= limits.box) return best;
@@ -163,7 +165,7 @@ static void settle_in_leaf(planner *p, const nest *leaf, int index, unrolling li
     at->home = in_array ? around : NULL;
 }
 
-static const segments *segments_of(const planner *p, fused group) {
+const segments *segments_of(const planner *p, fused group) {
     segments parts = one_segment(planned(p, group.members[0])->extents[group.axes[0]].value);
     for (int i = 0; i < group.count; i++) {
         const statement *s = planned(p, group.members[i]);
@@ -181,7 +183,7 @@ static void grow(planner *p, nest *n, unrolling limits) {
         if (axis >= planned(p, index)->rank && n->level != LANES && !at->reducer) at->reducer = n;
         inside.axes[i] = loop_axis(p, index, limits);
     }
-    fused_list groups = fuse(p->all, inside, p->marks);
+    fused_list groups = fuse(p->all, inside, false, p->marks);
     n->child_count = groups.count;
     n->children = NEW(scratch(), nest, groups.count);
     for (int i = 0; i < groups.count; i++) {

@@ -55,6 +55,8 @@ fused_list find_kernels(planner *p);
 /* Sets the rest of the kernel's sites. It may be called again with other limits. */
 const nest *nest_kernel(planner *p, fused group, unrolling limits);
 
+const segments *segments_of(const planner *p, fused group);
+
 /* Whether the nest that a kernel has now also keeps within these limits. */
 bool unrolls_within(const planner *p, fused group, unrolling limits);
 

@@ -141,14 +141,14 @@ static plan_step make_step(assembly *a, lowered made, int number) {
 static void add_steps(assembly *a) {
     fused_list kernels = find_kernels(&a->planner);
     holding *holdings = holdings_new(&a->planner);
-    lowered *made = NEW(scratch(), lowered, kernels.count);
-    for (int k = 0; k < kernels.count; k++) {
-        made[k] = lower_kernel(&a->planner, holdings, kernels.items[k]);
-        for (int i = 0; i < made[k].kernel->port_count; i++) a->last_step[made[k].gateways[i].statement] = k;
-    }
-    plan_step *steps = NEW(&a->plan->memory, plan_step, kernels.count);
-    for (int k = 0; k < kernels.count; k++) steps[k] = make_step(a, made[k], k);
-    a->plan->step_count = kernels.count;
+    lowered_list made = {0};
+    for (int k = 0; k < kernels.count; k++) lower_group(&a->planner, holdings, kernels.items[k], &made);
+    for (int k = 0; k < made.count; k++)
+        for (int i = 0; i < made.items[k].kernel->port_count; i++)
+            a->last_step[made.items[k].gateways[i].statement] = k;
+    plan_step *steps = NEW(&a->plan->memory, plan_step, made.count);
+    for (int k = 0; k < made.count; k++) steps[k] = make_step(a, made.items[k], k);
+    a->plan->step_count = made.count;
     a->plan->steps = steps;
 }
 

@@ -50,7 +50,7 @@ void find_segmented_axes(statements *all) {
         }
 }
 
-statement within_segment(const statements *all, statement s, int axis, int64_t first) {
+statement within_segment(const statements *all, statement s, int axis, int64_t first, int64_t origin) {
     statement part = s;
     part.cut &= ~AXIS(axis);
     part.operand_count = 0;
@@ -65,7 +65,7 @@ statement within_segment(const statements *all, statement s, int axis, int64_t f
         piece.start = COPY(scratch(), piece.start, all->list.items[piece.source].rank);
         if (along.axis != NO_AXIS)
             piece.start[along.axis] =
-                expr_sub(piece.start[along.axis], expr_mul(along.step, places[axis].start));
+                expr_add(piece.start[along.axis], expr_mul(along.step, expr_int(origin - start)));
         placement *kept = &part.placements[(ptrdiff_t)part.operand_count * s.rank];
         memcpy(kept, places, (size_t)s.rank * sizeof *places);
         kept[axis] = (placement){expr_int(0), 1};

@@ -25,8 +25,9 @@ bool divide_segments(segments *parts, const statement *s, int axis);
 /* Sets each statement's `segmented`, such that any of one extent can share a loop. */
 void find_segmented_axes(statements *all);
 
-/* The statement as it is in the segment that starts at `first`: only the pieces present, with the axis uncut.
+/* The statement as it is in the segment that starts at `first`: only the pieces present, with the axis uncut,
+ * and index 0 of that axis reading what was at `origin`.
  */
-statement within_segment(const statements *all, statement s, int axis, int64_t first);
+statement within_segment(const statements *all, statement s, int axis, int64_t first, int64_t origin);
 
 #endif

@@ -115,7 +115,8 @@ static access reduction(translation *t, const node_data *n, primitive op, const 
     statement s = over_operands(t, STATEMENT_REDUCE, n);
     expr extents[MAX_DEPTH];
     for (int i = 0, at = 0; i < s.operand_count; i++) {
-        if (s.operands[i].source == NO_STATEMENT) return splat(t, n->type, identity_of(op, s.dtype), false);
+        if (s.operands[i].source == NO_STATEMENT)
+            return splat(t, n->type, reduction_identity(role_of(op), s.dtype), false);
         type operand = t->graph->nodes[n->operands[i]].type;
         for (int axis = 0; axis < operand.rank; axis++, at++) {
             extents[labels[at]] = operand.shape[axis];

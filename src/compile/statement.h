@@ -75,6 +75,9 @@ statements *statements_of(const graph *g);
 
 static inline bool is_computed(const statement *s) { return s->kind >= STATEMENT_POINTWISE; }
 static inline bool is_cut(const statement *s, int axis) { return axis < s->rank && (s->cut & AXIS(axis)); }
+static inline bool is_segmented(const statement *s, int axis) {
+    return is_cut(s, axis) && (s->segmented & AXIS(axis));
+}
 
 /* Elements of the result, and steps of the whole nest, at the sizes that the plan is made for. */
 int64_t statement_size(const statement *s);

@@ -9,6 +9,11 @@ const kernel_op_traits kernel_ops[KERNEL_OP_COUNT] = {
 #undef X
 };
 
+scalar reduction_identity(port_role role, lw_dtype dtype) {
+    if (role == PORT_MIN) return scalar_highest(dtype);
+    return role == PORT_MAX ? scalar_lowest(dtype) : scalar_of_int(dtype, role == PORT_PRODUCT);
+}
+
 kernel_op reduction_op(port reduction) {
     static const kernel_op on_numbers[] = {
         [PORT_SUM] = K_ADD, [PORT_PRODUCT] = K_MUL, [PORT_MIN] = K_MIN, [PORT_MAX] = K_MAX};

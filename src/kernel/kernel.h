@@ -131,6 +131,7 @@ typedef struct port {
 
 /* The instruction with which a reduction's port combines two elements. */
 kernel_op reduction_op(port reduction);
+scalar reduction_identity(port_role role, lw_dtype dtype);
 
 /* Straight-line arithmetic on one or two scalars, for arguments too rare to deserve vector code. */
 enum { LONGEST_ROUTINE = 4096 };

@@ -65,11 +65,6 @@ prepared_launch launch_prepare(const plan_step *step, executable *code, const in
 
 static lw_dtype total_dtype(port p) { return dtype_is(p.dtype, KIND_FLOAT) ? LW_F64 : p.dtype; }
 
-static scalar identity(port_role role, lw_dtype dtype) {
-    if (role == PORT_MIN) return scalar_highest(dtype);
-    return role == PORT_MAX ? scalar_lowest(dtype) : scalar_of_int(dtype, role == PORT_PRODUCT);
-}
-
 static bool is_float_sum(port p) { return p.role == PORT_SUM && dtype_is(p.dtype, KIND_FLOAT); }
 
 typedef union real_bits {
@@ -84,7 +79,7 @@ static scalar combined(port p, scalar total, scalar term) {
 }
 
 static void reset_partials(port p, void *partials, int64_t slots) {
-    scalar start = identity(p.role, p.dtype);
+    scalar start = reduction_identity(p.role, p.dtype);
     if (!start) memset(partials, 0, (size_t)(slots * PARTIALS * dtype_size(p.dtype)));
     for (int64_t i = 0; start && i < slots * PARTIALS; i++) scalar_store(p.dtype, partials, i, start);
 }
@@ -100,7 +95,7 @@ static scalar total_of_partials(port p, const void *partials, int64_t slot) {
             for (int i = 0; i < half; i++) terms[i] += terms[i + half];
         return (real_bits){.real = terms[0]}.bits;
     }
-    scalar total = identity(p.role, total_dtype(p));
+    scalar total = reduction_identity(p.role, total_dtype(p));
     for (int i = 0; i < PARTIALS; i++)
         total = combined(
             p, total,

@@ -125,3 +125,19 @@ def test_a_concatenation_is_read_in_place_by_the_loop_that_needs_it():
     each = lw.vmap(lambda x: f(np, x))
     assert f"{xs[0].nbytes} bytes of scratch" in plan(each, xs)
     numpy.testing.assert_allclose(each(xs), [f(numpy, x) for x in xs], atol=1e-11)
+
+
+@pytest.mark.parametrize("shape, axis", [((5000,), 0), ((5000, 3), 0), ((2, 5000), 1), ((3, 4100, 20), 1)])
+def test_a_long_concatenation_and_its_transpose_run_along_lanes(shape, axis):
+    def f(np, x):
+        tail, head = (x[(slice(None),) * axis + (part,)] for part in (slice(7, None), slice(None, -5)))
+        return np.concatenate([np.sin(tail), head[..., ::-1], tail], axis)
+
+    x = RNG.normal(size=shape)
+    found, pullback = lw.vjp(lambda x: f(np, x), x)
+    numpy.testing.assert_allclose(found, f(numpy, x), atol=1e-15)
+    assert 1 not in lanes(plan(lambda x: f(np, x), x))
+
+    weights, step = RNG.normal(size=found.shape), 1e-6 * RNG.normal(size=shape)
+    change = numpy.sum(weights * (f(numpy, x + step) - f(numpy, x - step))) / 2
+    numpy.testing.assert_allclose(numpy.vdot(pullback(weights)[0], step), change, rtol=1e-6)
