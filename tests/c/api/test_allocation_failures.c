@@ -1,16 +1,15 @@
 /* Whole programs with each allocation failing in turn: the right result or a clean error, and no leak. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "api/values.h"
 
-static atomic_long live, made;
-static long first_failure = -1;
-static bool keeps_failing;
+static atomic_long live, made, first_failure = -1;
+static atomic_bool keeps_failing;
 
 static void *failing_allocate(size_t bytes) {
-    long number = atomic_fetch_add(&made, 1);
-    if (first_failure >= 0 && (number == first_failure || (keeps_failing && number > first_failure)))
-        return NULL;
+    long number = atomic_fetch_add(&made, 1), first = atomic_load(&first_failure);
+    if (first >= 0 && (number == first || (keeps_failing && number > first))) return NULL;
     atomic_fetch_add(&live, 1);
     return malloc(bytes);
 }
@@ -41,6 +40,12 @@ static bool run_once(lw_value (*program)(void), const char *expected, long failu
     return reached;
 }
 
+/* A kernel that was left to the interpreter may be held for a moment by the thread that loads its code. */
+static long leaked_since(long baseline) {
+    for (int turn = 0; turn < 2000 && atomic_load(&live) != baseline; turn++) usleep(1000);
+    return atomic_load(&live) - baseline;
+}
+
 static void fail_each_allocation(lw_value (*program)(void), const char *expected) {
     run_once(program, expected, -1);
     lw_clear_caches();
@@ -51,9 +56,9 @@ static void fail_each_allocation(lw_value (*program)(void), const char *expected
             if (!keeps_failing)
                 run_once(program, expected, -1); /* over whatever the failure left in the caches */
             lw_clear_caches();
-            CHECK_THAT(atomic_load(&live) == baseline, "allocation %ld leaked %ld blocks", at,
-                       atomic_load(&live) - baseline);
-            baseline = atomic_load(&live);
+            long leaked = leaked_since(baseline);
+            CHECK_THAT(leaked == 0, "allocation %ld leaked %ld blocks", at, leaked);
+            baseline += leaked;
         }
         lw_clear_caches();
     }
@@ -72,6 +77,25 @@ static lw_value gradients(void) {
 }
 
 TEST(jit_of_vmap_of_grad) { fail_each_allocation(gradients, "[[ 6. 12.]]"); }
+
+static lw_value largest_deviation(lw_value xs) { return lw_max(lw_sub(xs, lw_mean(xs))); }
+
+/* Two kernels, which workers compile at once, and lanes enough for several tasks and a recycled buffer. */
+static lw_value large_reductions(void) {
+    enum { LANES = 200001 };
+    static double xs[LANES];
+    xs[LANES / 2] = LANES;
+    return lw_call(lw_jit(lw_def(largest_deviation)), lw_array(LW_F64, LW_SHAPE(LANES), xs));
+}
+
+TEST(native_code_on_threads) {
+    lw_set_backend(LW_BACKEND_NATIVE);
+    lw_set_threads(3);
+    fail_each_allocation(gradients, "[[ 6. 12.]]");
+    fail_each_allocation(large_reductions, "200000.0");
+    lw_set_threads(0);
+    lw_set_backend(LW_BACKEND_INTERPRETER);
+}
 
 BODY(branching) {
     return is_true(lw_greater(arguments[0], 0)) ? lw_mul(lw_square(arguments[0]), captured) : arguments[0];
