@@ -31,8 +31,8 @@ def violations(root: Path) -> Iterator[str]:
             for number, line in enumerate(path.read_text().splitlines(), 1):
                 if not (found := INCLUDE.match(line)):
                     continue
-                first = found[1].split("/")[0]
-                if first == ".." or (first in LAYERS and first not in allowed_layers(name)):
+                parts = found[1].split("/")
+                if ".." in parts or (parts[0] in LAYERS and parts[0] not in allowed_layers(name)):
                     yield f"{name}:{number}: may not include {found[1]}"
 
 
