@@ -3,43 +3,54 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
-IN_TREE := PYTHONPATH=$(CURDIR)/build/test/python
 C_FILES = $(shell find include src python examples tests bench -name '*.[ch]')
+WITH_PYTHON := -DLANEWISE_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test sanitize lint format bench clean
+# Each takes a folder under build/. Only warnings and errors are shown.
+configure = cmake -S . -B build/$1 -DCMAKE_C_FLAGS="$(CFLAGS)" >/dev/null
+build = cmake --build build/$1 -j $(JOBS) >/dev/null
+ctest = ctest --test-dir build/$1 -j $(JOBS) --output-on-failure --no-tests=error --timeout 600
+
+.PHONY: demo test test-install sanitize sanitize-address sanitize-thread lint format bench clean
 
 demo:
-	@cmake -S . -B build/demo -DLANEWISE_TESTS=OFF --log-level=WARNING
-	@cmake --build build/demo -j $(JOBS) --target example_demo >/dev/null
+	@echo "Building lanewise..."
+	@$(call configure,demo) -DLANEWISE_TESTS=OFF
+	@$(call build,demo) --target example_demo
 	@build/demo/examples/demo
 
 # Optimised, but without NDEBUG, so that every graph and kernel is verified.
 test: $(VENV)/test.installed
-	cmake -S . -B build/test -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_FLAGS_CHECKED=-O2 \
-		-DLANEWISE_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
-	cmake --build build/test -j $(JOBS) >/dev/null
-	ctest --test-dir build/test -j $(JOBS) --output-on-failure
-	$(IN_TREE) $(BIN)/python -m pytest -q
+	$(call configure,test) -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_FLAGS_CHECKED=-O2 $(WITH_PYTHON)
+	$(call build,test)
+	$(call ctest,test)
+	PYTHONPATH=$(CURDIR)/build/test/python $(BIN)/python -m pytest -q
 
-sanitize: sanitize-address,undefined sanitize-thread
+test-install: $(VENV)/test.installed
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pytest -q tests/install
 
-sanitize-%:
-	cmake -S . -B build/$(subst $(comma),-,$*) -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_FLAGS_CHECKED="-O1 -g1" \
-		-DLANEWISE_SANITIZE=$* -DLANEWISE_EXAMPLES=OFF --log-level=WARNING
-	cmake --build build/$(subst $(comma),-,$*) -j $(JOBS) >/dev/null
-	ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS="allocator_may_return_null=1 die_after_fork=0" \
-		ctest --test-dir build/$(subst $(comma),-,$*) -j $(JOBS) --output-on-failure
-comma := ,
+sanitize: sanitize-address sanitize-thread
+
+# The tests ask for more memory than there is, and start threads after a fork.
+sanitize-address: SANITIZERS := address,undefined
+sanitize-address: export ASAN_OPTIONS := allocator_may_return_null=1
+sanitize-thread: SANITIZERS := thread
+sanitize-thread: export TSAN_OPTIONS := allocator_may_return_null=1 die_after_fork=0
+sanitize-address sanitize-thread:
+	$(call configure,$@) -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_FLAGS_CHECKED="-O1 -g1" \
+		-DLANEWISE_SANITIZE=$(SANITIZERS) -DLANEWISE_EXAMPLES=OFF
+	$(call build,$@)
+	$(call ctest,$@)
 
 lint: $(VENV)/lint.installed
-	cmake -S . -B build/lint -DLANEWISE_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
 	$(BIN)/python tools/check_layers.py
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy -p build/lint --quiet
+	$(call configure,lint) -DCMAKE_BUILD_TYPE=Checked $(WITH_PYTHON)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $(JOBS) $(BIN)/clang-tidy -p build/lint --quiet
 
 format: $(VENV)/lint.installed
 	@$(BIN)/clang-format -i $(C_FILES)
