@@ -87,7 +87,7 @@ def memory() -> None:
 
 
 def graph() -> None:
-    """Microseconds for each step of a chain, to trace jit(vmap(grad(f))), plan it and run it on 16 samples."""
+    """Microseconds for each step of a chain, to trace, plan and run jit(vmap(grad(f))) on 16 samples."""
     for steps in (1000, 10_000, 100_000):
 
         def chain(x: Any, steps: int = steps) -> Any:

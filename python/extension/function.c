@@ -63,7 +63,7 @@ static lw_value optional_tree(PyObject *object, const char *operation) {
 
 static lw_fn make_closure(const transform *kind, PyObject *callable, PyObject *options) {
     lw_closure_options closure = {
-        .size = sizeof closure, .environment = &callable, .environment_size = sizeof callable};
+        .size = sizeof closure, .environment = &callable, .environment_size = sizeof(PyObject *)};
     PyObject *parameters;
     if (!PyArg_ParseTuple(options, "sO", &closure.name, &parameters)) return poison();
     closure.parameters = to_value(parameters, AS_KEY, kind->name);
@@ -142,7 +142,7 @@ static PyObject *function_new(PyTypeObject *type, PyObject *arguments, PyObject 
                           &PyTuple_Type, &positions, &PyTuple_Type, &names))
         return NULL;
     for (size_t i = 0; i < sizeof transforms / sizeof *transforms; i++) {
-        if (strcmp(name, transforms[i].name)) continue;
+        if (strcmp(name, transforms[i].name) != 0) continue;
         function_object *self = (function_object *)make_function(type, &transforms[i], inner, options);
         if (self && PyTuple_Size(positions)) self->positions = Py_NewRef(positions);
         if (self && PyTuple_Size(names)) self->names = Py_NewRef(names);

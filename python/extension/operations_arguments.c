@@ -113,6 +113,7 @@ bool convert_argument(char kind, PyObject *object, const char *operation, argume
     case 'f': converted->real = PyFloat_AsDouble(object); break;
     case 'b': converted->flag = PyObject_IsTrue(object) > 0; break;
     case 'n': converted->text = PyUnicode_AsUTF8AndSize(object, NULL); break;
+    default: PyErr_BadInternalCall();
     }
     return !PyErr_Occurred();
 }

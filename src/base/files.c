@@ -77,9 +77,11 @@ folder_listing list_folder(const char *path) {
     DIR *folder = opendir(path);
     if (!folder) return entries;
     arena_defer(scratch(), close_folder, folder);
+    int file = dirfd(folder);
+    ENSURE(file >= 0);
     for (const char *name = NULL; (name = next_name(folder));) {
         struct stat status;
-        if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+        if (fstatat(file, name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
         int64_t modified = (int64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
         PUSH(scratch(), &entries, (folder_entry){format("%s", name), status.st_size, modified});
     }

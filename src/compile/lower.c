@@ -81,7 +81,7 @@ static cursor held_cursor(emitter *e, cursor_kind kind, int reader, int here, co
     const statement *source = planned(e->planner, a->source);
     const site *at = site_of(e, a->source);
     int held = (kind == CURSOR_VALUES ? at->scope : at->home)->level;
-    int64_t spans[MAX_RANK], stride = 1;
+    int64_t spans[MAX_RANK] = {0}, stride = 1;
     expr strides[MAX_RANK];
     spans_within(e, a->source, held, source->rank, spans);
     for (int axis = source->rank - 1; axis >= 0; stride *= spans[axis--]) strides[axis] = expr_int(stride);

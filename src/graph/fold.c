@@ -166,7 +166,7 @@ static node fold_constant(builder *b, const node_data *n) {
     size_t size = (size_t)dtype_size(n->type.dtype);
     if (n->type.rank == 0) return NO_NODE;
     if (n->data_size == 0) return splat(b, n->type, 0);
-    if (memcmp(n->data, (const char *)n->data + size, n->data_size - size)) return NO_NODE;
+    if (memcmp(n->data, (const char *)n->data + size, n->data_size - size) != 0) return NO_NODE;
     return splat(b, n->type, scalar_load(n->type.dtype, n->data, 0));
 }
 

@@ -119,7 +119,7 @@ static const char *element(emitter *e, const instruction *in) {
 
 static const char *spelled(emitter *e, kernel_op op, c_type type) {
     char *name = (char *)format("%s", kernel_ops[op].name);
-    for (char *at = name; *at; at++) *at = *at >= 'A' && *at <= 'Z' ? (char)(*at - 'A' + 'a') : *at;
+    for (char *at = name; *at; at++) *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
     return operation(e->s, name, type);
 }
 

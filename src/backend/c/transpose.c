@@ -50,7 +50,7 @@ static int zip(network *n, int a, int b, int half) {
 
 /* Transposes the units in each span, among the span / unit vectors that are `unit` apart in the list. */
 static void transpose_units(network *n, int *vectors, int unit, int span) {
-    int half = span / 2, next[LANE_BLOCK];
+    int half = span / 2, next[LANE_BLOCK] = {0};
     for (int round = unit; round < span; round *= 2) {
         for (int i = 0; i < half; i += unit)
             for (int odd = 0; odd < 2; odd++)
@@ -78,7 +78,7 @@ static void skew(network *n, int *vectors, int length, int direction) {
 /* From consecutive vectors of memory to one vector for each element of a sample. With an odd length, the
  * lanes that hold one element all differ, so a skew gathers them and a permutation orders them. */
 static void split_samples(network *n, const int *memory, int length, int *elements, int step) {
-    int vectors[LANE_BLOCK], picks[LANE_BLOCK];
+    int vectors[LANE_BLOCK] = {0}, picks[LANE_BLOCK] = {0};
     if (length == 1) {
         elements[0] = memory[0];
     } else if (length % 2 == 0) {
@@ -99,7 +99,7 @@ static void split_samples(network *n, const int *memory, int length, int *elemen
 
 /* The inverse. */
 static void join_samples(network *n, int *memory, int length, const int *elements, int step) {
-    int vectors[LANE_BLOCK], picks[LANE_BLOCK];
+    int vectors[LANE_BLOCK] = {0}, picks[LANE_BLOCK] = {0};
     if (length == 1) {
         memory[0] = elements[0];
     } else if (length % 2 == 0) {

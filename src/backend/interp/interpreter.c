@@ -41,7 +41,7 @@ static const vector_steps *steps_for(const target *cpu) {
 /* Finds the steps that need run only once in a launch, and takes the effect from the others. */
 static int count_invariants(decoding *d) {
     bool *settled = NEW(scratch(), bool, d->cell_count);
-    memset(settled, true, (size_t)(2 * d->k->port_count + d->constants.count));
+    memset(settled, true, 2 * (size_t)d->k->port_count + (size_t)d->constants.count);
     int count = 0;
     for (chosen_step *chosen = d->steps.items; chosen < d->steps.items + d->steps.count; chosen++) {
         for (int j = 0; j < MAX_OPERANDS && chosen->effect == EFFECT_INVARIANT; j++)

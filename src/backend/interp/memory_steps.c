@@ -104,7 +104,8 @@ const step *fill_array(const step *s, machine *m) {
     for (int64_t j = 0, length = operand_cell(s, m, 3).number; j < length; j++) {
         char *row = operand_cell(s, m, 2).address + j * m->width * s->size;
         clear_padding(s, m, row);
-        for (int64_t i = 0, count = s->dtype == LW_BOOL ? m->count : 0; i < count; i++) row[i] = row[i] != 0;
+        for (int64_t i = 0, count = s->dtype == LW_BOOL ? m->count : 0; i < count; i++)
+            row[i] = (char)(row[i] != 0);
     }
     return s + 1;
 }

@@ -425,7 +425,8 @@ static void random_steps(maker *m, int steps, int depth) {
     }
     for (lw_dtype dtype = LW_BOOL; dtype <= LW_F64; dtype++) {
         const values *pool = &m->pools[dtype];
-        output_all(m, &(values){pool->items + counts[dtype], pool->count - counts[dtype], 0});
+        if (pool->items)
+            output_all(m, &(values){pool->items + counts[dtype], pool->count - counts[dtype], 0});
     }
 }
 

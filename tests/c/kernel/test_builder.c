@@ -50,7 +50,8 @@ TEST(moving_signs_keeps_the_sign_of_a_zero) {
         for (int i = 0; i < COUNT_OF(xs); i++) {
             double p = choice & 1 ? -xs[i] : xs[i], q = choice & 2 ? -ys[i] : ys[i];
             double expected = (double[]){p + q, p - q, p * q, p / q}[choice / 4];
-            CHECK(isnan(expected) ? isnan(found[i]) : memcmp(&found[i], &expected, sizeof expected) == 0);
+            bool same = found[i] == expected && !signbit(found[i]) == !signbit(expected);
+            CHECK(isnan(expected) ? isnan(found[i]) : same);
         }
     }
 }

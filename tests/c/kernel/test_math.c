@@ -29,7 +29,7 @@ static const function functions[] = {
 
 static const function *function_named(const char *name) {
     const function *f = functions;
-    while (strcmp(f->name, name)) f++;
+    while (strcmp(f->name, name) != 0) f++;
     return f;
 }
 

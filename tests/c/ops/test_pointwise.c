@@ -42,7 +42,7 @@ TEST(integer_division_floors_or_truncates) {
         for (int i = 0; i < 15; i++) {
             x[i] = i - 7;
             floored[i] = floor(x[i] / y), modulus[i] = x[i] - floored[i] * y;
-            truncated[i] = (i - 7) / y, rest[i] = (i - 7) % y;
+            truncated[i] = trunc(x[i] / y), rest[i] = (i - 7) % y;
         }
         EXPECT_ALL(lw_floor_divide(vector_of(LW_I16, 15, x), y), "i16[15]", 15, floored);
         EXPECT_ALL(lw_mod(vector_of(LW_I16, 15, x), y), "i16[15]", 15, modulus);

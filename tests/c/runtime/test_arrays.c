@@ -51,7 +51,8 @@ static void *data_of_brief_buffer(size_t bytes) {
 }
 
 TEST(spare_buffers_are_reused_and_bounded) {
-    lw_set_host(&(lw_host){sizeof(lw_host), .allocate = measured_allocate, .deallocate = measured_deallocate});
+    lw_set_host(
+        &(lw_host){sizeof(lw_host), .allocate = measured_allocate, .deallocate = measured_deallocate});
     const void *first = data_of_brief_buffer(3 << 20);
     CHECK(first && first == data_of_brief_buffer((3 << 20) - 100));
     for (size_t bytes = 1 << 20; bytes < 200 << 20; bytes += bytes / 16) data_of_brief_buffer(bytes);

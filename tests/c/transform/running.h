@@ -25,6 +25,7 @@ static inline array *array_of(type t, const double *elements) {
     int64_t shape[MAX_RANK];
     for (int axis = 0; axis < t.rank; axis++) shape[axis] = t.shape[axis].value;
     array *a = array_new(t.dtype, t.weak, t.rank, shape);
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the size follows from the type
     for (int64_t i = 0; i < a->size; i++) set_element(a, i, elements ? elements[i] : 0);
     return a;
 }
