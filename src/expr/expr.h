@@ -23,6 +23,9 @@ static inline bool expr_is(expr e, int64_t value) { return !e.node && e.value ==
 /* Provably equal. Sums and products are kept in a normal form, so (n * 3) * 4 is the same as 12 * n. */
 static inline bool expr_same(expr a, expr b) { return a.node == b.node && a.value == b.value; }
 
+/* Of one structure, whatever their pools and the sizes that they were traced at. */
+bool expr_alike(expr a, expr b);
+
 expr_pool *expr_pool_new(void);
 expr_pool *expr_pool_of(expr e); /* NULL for a constant */
 
@@ -54,6 +57,9 @@ static inline bool expr_equal(expr a, expr b) { return expr_same(a, b) || expr_d
 /* Conditions that are all 1 wherever the answers given so far are right. */
 int expr_guard_count(const expr_pool *pool); /* accepts NULL */
 expr expr_guard_at(const expr_pool *pool, int index);
+
+/* As many symbols, and alike guards. Accepts NULL. */
+bool expr_pools_alike(const expr_pool *a, const expr_pool *b);
 
 /* Replaces symbol i by values[i], which may be of another pool. It writes nothing to e's own pool unless
  * the values are of it. */

@@ -18,6 +18,12 @@ expr_pool *expr_pool_of(expr e) { return e.node ? e.node->pool : NULL; }
 
 uint64_t expr_hash(expr e) { return e.node ? e.node->hash : (uint64_t)e.value; }
 
+bool expr_alike(expr a, expr b) {
+    if (expr_pool_of(a) == expr_pool_of(b)) return expr_same(a, b);
+    return a.node && b.node && a.node->op == b.node->op && a.node->hash == b.node->hash &&
+           expr_alike(a.node->left, b.node->left) && expr_alike(a.node->right, b.node->right);
+}
+
 bool expr_precedes(const expr_node *a, const expr_node *b) {
     if (!a || !b) return a != NULL;
     bool a_symbol = a->op == EXPR_SYMBOL, b_symbol = b->op == EXPR_SYMBOL;
@@ -96,3 +102,11 @@ int64_t expr_fix(expr e) {
 int expr_guard_count(const expr_pool *pool) { return pool ? pool->guards.count : 0; }
 
 expr expr_guard_at(const expr_pool *pool, int index) { return expr_of(pool->guards.items[index]); }
+
+bool expr_pools_alike(const expr_pool *a, const expr_pool *b) {
+    if (!a || !b) return a == b;
+    if (a->symbols.count != b->symbols.count || a->guards.count != b->guards.count) return false;
+    for (int i = 0; i < a->guards.count; i++)
+        if (!expr_alike(expr_guard_at(a, i), expr_guard_at(b, i))) return false;
+    return true;
+}

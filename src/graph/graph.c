@@ -15,19 +15,26 @@ static bool nodes_same(const node *a, const node *b, int count) {
     return true;
 }
 
+static bool sizes_alike(const expr *a, const expr *b, int count) {
+    for (int i = 0; i < count; i++)
+        if (!expr_same(a[i], b[i]) && !expr_alike(a[i], b[i])) return false;
+    return true;
+}
+
 bool node_equal(const node_data *a, const node_data *b) {
     if (a->op != b->op || a->operand_count != b->operand_count || a->parameter_count != b->parameter_count ||
-        a->data_size != b->data_size || a->type.weak != b->type.weak || !type_same(a->type, b->type))
+        a->data_size != b->data_size || a->type.weak != b->type.weak || a->type.dtype != b->type.dtype ||
+        a->type.rank != b->type.rank)
         return false;
-    for (int i = 0; i < a->parameter_count; i++)
-        if (!expr_same(a->parameters[i], b->parameters[i])) return false;
-    return nodes_same(a->operands, b->operands, a->operand_count) &&
+    return sizes_alike(a->type.shape, b->type.shape, a->type.rank) &&
+           sizes_alike(a->parameters, b->parameters, a->parameter_count) &&
+           nodes_same(a->operands, b->operands, a->operand_count) &&
            (!a->data_size || !memcmp(a->data, b->data, a->data_size));
 }
 
 bool graph_equal(const graph *a, const graph *b) {
     if (a == b) return true;
-    if (a->hash != b->hash || a->sizes != b->sizes || a->node_count != b->node_count ||
+    if (a->hash != b->hash || !expr_pools_alike(a->sizes, b->sizes) || a->node_count != b->node_count ||
         a->output_count != b->output_count || !nodes_same(a->outputs, b->outputs, a->output_count))
         return false;
     for (int i = 0; i < a->node_count; i++)

@@ -95,7 +95,7 @@ bool type_same(type a, type b); /* provably the same dtype and shape, whatever t
 const char *type_text(type t);  /* "f32[n,3]", in scratch() */
 const char *shape_text(int rank, const expr *shape); /* "(n, 3)", in scratch() */
 
-/* The same nodes and outputs. Graphs with symbols are equal only within one pool. */
+/* The same nodes, outputs and guards, whatever sizes the symbols were traced at. */
 bool graph_equal(const graph *a, const graph *b);
 const char *graph_text(const graph *g);
 

@@ -11,7 +11,7 @@ typedef struct program program;
 program *program_new(const graph *g);
 const graph *program_graph(const program *p);
 
-/* The program of an equal graph, from a bounded cache that the whole process shares. For eager calls. */
+/* The program of an equal graph, from a bounded cache that the whole process shares. */
 program *program_cached(const graph *g);
 void program_cache_clear(void);
 

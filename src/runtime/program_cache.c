@@ -1,4 +1,4 @@
-/* The programs of eager calls, found by the structure of their graphs.
+/* The programs of recent calls, found by the structure of their graphs.
  *
  * The cache is a table of small sets, each in order of last use. It is bounded by its entries, and by the
  * nodes that they hold, since one eager gradient can be a very large graph. */

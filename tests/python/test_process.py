@@ -144,3 +144,15 @@ def test_exit_while_a_thread_is_inside_a_call(run_python):
         running.wait()
     """
     run_python(script)
+
+
+def test_a_jit_made_anew_for_each_call_finds_its_plan_again(run_python):
+    script = """
+        import os, numpy, lanewise as lw
+        os.dup2(1, 2)
+        for size in range(100, 100 + {}):
+            assert lw.jit(lw.vmap(lambda x: x * 2 + 1))(numpy.ones(size)).tolist() == [3] * size
+            assert lw.jit(lambda x: x * 3)(1.0) == 3
+    """
+    once, often = (run_python(script.format(count), LANEWISE_DEBUG="plan") for count in (1, 5))
+    assert once and often == once

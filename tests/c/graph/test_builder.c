@@ -184,3 +184,19 @@ TEST(inlining_binds_symbols_and_carries_guards) {
     build_inline(b, g, (node[]){matrix(b, m, N(3))}, &flat);
     CHECK(has_type(b, flat, "f64[3*m]") && expr_guard_count(expr_pool_of(m)) == 1);
 }
+
+static const graph *column_of_any_size(int64_t traced_at, bool guarded) {
+    expr n = expr_symbol(expr_pool_new(), "n", traced_at);
+    if (guarded) expr_decide(expr_lt(n, expr_int(10)));
+    builder *b = builder_new();
+    node x = build_input(b, (type){.dtype = LW_F64, .rank = 1, .shape = &n});
+    x = build_reshape(b, x, 2, (expr[]){n, expr_int(1)});
+    return builder_finish(b, &x, 1);
+}
+
+TEST(graphs_of_two_pools_are_equal_if_their_guards_are) {
+    CHECK(graph_equal(column_of_any_size(3, false), column_of_any_size(50, false)));
+    CHECK(graph_equal(column_of_any_size(3, true), column_of_any_size(4, true)));
+    CHECK(!graph_equal(column_of_any_size(3, true), column_of_any_size(3, false)));
+    CHECK(!graph_equal(column_of_any_size(3, true), column_of_any_size(50, true)));
+}
