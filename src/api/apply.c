@@ -52,7 +52,10 @@ static value *run_graph(const char *name, const graph *g, program *compiled, con
     array **outputs = arrays + g->input_count;
     value *values = NEW(scratch(), value, g->output_count);
     for (int i = 0; i < g->input_count; i++) arrays[i] = value_array(name, inputs[i]);
-    program_run(compiled ? compiled : program_cached(g), arrays, outputs);
+    if (compiled)
+        program_run(compiled, arrays, outputs);
+    else
+        program_run_graph(g, arrays, outputs);
     for (int i = 0; i < g->output_count; i++) values[i] = array_value(outputs[i]);
     return values;
 }

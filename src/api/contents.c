@@ -78,7 +78,7 @@ static void run_node(place p, const node_data *data) {
         has_derivative |= operand.has_derivative;
     }
     node result = build_like(b, data, operands);
-    program_run(program_cached(builder_finish(b, &result, 1)), inputs, &output);
+    program_run_graph(builder_finish(b, &result, 1), inputs, &output);
     remember(p, output, has_derivative && data->op != OP_stop_gradient);
 }
 

@@ -19,6 +19,9 @@ void program_cache_clear(void);
  * borrows. A long run pauses the host. */
 void program_run(program *p, array *const *inputs, array **outputs);
 
+/* The same for a graph that has no program of its own. */
+void program_run_graph(const graph *g, array *const *inputs, array **outputs);
+
 /* Waits for the native code that these inputs' shapes need. */
 void program_compile(program *p, array *const *inputs);
 

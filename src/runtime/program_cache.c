@@ -4,9 +4,10 @@
  * nodes that they hold, since one eager gradient can be a very large graph. */
 #include <pthread.h>
 
+#include "graph/builder.h"
 #include "runtime/program.h"
 
-enum { SETS = 256, WAYS = 4, MOST_NODES = 1 << 19 };
+enum { SETS = 256, WAYS = 4, MOST_NODES = 1 << 19, LARGEST_COPIED = 1 << 14 /* elements */ };
 
 static struct {
     pthread_mutex_t lock;
@@ -69,3 +70,38 @@ program *program_cached(const graph *g) {
 }
 
 void program_cache_clear(void) { shrink_to(-1); }
+
+/* The slice, if the graph does nothing but take a small one of its input and perhaps reshape it. */
+static const node_data *lone_slice(const graph *g) {
+    if (g->sizes || g->input_count != 1 || g->output_count != 1) return NULL;
+    const node_data *n = &g->nodes[g->outputs[0]];
+    if (n->op == OP_reshape) n = &g->nodes[n->operands[0]];
+    if (n->op != OP_slice || n->operands[0] != 0) return NULL;
+    int64_t size = type_size(n->type).value;
+    return size > 0 && size <= LARGEST_COPIED ? n : NULL;
+}
+
+static array *copy_slice(const node_data *slice, const array *whole, type result) {
+    axis_range ranges[MAX_RANK];
+    window_ranges(slice->type, slice->parameters, ranges);
+    int64_t shape[MAX_RANK], strides[MAX_RANK], stride = dtype_size(whole->dtype);
+    const char *first = array_data(whole);
+    for (int axis = whole->rank - 1; axis >= 0; stride *= whole->shape[axis--]) {
+        first += ranges[axis].start.value * stride;
+        shape[axis] = ranges[axis].extent.value;
+        strides[axis] = shape[axis] > 1 ? ranges[axis].step * stride : 0;
+    }
+    const array *part = array_owned(array_borrow(whole->dtype, whole->rank, shape, strides, first));
+    for (int axis = 0; axis < result.rank; axis++) shape[axis] = result.shape[axis].value;
+    return array_over(part->buffer, result.dtype, result.weak, result.rank, shape);
+}
+
+/* A slice's position is part of its graph, so a loop over an array would plan once for each element and
+ * push everything else out of the cache. */
+void program_run_graph(const graph *g, array *const *inputs, array **outputs) {
+    const node_data *slice = lone_slice(g);
+    if (slice)
+        outputs[0] = copy_slice(slice, inputs[0], g->nodes[g->outputs[0]].type);
+    else
+        program_run(program_cached(g), inputs, outputs);
+}

@@ -274,3 +274,17 @@ def test_an_array_that_changes_during_a_trace_is_read_at_each_use():
         return first + x * scale
 
     assert lw.jit(function)(1.0).tolist() == [7, 7, 7]
+
+
+def test_iterating_and_small_slices_plan_nothing(run_python):
+    script = """
+        import os, numpy, lanewise as lw
+        os.dup2(1, 2)
+        for dtype in ("int8", "float32", "float64"):
+            plain = numpy.arange(60, dtype=dtype).reshape(3, 4, 5)
+            x = lw.device_put(plain)
+            assert [[[item.item() for item in row] for row in plane] for plane in x] == plain.tolist()
+            for index in numpy.s_[::-1, ..., 1], numpy.s_[None, 1:, 3:0:-2, ::3], numpy.s_[:, -1]:
+                assert x[index].tolist() == plain[index].tolist()
+    """
+    assert run_python(script, LANEWISE_DEBUG="plan") == ""
