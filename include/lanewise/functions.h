@@ -66,7 +66,9 @@ typedef struct lw_diff_options {
 } lw_diff_options;
 
 /* lw_jvp(f, primals, tangents) takes two tuples and gives (result, its tangent). lw_vjp(f, primals) gives
- * (result, pullback), a function from the result's cotangent to a tuple of the arguments' cotangents. */
+ * (result, pullback), a function from the result's cotangent to a tuple of the arguments' cotangents.
+ * A pullback is also a tree, an LW_NODE of the arrays that it keeps, so it can pass in and out of transforms.
+ */
 LW_API lw_value lw_jvp_with(lw_fn function, lw_value primals, lw_value tangents,
                             const lw_diff_options *options);
 LW_API lw_value lw_vjp_with(lw_fn function, lw_value primals, const lw_diff_options *options);

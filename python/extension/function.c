@@ -257,6 +257,7 @@ static PyObject *function_jvp(PyObject *self, PyObject *arguments) {
     return finish(&frame, lw_jvp_with(function_value(self), point, direction, &options));
 }
 
+/* Gives (result, the function behind the pullback, its residuals, aux). */
 static PyObject *function_vjp(PyObject *self, PyObject *arguments) {
     PyObject *primals;
     int has_aux;
@@ -264,7 +265,10 @@ static PyObject *function_vjp(PyObject *self, PyObject *arguments) {
     call frame;
     begin(&frame);
     lw_diff_options options = {.size = sizeof options, .has_aux = has_aux};
-    return finish(&frame, lw_vjp_with(function_value(self), to_tree(primals, "vjp"), &options));
+    lw_value made = lw_vjp_with(function_value(self), to_tree(primals, "vjp"), &options);
+    lw_value node = lw_item(made, 1), aux = has_aux ? lw_item(made, 2) : lw_none();
+    return finish(&frame,
+                  lw_tuple_of(4, (lw_value[]){lw_item(made, 0), lw_tag(node), lw_tree_leaves(node), aux}));
 }
 
 /* The type */

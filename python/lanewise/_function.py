@@ -3,10 +3,11 @@
 import functools
 import inspect
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from lanewise import _core
+from lanewise.tree_util import register_pytree_node
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -70,3 +71,16 @@ class Transformed(_core.Function):
     def __reduce__(self) -> str:
         """Like a function, it is pickled by name, and is its own copy."""
         return self.__qualname__
+
+
+class Pullback:
+    """What `vjp` returns. It is a tree of the arrays that it keeps, so it passes in and out of transforms."""
+
+    def __init__(self, function: _core.Function, residuals: Sequence[Any]) -> None:
+        self._function, self._residuals = function, residuals
+
+    def __call__(self, /, *cotangent: Any) -> Any:
+        return self._function(*self._residuals, *cotangent)
+
+
+register_pytree_node(Pullback, lambda pullback: (pullback._residuals, pullback._function), Pullback)

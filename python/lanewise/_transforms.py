@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, SupportsIndex, overload
 
-from lanewise._function import Transformed, as_function, positional_names, signature_of
+from lanewise._function import Pullback, Transformed, as_function, positional_names, signature_of
 from lanewise.stages import Wrapped
 from lanewise.tree_util import tree_map
 
@@ -229,4 +229,6 @@ def vjp(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
 
     The pullback takes a cotangent of the result and gives a tuple of the cotangents of the primals.
     """
-    return as_function("vjp", fun)._vjp(primals, has_aux)
+    result, function, residuals, aux = as_function("vjp", fun)._vjp(primals, has_aux)
+    pullback = Pullback(function, residuals)
+    return (result, pullback, aux) if has_aux else (result, pullback)

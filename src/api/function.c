@@ -30,8 +30,22 @@ value function_hold(function *f, value v) {
     return f->held[f->held_count++] = kept;
 }
 
+static value call_node(function *f, int count, const value *arguments) {
+    const branch *bound = f->held[0].branch;
+    value *all = NEW(scratch(), value, (size_t)bound->count + (size_t)count);
+    for (int i = 0; i < bound->count + count; i++)
+        all[i] = i < bound->count ? bound->items[i] : arguments[i - bound->count];
+    return function_call(bound->tag.function, bound->count + count, all);
+}
+
 function *function_of(const char *name, lw_fn handle) {
-    return expect_kind(name, value_of(name, handle), LW_FUNCTION, "a function").function;
+    value v = value_of(name, handle);
+    if (v.kind != LW_NODE || v.branch->tag.kind != LW_FUNCTION)
+        return expect_kind(name, v, LW_FUNCTION, "a function").function;
+    static const function_kind kind = {.call = call_node};
+    function *f = function_new(&kind, sizeof *f, NULL);
+    f->name = function_hold(f, v).branch->tag.function->name;
+    return f;
 }
 
 void read_options(const char *name, void *options, size_t size, const void *given) {

@@ -32,6 +32,8 @@ void *function_new(const function_kind *kind, size_t size, function *inner);
 value function_hold(function *f, value v);
 
 static inline value function_value(function *f) { return (value){.kind = LW_FUNCTION, .function = f}; }
+
+/* A node whose tag is a function stands for that function with the items as its first arguments. */
 function *function_of(const char *name, lw_fn handle);
 
 static inline value function_call(function *f, int count, const value *arguments) {

@@ -24,11 +24,13 @@ static primal_trace trace_at(const char *name, lw_fn handle, value primals, cons
 /* What tangents or cotangents are checked against, and how a fault in them is reported. */
 typedef struct counterpart {
     const char *name, *given, *primal;
-    lw_status status; /* of a wrong tree or dtype, which JAX reports differently in the two modes */
+    lw_status status;      /* of a wrong tree or dtype, which JAX reports differently in the two modes */
+    bool any_for_integers; /* the tangent of an integer is never read, so its dtype is free */
 } counterpart;
 
-static const counterpart of_primals = {"jvp", "tangents", "primals", LW_ERROR_TYPE};
-static const counterpart of_result = {"vjp", "cotangent", "result", LW_ERROR_VALUE};
+static const counterpart of_primals = {"jvp", "tangents", "primals", LW_ERROR_TYPE, true};
+static const counterpart of_result = {"vjp", "cotangent", "result", LW_ERROR_VALUE, true};
+static const counterpart of_residuals = {"vjp", "residuals", "originals", LW_ERROR_VALUE, false};
 
 /* The leaves of `tree`, which must be shaped as `like` and have the types of these input nodes. */
 static const value *checked_leaves(const counterpart *role, value like, const node_data *inputs, value tree) {
@@ -41,7 +43,8 @@ static const value *checked_leaves(const counterpart *role, value like, const no
         value leaf = leaves.items[i];
         type wanted = inputs[i].type, given = is_numeric(leaf) ? value_type(leaf) : wanted;
         bool dtype_fits =
-            is_numeric(leaf) && (given.dtype == wanted.dtype || !dtype_is(wanted.dtype, KIND_INEXACT));
+            is_numeric(leaf) && (given.dtype == wanted.dtype ||
+                                 (role->any_for_integers && !dtype_is(wanted.dtype, KIND_INEXACT)));
         given.dtype = wanted.dtype;
         if (dtype_fits && type_same(given, wanted)) continue;
         const char *path = leaf_path(like, i);
@@ -103,23 +106,26 @@ lw_value lw_jvp_with(lw_fn handle, lw_value primals, lw_value tangents, const lw
     RETURN_VALUE(jvp(handle, primals, tangents, options));
 }
 
+/* It takes the residuals and then the cotangent. The user gets it as the tag of a node of the residuals. */
 typedef struct pullback {
     function function;
     const graph *backward;
-    value residuals;       /* a tuple */
-    value primals, result; /* skeletons */
+    value residuals, primals, result; /* skeletons */
 } pullback;
 
 static value call_pullback(function *f, int count, const value *arguments) {
     const pullback *p = (const pullback *)f;
-    if (count != 1)
+    int kept = leaf_count(p->residuals);
+    if (count != kept + 1)
         fail(LW_ERROR_TYPE,
-             "vjp: a pullback takes one cotangent, shaped as the result, but was given %d arguments", count);
-    const branch *residuals = p->residuals.branch;
+             "vjp: a pullback takes one cotangent, shaped as the result, but was given %d arguments",
+             count - kept);
+    const value *residuals =
+        checked_leaves(&of_residuals, p->residuals, p->backward->nodes, tuple_new(kept, arguments));
     const value *cotangents =
-        checked_leaves(&of_result, p->result, p->backward->nodes + residuals->count, arguments[0]);
-    return tree_rebuild(
-        p->primals, apply_linear("vjp", p->backward, residuals->items, leaf_count(p->result), cotangents));
+        checked_leaves(&of_result, p->result, p->backward->nodes + kept, arguments[kept]);
+    return tree_rebuild(p->primals,
+                        apply_linear("vjp", p->backward, residuals, leaf_count(p->result), cotangents));
 }
 
 static void finish_pullback(function *f) { release(((pullback *)f)->backward); }
@@ -129,10 +135,11 @@ static value pullback_new(const graph *backward, value residuals, value primals,
     pullback *p = function_new(&kind, sizeof *p, NULL);
     p->function.name = "pullback";
     p->backward = retain(backward);
-    p->residuals = function_hold(&p->function, residuals);
+    p->residuals = function_hold(&p->function, tree_skeleton(residuals));
     p->primals = function_hold(&p->function, tree_skeleton(primals));
     p->result = function_hold(&p->function, tree_skeleton(result));
-    return function_value(&p->function);
+    return branch_new("vjp", LW_NODE, function_value(&p->function), residuals.branch->count, NULL,
+                      residuals.branch->items);
 }
 
 static value vjp(lw_fn handle, lw_value primal_handle, const lw_diff_options *options) {

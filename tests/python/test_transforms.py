@@ -254,3 +254,25 @@ class TestJit:
 def documented(x):
     """Doubles."""
     return 2 * x
+
+
+@pytest.mark.parametrize("outer", ["jit", "vmap", "jit vmap"])
+def test_a_pullback_passes_in_and_out_of_transforms(outer):
+    def gradient(lib):
+        def wrap(f):
+            for name in reversed(outer.split()):
+                f = getattr(lib, name)(f)
+            return f
+
+        f = lambda x: lib.numpy.where(x > 1, lib.numpy.sin(x), 3 * x * x)
+        pullback = wrap(lambda x: lib.vjp(f, x)[1])(M)
+        return wrap(lambda pullback, cotangent: pullback(cotangent))(pullback, M + 1)[0]
+
+    numpy.testing.assert_allclose(gradient(lw), gradient(jax), rtol=1e-14)
+
+
+@pytest.mark.parametrize("change", [lambda x: x[:1], lambda x: x.astype("int8"), str])
+def test_a_pullback_checks_its_residuals(change):
+    pullback = lw.vjp(lambda x: np.where(x > 1, x, 0), V)[1]
+    with pytest.raises(ValueError, match="vjp: residuals"):
+        lw.tree.map(change, pullback)(V)

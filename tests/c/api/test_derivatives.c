@@ -49,7 +49,9 @@ SCOPED_TEST(aux_may_hold_any_leaves) {
     CHECK_PRINTS(lw_call(lw_hessian(f, .has_aux = true), 3.0, label), "(2.0, ['s', 4.0, 5])");
     CHECK_PRINTS(lw_jvp(f, lw_tuple(3.0, 7.0), lw_tuple(2.0, 1.0), .has_aux = true),
                  "(9.0, 12.0, [7.0, 4.0, 5])");
-    CHECK_PRINTS(lw_vjp(f, lw_tuple(3.0, 7.0), .has_aux = true), "(9.0, <function pullback>, [7.0, 4.0, 5])");
+    lw_value triple = lw_vjp(f, lw_tuple(3.0, 7.0), .has_aux = true);
+    CHECK_PRINTS(lw_tuple(lw_item(triple, 0), lw_call(lw_item(triple, 1), 1.0), lw_item(triple, 2)),
+                 "(9.0, (6.0, 0.0), [7.0, 4.0, 5])");
 }
 
 static lw_value two_results(lw_value v, lw_value s) {
@@ -77,6 +79,15 @@ SCOPED_TEST(a_pullback_owns_its_residuals_and_transforms_like_any_function) {
     CHECK_ELEMENTS(lw_item(lw_call(lw_jit(lw_vmap(pullback)), lw_eye(LW_F64, 2)), 1), 1, 2);
     CHECK_ELEMENTS(lw_item(lw_call(lw_jacrev(pullback), VECTOR(0, 0)), 0), 3, 0, 0, 3);
     lw_drop(pullback);
+}
+
+static lw_value pullback_of_product(lw_value x, lw_value y) {
+    return lw_item(lw_vjp(lw_def(product), lw_tuple(x, y)), 1);
+}
+
+SCOPED_TEST(a_pullback_comes_out_of_jit) {
+    lw_fn pullback = lw_call(lw_jit(lw_def(pullback_of_product)), VECTOR(1, 2), 3.0);
+    CHECK_PRINTS(lw_call(pullback, VECTOR(1, 10)), "([ 3. 30.], 21.0)");
 }
 
 static lw_value float_and_index(lw_value x, lw_value n) { return lw_tuple(lw_mul(x, n), lw_add(n, 1)); }
