@@ -63,6 +63,9 @@ class Transformed(_core.Function):
         self = cls(transform, as_function(transform, fun), options, positions, names)
         self.__name__ = self.__qualname__ = _name_of(fun)
         functools.update_wrapper(self, fun)
+        # A callable object's attribute, such as a bound named `lower`, must not hide a method.
+        for name in [name for name in vars(self) if callable(getattr(cls, name, None))]:
+            delattr(self, name)
         return self
 
     def __repr__(self) -> str:

@@ -14,7 +14,8 @@ class Wrapped(Transformed):
     _static_names: tuple[str, ...]
 
     def lower(self, /, *args: Any, **kwargs: Any) -> "Lowered":
-        """The function for arguments of these shapes and dtypes, to compile or to read. Nothing runs."""
+        """Traces the function for arguments of these shapes and dtypes, to compile or read. Nothing runs."""
+        self._graph(*args, **kwargs)
         return Lowered(self, args, kwargs)
 
 

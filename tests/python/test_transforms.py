@@ -276,3 +276,23 @@ def test_a_pullback_checks_its_residuals(change):
     pullback = lw.vjp(lambda x: np.where(x > 1, x, 0), V)[1]
     with pytest.raises(ValueError, match="vjp: residuals"):
         lw.tree.map(change, pullback)(V)
+
+
+def test_lower_traces_at_once_and_only_once():
+    traced = []
+    lowered = lw.jit(lambda x: traced.append(x) or x).lower(V)
+    assert len(traced) == 1
+    assert lowered.compile()(V).tolist() == V.tolist() and len(traced) == 1
+    with pytest.raises(lw.errors.TracerBoolConversionError):
+        lw.jit(bool).lower(1.0)
+
+
+def test_a_callable_objects_attributes_hide_no_method():
+    class Floor:
+        def __init__(self, lower):
+            self.lower = lower
+
+        def __call__(self, x):
+            return np.maximum(x, self.lower)
+
+    assert lw.jit(Floor(2.0)).lower(1.0).compile()(1.0) == 2
