@@ -64,6 +64,21 @@ static void open_registered(PyObject *object, PyObject *entry, level *node) {
     Py_DECREF(pair);
 }
 
+/* NumPy's strings and integers find the same items in a dict as Python's do, so they must sort and match as
+ * those. */
+static PyObject *plain_keys(PyObject *dict) {
+    PyObject *keys = PyDict_Keys(dict);
+    for (Py_ssize_t i = 0; keys && i < PyList_Size(keys); i++) {
+        PyObject *key = PyList_GetItem(keys, i);
+        if (PyUnicode_CheckExact(key) || !is_numpy_scalar(key) ||
+            !(PyUnicode_Check(key) || PyIndex_Check(key)))
+            continue;
+        PyObject *plain = PyObject_CallMethod(key, "item", NULL);
+        if (!plain || PyList_SetItem(keys, i, plain) < 0) Py_CLEAR(keys);
+    }
+    return keys;
+}
+
 /* False for a leaf. A failure leaves an exception set. */
 static bool open_container(PyObject *object, level *node) {
     PyObject *type = (PyObject *)Py_TYPE(object), *entry;
@@ -73,7 +88,7 @@ static bool open_container(PyObject *object, level *node) {
         *node = (level){.kind = LW_LIST, .children = PyList_AsTuple(object)};
     } else if (PyDict_CheckExact(object)) {
         *node = (level){.kind = LW_DICT, .children = freeze(PyDict_Values(object))};
-        if (node->children) node->keys = freeze(PyDict_Keys(object));
+        if (node->children) node->keys = freeze(plain_keys(object));
     } else if ((entry = PyDict_GetItem(node_registry, type))) {
         *node = (level){.kind = LW_NODE};
         open_registered(object, entry, node);

@@ -176,3 +176,11 @@ def test_an_endless_or_very_deep_tree_is_an_error(use):
 def test_a_list_that_changes_while_it_is_read():
     items = [[i] for i in range(50)]
     assert tree.leaves(items, is_leaf=lambda x: x is not items and items.clear()) == list(range(50))
+
+
+@pytest.mark.parametrize("keys", [["a", "b", "c"], [1, 2, 3]])
+def test_numpys_keys_sort_and_match_as_pythons(keys):
+    plain = dict(zip(keys, range(3), strict=True))
+    mixed = {keys[2]: 2, numpy.array(keys)[0]: 0, keys[1]: 1}
+    assert tree.leaves(mixed) == jax.tree.leaves(mixed)
+    assert tree.map(lambda a, b: a - b, plain, mixed) == dict.fromkeys(keys, 0)
