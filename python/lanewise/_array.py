@@ -53,6 +53,11 @@ def _tolist(self: Array) -> Any:
     return _contents(self, "tolist").tolist()
 
 
+def _tobytes(self: Array, order: Any = "C") -> bytes:
+    """The elements, as bytes."""
+    return _contents(self, "tobytes").tobytes(order)
+
+
 def _repr(self: Array) -> str:
     if self._is_traced:
         return self._text
@@ -111,6 +116,9 @@ _ATTRIBUTES: dict[str, Any] = {
     "__reduce__": _reduce,
     "item": _item,
     "tolist": _tolist,
+    "tobytes": _tobytes,
+    "itemsize": property(lambda self: self.dtype.itemsize, doc="The bytes of one element."),
+    "nbytes": property(lambda self: self.size * self.itemsize, doc="The bytes of all elements."),
     "block_until_ready": block_until_ready,
 }
 for _name, _value in _ATTRIBUTES.items():

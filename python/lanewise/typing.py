@@ -8,5 +8,6 @@ from lanewise._core import Array
 
 __all__ = ["ArrayLike", "DTypeLike"]
 
-ArrayLike: TypeAlias = Array | numpy.ndarray[Any, Any] | numpy.bool_ | numpy.number[Any] | bool | int | float
+# Bare classes, so that it serves in isinstance, as JAX's does.
+ArrayLike: TypeAlias = Array | numpy.ndarray | numpy.bool_ | numpy.number | bool | int | float
 DTypeLike: TypeAlias = str | type[Any] | numpy.dtype[Any]

@@ -49,7 +49,8 @@ CONVERSIONS = {
     "tolist": lambda x: x.tolist(),
     "iterate": list,
     "reverse": lambda x: list(reversed(x)),
-    "describe": lambda x: (x.shape, x.dtype, x.ndim, x.size, x.weak_type),
+    "describe": lambda x: (x.shape, x.dtype, x.ndim, x.size, x.weak_type, x.itemsize, x.nbytes),
+    "tobytes": lambda x: x.tobytes(),
     "hash": hash,
 }
 
@@ -288,3 +289,8 @@ def test_iterating_and_small_slices_plan_nothing(run_python):
                 assert x[index].tolist() == plain[index].tolist()
     """
     assert run_python(script, LANEWISE_DEBUG="plan") == ""
+
+
+def test_array_like_serves_in_isinstance():
+    assert all(isinstance(x, lw.typing.ArrayLike) for x in [*SAMPLES, np.ones(1)])
+    assert not isinstance([1], lw.typing.ArrayLike)
