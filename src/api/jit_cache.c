@@ -65,7 +65,7 @@ jit_entry *jit_entry_new(const signature *key, const graph *g, value result, val
     entry->captured = entry_hold(entry, captured);
     entry->graph = arena_hold(&entry->memory, g);
     /* Shared, so that a jit which is made anew for each call still gets hot and reaches native code. */
-    entry->program = arena_hold(&entry->memory, program_cached(g));
+    entry->program = arena_hold(&entry->memory, program_for_jit(g));
     if (expr_guard_count(g->sizes)) entry->guards = expr_precompute(&entry->memory, g->sizes, NULL, 0);
     return entry;
 }

@@ -11,15 +11,15 @@ typedef struct program program;
 program *program_new(const graph *g);
 const graph *program_graph(const program *p);
 
-/* The program of an equal graph, from a bounded cache that the whole process shares. */
-program *program_cached(const graph *g);
+/* A new program, or that of an equal graph among the last few that were asked for. */
+program *program_for_jit(const graph *g);
 void program_cache_clear(void);
 
 /* The inputs must fit the graph's input types and guards. The outputs belong to scratch(), and none of them
  * borrows. A long run pauses the host. */
 void program_run(program *p, array *const *inputs, array **outputs);
 
-/* The same for a graph that has no program of its own. */
+/* The same for a graph that has no program of its own, through a bounded cache that the process shares. */
 void program_run_graph(const graph *g, array *const *inputs, array **outputs);
 
 /* Waits for the native code that these inputs' shapes need. */

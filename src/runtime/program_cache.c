@@ -7,7 +7,10 @@
 #include "graph/builder.h"
 #include "runtime/program.h"
 
-enum { SETS = 256, WAYS = 4, MOST_NODES = 1 << 19, LARGEST_COPIED = 1 << 14 /* elements */ };
+/* jit has few sets, and its own: its programs should not long outlive their functions, or evict the others.
+ */
+enum { EAGER_SETS = 256, JIT_SETS = 8, SETS = EAGER_SETS + JIT_SETS };
+enum { WAYS = 4, MOST_NODES = 1 << 19, LARGEST_COPIED = 1 << 14 /* elements */ };
 
 static struct {
     pthread_mutex_t lock;
@@ -51,8 +54,8 @@ static void shrink_to(int64_t most) {
     }
 }
 
-program *program_cached(const graph *g) {
-    program **set = cache.sets[g->hash % SETS], *found = NULL;
+static program *find_or_add(program **set, const graph *g) {
+    program *found = NULL;
     lock_cache();
     for (int way = 0; !found && way < WAYS && set[way]; way++)
         if (graph_equal(program_graph(set[way]), g)) found = retain(move_to_front(set, way, set[way]));
@@ -67,6 +70,10 @@ program *program_cached(const graph *g) {
     unlock_cache();
     release(evicted);
     return made;
+}
+
+program *program_for_jit(const graph *g) {
+    return find_or_add(cache.sets[EAGER_SETS + g->hash % JIT_SETS], g);
 }
 
 void program_cache_clear(void) { shrink_to(-1); }
@@ -103,5 +110,5 @@ void program_run_graph(const graph *g, array *const *inputs, array **outputs) {
     if (slice)
         outputs[0] = copy_slice(slice, inputs[0], g->nodes[g->outputs[0]].type);
     else
-        program_run(program_cached(g), inputs, outputs);
+        program_run(find_or_add(cache.sets[g->hash % EAGER_SETS], g), inputs, outputs);
 }
