@@ -71,11 +71,12 @@ static node remainder_of(builder *b, primitive op, node x, node y) {
     return build_binary(b, op, x, y);
 }
 
-/* Whether a truncating division by y, which left `rest`, went up and not down. */
+/* Whether a truncating division by y, which left `rest`, went up and not down. As in JAX, one by 0 did. */
 static node rounded_up(builder *b, node rest, node y) {
-    node signs_differ =
-        build_binary(b, OP_ne, with_constant(b, OP_lt, rest, 0), with_constant(b, OP_lt, y, 0));
-    return build_binary(b, OP_and, signs_differ, with_constant(b, OP_ne, rest, 0));
+    node zero = constant_like(b, y, 0);
+    node below = build_binary(b, OP_and, build_binary(b, OP_lt, rest, zero), build_binary(b, OP_le, zero, y));
+    node above = build_binary(b, OP_and, build_binary(b, OP_lt, zero, rest), build_binary(b, OP_le, y, zero));
+    return build_binary(b, OP_or, below, above);
 }
 
 static node modulo(builder *b, primitive op, node x, node y) {
