@@ -136,7 +136,8 @@ TEST(scopes_that_cannot_be_opened_fail_and_close_in_order) {
     lw_scope outermost = lw_enter();
     lw_value early = lw_int(1);
     atomic_store(&made, 0);
-    first_failure = 0, keeps_failing = true;
+    first_failure = 0;
+    keeps_failing = true;
     lw_scope last = {0};
     while (!atomic_load(&made)) last = lw_enter();
     lw_scope inside = lw_enter();
