@@ -120,7 +120,7 @@ static void join_samples(network *n, int *memory, int length, const int *element
 /* Moves `count` vectors of the array, from `j` on: a square tile, or all of a short sample. */
 static void move_vectors(network *n, bool drain, int count) {
     const char *places[2][LANE_BLOCK];
-    int given[LANE_BLOCK] = {0}, moved[LANE_BLOCK];
+    int given[LANE_BLOCK] = {0}, moved[LANE_BLOCK] = {0};
     bool square = count == n->width;
     for (int i = 0; i < count; i++) {
         places[0][i] =
