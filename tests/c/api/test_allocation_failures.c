@@ -80,7 +80,7 @@ TEST(jit_of_vmap_of_grad) { fail_each_allocation(gradients, "[[ 6. 12.]]"); }
 
 static lw_value largest_deviation(lw_value xs) { return lw_max(lw_sub(xs, lw_mean(xs))); }
 
-/* Two kernels, which workers compile at once, and lanes enough for several tasks and a recycled buffer. */
+/* Several kernels, which workers compile at once, and lanes enough for threads and a recycled buffer. */
 static lw_value large_reductions(void) {
     enum { LANES = 200001 };
     static double xs[LANES];
