@@ -22,7 +22,7 @@ static inline void set_element(array *a, int64_t index, double value) {
 }
 
 static inline array *array_of(type t, const double *elements) {
-    int64_t shape[MAX_RANK];
+    int64_t shape[MAX_RANK] = {0};
     for (int axis = 0; axis < t.rank; axis++) shape[axis] = t.shape[axis].value;
     array *a = array_new(t.dtype, t.weak, t.rank, shape);
     // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the size follows from the type
