@@ -88,8 +88,8 @@ static int choose_groups(const kernel *k, const layout *l) {
     for (kvalue v = 0; v < k->count; v++) weight += weight_of(&k->instructions[v]);
     double ratio = k->single ? 0 : latency_ratio(k);
     int groups = 1;
-    while (groups < MOST_GROUPS && ratio > 1.5 * groups && 2 * groups * weight <= INTERLEAVED_WEIGHT &&
-           2 * groups * l->group_bytes <= INTERLEAVED_BYTES)
+    while (groups < MOST_GROUPS && ratio > 0.9 * groups * groups &&
+           2 * groups * weight <= INTERLEAVED_WEIGHT && 2 * groups * l->group_bytes <= INTERLEAVED_BYTES)
         groups *= 2;
     return groups;
 }
