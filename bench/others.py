@@ -6,7 +6,7 @@ python compare.py --suite others
 from typing import Any
 
 import numpy
-from workloads import Workload, uniform
+from workloads import Workload, mlp_parts, uniform
 
 F32, F64 = numpy.float32, numpy.float64
 
@@ -148,6 +148,34 @@ def affine(lib: Any, batch: int = 1 << 19) -> Workload:
     return lib.vmap(move, in_axes=(None, None, 0)), args
 
 
+def diffusion(lib: Any, batch: int = 1 << 13) -> Workload:
+    """Gradient through ten steps of a stencil on 64 points. Slices and concatenation. float32."""
+    np = lib.numpy
+
+    def energy(u):
+        for _ in range(10):
+            u = np.concatenate([u[:1], u[1:-1] + 0.2 * (u[2:] - 2 * u[1:-1] + u[:-2]), u[-1:]])
+        return np.sum(u * u)
+
+    return lib.vmap(lib.grad(energy)), (uniform(0, (batch, 64), -1, 1, F32),)
+
+
+def regression(lib: Any, batch: int = 1 << 15) -> Workload:
+    """Gradient of a logistic regression's mean loss on 64 features. Bound by reading them. float32."""
+    np = lib.numpy
+    loss = lambda w, x, y: np.log1p(np.exp(-y * np.dot(w, x)))
+    mean_loss = lambda w, xs, ys: np.mean(lib.vmap(loss, in_axes=(None, 0, 0))(w, xs, ys))
+    shapes = (64,), (batch, 64), (batch,)
+    return lib.grad(mean_loss), tuple(uniform(i, shape, -1, 1, F32) for i, shape in enumerate(shapes))
+
+
+def network(lib: Any, batch: int = 1 << 14) -> Workload:
+    """Gradient of a small network's mean loss. Bound by products with shared weights. float32."""
+    loss, args = mlp_parts(lib, batch, [8, 16, 16, 1])
+    mean_loss = lambda *args: lib.numpy.mean(lib.vmap(loss, in_axes=(None, 0, 0))(*args))
+    return lib.grad(mean_loss), args
+
+
 WORKLOADS = {
     f.__name__: f
     for f in (
@@ -162,6 +190,9 @@ WORKLOADS = {
         pairs,
         curvature,
         affine,
+        diffusion,
+        regression,
+        network,
     )
 }
 

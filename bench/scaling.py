@@ -23,6 +23,7 @@ SWEPT: dict[str, Callable[[Any], Any]] = {
     "pointwise": lambda x: np.sum(np.tanh(x) * np.exp(-x * x)),
     "softmax": lambda x: np.log(np.sum(np.exp(x - np.mean(x)))),
     "stencil": lambda x: np.sum(np.sqrt(1.0 + (x[1:] - x[:-1]) ** 2)),
+    "rolled": lambda x: np.sum((x * np.concatenate([x[1:], x[:1]]) + x) ** 2) * np.sum(x),
     "points": lambda x: np.sum(np.sqrt(1.0 + np.sum(x.reshape(-1, 2) ** 2, axis=1))),
 }
 
