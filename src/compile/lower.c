@@ -2,13 +2,20 @@
  * each loop into an index: into plain values, an array in scratch, a table or a port. */
 #include "compile/lower.h"
 
+#include <limits.h>
+
 #include "base/target.h"
 #include "compile/elements.h"
 
 enum {
-    MOST_INSTRUCTIONS = 6000, /* past this, code is slow to compile and no longer stays in the CPU's caches */
-    MOST_TRIED = 400000,      /* unrolled elements that are worth visiting to see how many fold away */
-    LONG_FLOAT_SUM = 4096,    /* a float32 loop with more terms adds them in float64 */
+    /* Past about this many instructions, loops run faster, since their code stays in the CPU's caches. They
+     * cannot skip the zeros of a basis, though, so a kernel with one may be longer. */
+    MOST_INSTRUCTIONS = 2000,
+    MOST_SPARSE_INSTRUCTIONS = 6000,
+    /* Unrolled elements that are worth visiting to see how many fold away: in all, and for each statement. */
+    MOST_TRIED = 400000,
+    TRIED_EACH = 32,
+    LONG_FLOAT_SUM = 4096, /* a float32 loop with more terms adds them in float64 */
     SHORT_RUN = 8
 };
 
@@ -387,30 +394,42 @@ static bool is_sparse(const planner *p, fused group) {
     return false;
 }
 
-/* Unrolls as much as the budget allows. An attempt is bounded, so the time stays linear in the statements. */
+static emitter *emit_nest(const planner *p, holding *holdings, const nest *root, int64_t first_lane) {
+    emitter *e = NEW(scratch(), emitter, 1);
+    e->planner = e->outside.planner = p;
+    e->holdings = holdings;
+    e->builder = e->outside.builder = kbuilder_new(root->group.axes[0] == NO_AXIS, current_target()->has_fma);
+    e->widths[LANES] = 1;
+    e->segment_starts[LANES] = first_lane;
+    survey_inputs(&e->outside, root->group);
+    emit_body(e, root);
+    return e;
+}
+
+/* Unrolls as much as the budget allows. If nothing fits it, the shortest code wins, which is not always the
+ * one with the most loops. Each attempt is bounded, so the time stays linear in the statements. */
 static lowered lower_range(planner *p, holding *holdings, fused group, int64_t first, expr lanes) {
     static const unrolling attempts[] = {{128, 1 << 14}, {16, 1 << 12}, {8, 256}, {4, 64}};
-    bool single = group.axes[0] == NO_AXIS;
-    for (int attempt = is_sparse(p, group) ? 0 : 1;; attempt++) {
+    bool sparse = is_sparse(p, group);
+    int budget = sparse ? MOST_SPARSE_INSTRUCTIONS : MOST_INSTRUCTIONS, least = INT_MAX;
+    const emitter *best = NULL;
+    const kernel *made = NULL;
+    for (int attempt = sparse ? 0 : 1; attempt < COUNT_OF(attempts) && least > budget; attempt++) {
         const nest *root = nest_kernel(p, group, attempts[attempt]);
         while (attempt + 1 < COUNT_OF(attempts) && unrolls_within(p, group, attempts[attempt + 1])) attempt++;
-        bool last = attempt + 1 == COUNT_OF(attempts);
-        if (!last && nest_cost(p, root) > MOST_TRIED) continue;
-        kbuilder *b = kbuilder_new(single, current_target()->has_fma);
-        emitter e = {p,
-                     holdings,
-                     b,
-                     .outside = {.planner = p, .builder = b},
-                     .widths[LANES] = 1,
-                     .segment_starts[LANES] = first};
-        survey_inputs(&e.outside, group);
-        emit_body(&e, root);
-        if (!last && k_count(b) > 8 * MOST_INSTRUCTIONS) continue;
-        const kernel *made = kbuilder_finish(b);
-        if (!last && made->count > MOST_INSTRUCTIONS) continue;
-        return (lowered){made, lanes, e.outside.gateways.items, e.outside.parameters.count,
-                         e.outside.parameters.items};
+        if (attempt + 1 < COUNT_OF(attempts) &&
+            nest_cost(p, root) > MOST_TRIED + (double)TRIED_EACH * group.count)
+            continue;
+        const emitter *e = emit_nest(p, holdings, root, first);
+        /* Finishing drops dead code, but takes too long to spend on what cannot fit. */
+        int count = k_count(e->builder);
+        const kernel *finished = count <= 8 * budget ? kbuilder_finish(e->builder) : NULL;
+        if (finished) count = finished->count;
+        if (count < least) least = count, best = e, made = finished;
     }
+    ENSURE(best);
+    return (lowered){made ? made : kbuilder_finish(best->builder), lanes, best->outside.gateways.items,
+                     best->outside.parameters.count, best->outside.parameters.items};
 }
 
 void lower_group(planner *p, holding *holdings, fused group, lowered_list *made) {
