@@ -34,6 +34,7 @@ bool divide_segments(segments *parts, const statement *s, int axis) {
 void find_segmented_axes(statements *all) {
     LIST(segments) by_extent = {0};
     table index = {0};
+    if (!all->list.count) return; /* the list has no array to point into */
     for (statement *s = all->list.items; s < all->list.items + all->list.count; s++)
         for (int axis = 0; axis < s->rank; axis++) {
             if (!is_cut(s, axis) || !expr_is_constant(s->extents[axis])) continue;
