@@ -58,9 +58,9 @@ format: $(VENV)/lint.installed
 
 bench: $(VENV)/test.installed
 	$(BIN)/pip install --quiet --target build/bench --upgrade --no-deps .
-	PYTHONPATH=build/bench $(BIN)/python bench/compare.py greeks arm stiffness rows clipped train
-	PYTHONPATH=build/bench $(BIN)/python bench/compare.py --suite others
-	PYTHONPATH=build/bench $(BIN)/python bench/scaling.py
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py greeks arm stiffness rows clipped train
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite others
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/scaling.py
 
 # Installs the dependencies and one extra of pyproject.toml, but not lanewise itself.
 $(VENV)/%.installed: pyproject.toml

@@ -59,11 +59,13 @@ def copy() -> None:
 
 
 PEAK = """
-import resource, sys, numpy, lanewise as lw, {suite}
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+import pathlib, re, numpy, lanewise as lw, {suite}
+own = pathlib.Path("/proc/self")
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", (own / "status").read_text())[1]) * 1024
 function, args = {suite}.build("{name}", lw, batch=8)
 grow = lambda x: numpy.resize(x[:1], ({batch}, *x.shape[1:])) if x.shape[0] == 8 else x
 args = lw.tree.map(grow, args)
+(own / "clear_refs").write_text("5")  # forgets the peak so far
 before = peak()
 results = lw.tree.leaves(function(*args))
 print(peak() - before - sum(numpy.asarray(x).nbytes for x in results))
