@@ -128,11 +128,18 @@ static double merit_in(const statement *s, int axis) {
 
 static bool is_long(expr extent) { return !expr_is_constant(extent) || extent.value >= SHORTEST_LANES; }
 
+/* All pairs of a vector's elements have two axes of one class, and a loop can take only one of them. */
+static bool is_first_of_class(const statement *s, int axis) {
+    for (int earlier = 0; earlier < axis; earlier++)
+        if (s->classes[earlier] == s->classes[axis]) return false;
+    return true;
+}
+
 static void rank_axes(const statement *s, axis_class *classes) {
     bool needs_short_axis = statement_work(s) >= LARGE_STATEMENT;
     for (int axis = 0; axis < s->depth; axis++) needs_short_axis &= !is_long(s->extents[axis]);
     for (int axis = 0; axis < s->depth; axis++) {
-        classes[s->classes[axis]].merit += merit_in(s, axis);
+        if (is_first_of_class(s, axis)) classes[s->classes[axis]].merit += merit_in(s, axis);
         if (is_cut(s, axis)) continue;
         classes[s->classes[axis]].suits_lanes |= needs_short_axis || is_long(s->extents[axis]);
     }

@@ -141,3 +141,10 @@ def test_a_long_concatenation_and_its_transpose_run_along_lanes(shape, axis):
     weights, step = RNG.normal(size=found.shape), 1e-6 * RNG.normal(size=shape)
     change = numpy.sum(weights * (f(numpy, x + step) - f(numpy, x - step))) / 2
     numpy.testing.assert_allclose(numpy.vdot(pullback(weights)[0], step), change, rtol=1e-6)
+
+
+def test_all_pairs_within_a_sample_leave_the_lanes_to_the_batch():
+    energy = lambda x: np.log(np.sum(np.exp(x[:, None] * x)))
+    f = lw.grad(lambda xs: np.mean(lw.vmap(energy)(xs)))
+    text = plan(f, numpy.ones((1000, 70)))
+    assert lanes(text) == [1000] and temporary_bytes(text) == 0
