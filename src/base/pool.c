@@ -91,17 +91,22 @@ static void forget_workers(void) {
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_workers); }
 
-/* Signals are the host's to handle, on its own threads. */
-static void start_workers(int wanted) {
+bool start_thread(void *(*body)(void *), void *argument) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (pthread_t thread; pool.started < wanted; pool.started++) {
-        void *number = (void *)(intptr_t)(pool.started + 1); // NOLINT(performance-no-int-to-ptr)
-        if (pthread_create(&thread, NULL, serve, number)) break;
-        pthread_detach(thread);
-    }
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started) pthread_detach(thread);
+    return started;
+}
+
+static void start_workers(int wanted) {
+    for (; pool.started < wanted; pool.started++) {
+        void *number = (void *)(intptr_t)(pool.started + 1); // NOLINT(performance-no-int-to-ptr)
+        if (!start_thread(serve, number)) break;
+    }
 }
 
 void pool_run(int count, int workers, pool_task *task, void *context) {

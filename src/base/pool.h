@@ -2,6 +2,8 @@
 #ifndef LW_BASE_POOL_H
 #define LW_BASE_POOL_H
 
+#include <stdbool.h>
+
 /* `worker` is below the `workers` given to pool_run, and no two tasks run at once with the same one. */
 typedef void pool_task(void *context, int index, int worker);
 
@@ -9,5 +11,8 @@ typedef void pool_task(void *context, int index, int worker);
  * done. Tasks must not fail. If the pool is busy or cannot start, the caller runs them all. Each task runs
  * in the default floating-point mode, and the caller's mode is restored. */
 void pool_run(int count, int workers, pool_task *task, void *context);
+
+/* Starts a detached thread that blocks every signal, since those are meant for the host's threads. */
+bool start_thread(void *(*body)(void *), void *argument);
 
 #endif

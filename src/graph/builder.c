@@ -38,8 +38,6 @@ builder *builder_new(void) {
     return b;
 }
 
-int builder_count(const builder *b) { return b->entries.count; }
-
 expr_pool *builder_sizes(const builder *b) { return b->sizes; }
 
 const node_data *data_of(const builder *b, node n) {

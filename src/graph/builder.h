@@ -12,7 +12,6 @@
 typedef struct builder builder;
 
 builder *builder_new(void);
-int builder_count(const builder *b);
 expr_pool *builder_sizes(const builder *b); /* NULL until it meets a symbol */
 
 /* These stay valid for as long as the builder. */

@@ -2,7 +2,6 @@
 #include "runtime/executable.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "backend/c/native.h"
@@ -182,18 +181,6 @@ static void *work_in_background(void *unused) {
     return unused;
 }
 
-/* The thread blocks every signal, since they are meant for the host's threads. */
-static bool start_background(void) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, work_in_background, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started) pthread_detach(thread);
-    return started;
-}
-
 static effort effort_earned(const executable *code, int64_t spent) {
     effort level = EFFORT_COMPILER;
     while (level > EFFORT_NONE &&
@@ -205,7 +192,7 @@ static effort effort_earned(const executable *code, int64_t spent) {
 static void count_interpreting(executable *code, int64_t elapsed) {
     effort earned = effort_earned(code, atomic_fetch_add(&code->interpreted_nanoseconds, elapsed) + elapsed);
     if (earned <= code->wanted || pthread_mutex_trylock(&lock) != 0) return; /* the next run will ask */
-    if (!background_running) background_running = start_background();
+    if (!background_running) background_running = start_thread(work_in_background, NULL);
     if (background_running)
         code->wanted = MAX(code->wanted, earned);
     else

@@ -27,8 +27,6 @@ typedef struct running {
     scalar *totals; /* `slots` for each task */
 } running;
 
-static int64_t round_up(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
-
 static size_t whole_lines(int64_t count, size_t size) {
     return (size_t)round_up(count * (int64_t)size, SCRATCH_ALIGNMENT);
 }

@@ -27,8 +27,6 @@ struct interpreter {
     int64_t tile;
 };
 
-static int64_t round_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
-
 static const vector_steps *steps_for(const target *cpu) {
 #ifdef __x86_64__
     if (cpu->isa == ISA_AVX512) return &avx512_steps;
