@@ -94,6 +94,11 @@ static kvalue pointwise(kbuilder *b, const statement *s, const kvalue *x) {
 #define SHAPE SOURCE
 #define CONTRACT SOURCE
 #define COLLECTIVE SOURCE
+#define INDEX SOURCE
+#define TUPLE SOURCE
+#define CONTROL SOURCE
+#define CALL SOURCE
+#define LINALG SOURCE
 #define OP(name, family, arity, kinds, derivative) family(name, arity)
     switch (s->op) {
 #include "graph/primitives.def"

@@ -47,13 +47,16 @@ const node_data *data_of(const builder *b, node n) {
 
 type type_of(const builder *b, node n) { return data_of(b, n)->type; }
 
+static void note_pool(builder *b, entry *e, expr_pool *pool) {
+    if (!b->sizes) b->sizes = arena_hold(&b->memory, pool);
+    ENSURE(pool == b->sizes);
+    e->symbolic = true;
+}
+
 static void note_sizes(builder *b, entry *e, const expr *sizes, int count) {
     for (int i = 0; i < count; i++) {
         e->hash = hash_mix(e->hash, expr_hash(sizes[i]));
-        if (expr_is_constant(sizes[i])) continue;
-        if (!b->sizes) b->sizes = arena_hold(&b->memory, expr_pool_of(sizes[i]));
-        ENSURE(expr_pool_of(sizes[i]) == b->sizes);
-        e->symbolic = true;
+        if (!expr_is_constant(sizes[i])) note_pool(b, e, expr_pool_of(sizes[i]));
     }
 }
 
@@ -71,6 +74,20 @@ static void copy_parts(arena *memory, node_data *n, const node_data *first) {
         n->type.shape = COPY(memory, n->type.shape, n->type.rank);
     n->parameters = n->parameter_count ? COPY(memory, n->parameters, n->parameter_count) : NULL;
     n->data = n->data_size ? arena_copy(memory, n->data, n->data_size, 1) : NULL;
+    type *results = n->result_count ? COPY(memory, n->results, n->result_count) : NULL;
+    for (int i = 0; i < n->result_count; i++)
+        results[i].shape = COPY(memory, results[i].shape, results[i].rank);
+    n->results = results;
+    n->bodies = n->body_count ? arena_copy(memory, n->bodies, (size_t)n->body_count, sizeof(graph *)) : NULL;
+    for (int i = 0; i < n->body_count; i++) arena_hold(memory, n->bodies[i]);
+}
+
+static void note_compound(builder *b, entry *e, const node_data *n) {
+    for (int i = 0; i < n->result_count; i++) note_sizes(b, e, n->results[i].shape, n->results[i].rank);
+    for (int i = 0; i < n->body_count; i++) {
+        e->hash = hash_mix(e->hash, n->bodies[i]->hash);
+        if (n->bodies[i]->sizes) note_pool(b, e, n->bodies[i]->sizes);
+    }
 }
 
 static node intern(builder *b, const node_data *n) {
@@ -78,6 +95,7 @@ static node intern(builder *b, const node_data *n) {
     e.hash = hash_mix(0, (uint64_t)(n->op << 16 | n->type.dtype << 8 | n->type.rank << 1 | n->type.weak));
     note_sizes(b, &e, n->type.shape, n->type.rank);
     note_sizes(b, &e, n->parameters, n->parameter_count);
+    note_compound(b, &e, n);
     if (n->data_size) e.hash = hash_bytes(e.hash, n->data, n->data_size);
     uint64_t hash = hash_nodes(e.hash, n->operands, n->operand_count);
     TABLE_EACH (i, &b->index, hash) {
@@ -168,6 +186,11 @@ graph *builder_finish(builder *b, const node *outputs, int count) {
         copy_parts(&g->memory, n, n->operand_count ? &nodes[n->operands[0]] : NULL);
         if (e->symbolic && !g->sizes) g->sizes = arena_hold(&g->memory, b->sizes);
         g->hash = hash_nodes(hash_mix(g->hash, e->hash), n->operands, n->operand_count);
+        g->families |= 1U << primitives[n->op].family;
+        for (int k = 0; k < n->body_count; k++) {
+            g->families |= n->bodies[k]->families;
+            g->nesting = MAX(g->nesting, n->bodies[k]->nesting + 1);
+        }
     }
     g->nodes = nodes;
     g->node_count = numbers.count;

@@ -70,6 +70,10 @@ node build_embed(builder *b, type t, const node *pieces, int count,
 node build_contract(builder *b, node x, const int *x_labels, node y, const int *y_labels, int rank);
 node build_collective(builder *b, primitive op, node x, const char *axis_name); /* NO_NODE for axis_index */
 
+/* `starts` has one for each axis of x. `op` is dynamic_set or dynamic_add. */
+node build_dynamic_slice(builder *b, node x, const node *starts, const expr *shape);
+node build_dynamic_update(builder *b, primitive op, node x, node update, const node *starts);
+
 /* A node of another graph or builder, made again over new operands of the same shapes and dtypes. A pointwise
  * node, a conversion or a collective takes any shape. */
 node build_like(builder *b, const node_data *model, const node *operands);
@@ -80,5 +84,11 @@ node build_copy(builder *b, const node_data *model, const node *copies);
 /* Copies a graph in, over the given inputs. If its symbols are of another pool, they take the inputs'
  * extents, and its guards must hold for those. */
 void build_inline(builder *b, const graph *g, const node *inputs, node *outputs);
+
+/* Copies in a graph whose symbols stay as they are, as a body's do. The outputs are in scratch(). */
+node *build_body(builder *b, const graph *body, const node *inputs);
+
+/* The graph with values[i] in place of its pool's symbol i. Its guards are left behind. */
+const graph *graph_with_sizes(const graph *g, const expr *values);
 
 #endif

@@ -279,7 +279,40 @@ static node fold_zero(builder *b, const node_data *n) {
     return NO_NODE;
 }
 
+/* The window's ranges, if all that decides them is known. */
+static bool known_window(const builder *b, const node_data *n, type window, axis_range *ranges) {
+    type whole = type_of(b, n->operands[0]);
+    for (int axis = 0; axis < whole.rank; axis++) {
+        node start = n->operands[n->operand_count - whole.rank + axis];
+        expr last = expr_sub(whole.shape[axis], window.shape[axis]);
+        scalar given = 0;
+        if (!expr_is(last, 0) && !is_splat(b, start, &given)) return false;
+        int64_t wanted = (int64_t)scalar_cast(LW_I64, type_of(b, start).dtype, given);
+        ranges[axis] =
+            (axis_range){wanted <= 0 ? expr_int(0) : expr_min(expr_int(wanted), last), window.shape[axis], 1};
+    }
+    return true;
+}
+
+static node fold_dynamic_slice(builder *b, const node_data *n) {
+    node element = filler(b, n->operands[0]);
+    axis_range ranges[MAX_RANK];
+    if (element != NO_NODE) return build_broadcast(b, element, n->type.rank, n->type.shape, NULL);
+    if (expr_is(type_size(n->type), 0)) return build_zero(b, n->type);
+    return known_window(b, n, n->type, ranges) ? build_slice(b, n->operands[0], ranges) : NO_NODE;
+}
+
+static node fold_dynamic_update(builder *b, const node_data *n) {
+    node x = n->operands[0], update = n->operands[1];
+    bool adds = n->op == OP_dynamic_add;
+    if (expr_is(type_size(type_of(b, update)), 0) || (is_zero(b, update) && (adds || is_zero(b, x))))
+        return build_retype(b, x, n->type);
+    if (!shape_same(type_of(b, update), n->type)) return NO_NODE;
+    return build_retype(b, adds ? build_binary(b, OP_add, x, update) : update, n->type);
+}
+
 node fold(builder *b, const node_data *n) {
+    if (primitives[n->op].family == FAMILY_CONTROL) return fold_control(b, n);
     if (primitives[n->op].family == FAMILY_POINTWISE) return fold_pointwise(b, n);
     if (primitives[n->op].family == FAMILY_REDUCE && expr_is(n->parameters[0], 0)) return n->operands[0];
     switch (n->op) {
@@ -294,6 +327,9 @@ node fold(builder *b, const node_data *n) {
     case OP_slice: return fold_view(b, n, fold_slice);
     case OP_concatenate: return fold_concatenate(b, n);
     case OP_embed: return fold_embed(b, n);
+    case OP_dynamic_slice: return fold_dynamic_slice(b, n);
+    case OP_dynamic_set:
+    case OP_dynamic_add: return fold_dynamic_update(b, n);
     case OP_reduce_sum:
     case OP_contract:
     case OP_psum: return fold_zero(b, n);

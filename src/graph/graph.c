@@ -21,6 +21,19 @@ static bool sizes_alike(const expr *a, const expr *b, int count) {
     return true;
 }
 
+static bool compounds_equal(const node_data *a, const node_data *b) {
+    if (a->body_count != b->body_count || a->result_count != b->result_count) return false;
+    for (int i = 0; i < a->result_count; i++) {
+        type x = a->results[i], y = b->results[i];
+        if (x.dtype != y.dtype || x.weak != y.weak || x.rank != y.rank ||
+            !sizes_alike(x.shape, y.shape, x.rank))
+            return false;
+    }
+    for (int i = 0; i < a->body_count; i++)
+        if (!graph_equal(a->bodies[i], b->bodies[i])) return false;
+    return true;
+}
+
 bool node_equal(const node_data *a, const node_data *b) {
     if (a->op != b->op || a->operand_count != b->operand_count || a->parameter_count != b->parameter_count ||
         a->data_size != b->data_size || a->type.weak != b->type.weak || a->type.dtype != b->type.dtype ||
@@ -29,7 +42,7 @@ bool node_equal(const node_data *a, const node_data *b) {
     return sizes_alike(a->type.shape, b->type.shape, a->type.rank) &&
            sizes_alike(a->parameters, b->parameters, a->parameter_count) &&
            nodes_same(a->operands, b->operands, a->operand_count) &&
-           (!a->data_size || !memcmp(a->data, b->data, a->data_size));
+           (!a->data_size || !memcmp(a->data, b->data, a->data_size)) && compounds_equal(a, b);
 }
 
 bool graph_equal(const graph *a, const graph *b) {
@@ -68,6 +81,9 @@ void graph_verify(const graph *g) {
         type inferred = infer_type(n, operands.items, room);
         ENSURE(type_same(inferred, n->type) && inferred.weak == n->type.weak);
         ENSURE(n->op != OP_input || expr_is(n->parameters[0], i));
+        ENSURE(n->op != OP_tuple);
+        for (int k = 0; k < n->operand_count; k++)
+            ENSURE(is_compound(g->nodes[n->operands[k]].op) == (n->op == OP_result));
     }
     for (node i = g->input_count; i < g->node_count; i++) ENSURE(needed[i]);
 }

@@ -19,7 +19,13 @@ typedef enum primitive_family {
     FAMILY_REDUCE,
     FAMILY_SHAPE,
     FAMILY_CONTRACT,
-    FAMILY_COLLECTIVE /* over a named mapped axis; batching that axis removes it */
+    FAMILY_COLLECTIVE, /* over a named mapped axis; batching that axis removes it */
+    FAMILY_INDEX,      /* reads or updates a window whose position is data */
+    FAMILY_TUPLE,      /* gives the results of a compound node */
+    /* The rest are compound: they have any number of results. See control.h. */
+    FAMILY_CONTROL,
+    FAMILY_CALL, /* of a function with derivative rules of its own */
+    FAMILY_LINALG
 } primitive_family;
 
 typedef struct primitive_traits {
@@ -65,6 +71,9 @@ enum { NO_NODE = -1 };
  *                rank is that result axis. The others follow without gaps, are in both operands, and are
  *                summed over. No label is twice in one operand.
  *   collectives  none; `data` holds the axis's name and its terminator. axis_index is an int32 scalar.
+ *   dynamic_*    none. The operands are an array, an update unless it is a slice, and an int32 or int64
+ * scalar for each axis: the window's start, which is clamped so that the window fits. result       which
+ * result of its operand
  *
  * A surrogate has the value of its first operand and the derivative of its second, which is never computed
  * for its own sake.
@@ -78,7 +87,16 @@ typedef struct node_data {
     const expr *parameters;
     const void *data;
     size_t data_size;
+    /* Of a compound node, whose own type means nothing. */
+    int body_count, result_count;
+    const struct graph *const *bodies; /* their sizes are of the pool of the graph that holds them */
+    const type *results;
 } node_data;
+
+static inline bool is_compound(primitive op) { return primitives[op].family >= FAMILY_CONTROL; }
+
+/* Passes recur into bodies, so this bounds their use of the stack. */
+enum { MAX_NESTING = 100 };
 
 typedef struct graph {
     counted counted;
@@ -88,11 +106,19 @@ typedef struct graph {
     const node_data *nodes; /* input i is node i; each other node is needed by an output */
     const node *outputs;
     uint64_t hash;
+    int nesting;       /* of bodies within bodies; 0 if it has none */
+    unsigned families; /* of its nodes and those of all its bodies, with a bit for each */
 } graph;
+
+static inline bool has_family(const graph *g, primitive_family family) { return g->families >> family & 1; }
+static inline type output_type(const graph *g, int index) { return g->nodes[g->outputs[index]].type; }
 
 expr type_size(type t);         /* the number of elements */
 bool type_same(type a, type b); /* provably the same dtype and shape, whatever their weakness */
-const char *type_text(type t);  /* "f32[n,3]", in scratch() */
+bool type_fits(type a, type b); /* likewise, but decided by guards where it cannot be proved */
+type type_with_axis(type t, int axis, expr extent);  /* the shape is in scratch() */
+type type_without_axis(type t, int axis);            /* likewise */
+const char *type_text(type t);                       /* "f32[n,3]", in scratch() */
 const char *shape_text(int rank, const expr *shape); /* "(n, 3)", in scratch() */
 
 /* The same nodes, outputs and guards, whatever sizes the symbols were traced at. */

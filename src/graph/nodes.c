@@ -1,4 +1,5 @@
 /* Making each kind of node from plain arguments, and copying nodes and graphs. */
+#include "graph/control.h"
 #include "graph/rules.h"
 
 #include <string.h>
@@ -29,7 +30,8 @@ node build_iota(builder *b, expr extent) {
 
 static node build_general(builder *b, primitive op, type t, const node *operands, int operand_count,
                           const expr *parameters, int parameter_count) {
-    return build_node(b, (node_data){op, t, operand_count, parameter_count, operands, parameters, NULL, 0});
+    return build_node(b,
+                      (node_data){op, t, operand_count, parameter_count, operands, .parameters = parameters});
 }
 
 node build_size(builder *b, expr size) {
@@ -167,8 +169,26 @@ node build_collective(builder *b, primitive op, node x, const char *axis_name) {
                                      .data_size = strlen(axis_name) + 1});
 }
 
+static node build_indexed(builder *b, primitive op, type t, const node *arrays, int count,
+                          const node *starts) {
+    node operands[2 + MAX_RANK];
+    for (int i = 0; i < count + t.rank; i++) operands[i] = i < count ? arrays[i] : starts[i - count];
+    return build_general(b, op, t, operands, count + t.rank, NULL, 0);
+}
+
+node build_dynamic_slice(builder *b, node x, const node *starts, const expr *shape) {
+    return build_indexed(b, OP_dynamic_slice, (type){.rank = type_of(b, x).rank, .shape = shape}, &x, 1,
+                         starts);
+}
+
+node build_dynamic_update(builder *b, primitive op, node x, node update, const node *starts) {
+    ENSURE(op == OP_dynamic_set || op == OP_dynamic_add);
+    return build_indexed(b, op, type_of(b, x), (node[]){x, update}, 2, starts);
+}
+
 node build_like(builder *b, const node_data *model, const node *operands) {
     if (model->op == OP_input) return build_input(b, model->type);
+    if (model->op == OP_result) return build_result(b, operands[0], (int)model->parameters[0].value);
     node_data n = *model;
     n.operands = operands;
     return build_node(b, n);
@@ -211,14 +231,51 @@ static node check_input(const builder *b, node input, type formal) {
     return input;
 }
 
-void build_inline(builder *b, const graph *g, const node *inputs, node *outputs) {
-    const expr *values = g->sizes && g->sizes != builder_sizes(b) ? bind_symbols(b, g, inputs) : NULL;
+static type substitute_type(type t, const expr *values) {
+    t.shape = substitute_all(t.shape, t.rank, values);
+    return t;
+}
+
+static node_data substitute_node(node_data n, const expr *values) {
+    if (!values) return n;
+    n.type = substitute_type(n.type, values);
+    n.parameters = substitute_all(n.parameters, n.parameter_count, values);
+    if (!is_compound(n.op)) return n;
+    type *results = NEW(scratch(), type, n.result_count);
+    const graph **bodies = NEW(scratch(), const graph *, n.body_count);
+    for (int i = 0; i < n.result_count; i++) results[i] = substitute_type(n.results[i], values);
+    for (int i = 0; i < n.body_count; i++) bodies[i] = graph_with_sizes(n.bodies[i], values);
+    n.results = results;
+    n.bodies = bodies;
+    return n;
+}
+
+static void copy_nodes(builder *b, const graph *g, const expr *values, const node *inputs, node *outputs) {
     node *copies = NEW(scratch(), node, g->node_count);
     for (node i = 0; i < g->node_count; i++) {
-        node_data n = g->nodes[i];
-        n.type.shape = substitute_all(n.type.shape, n.type.rank, values);
-        n.parameters = substitute_all(n.parameters, n.parameter_count, values);
+        node_data n = substitute_node(g->nodes[i], values);
         copies[i] = n.op == OP_input ? check_input(b, inputs[i], n.type) : build_copy(b, &n, copies);
     }
     for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
+}
+
+void build_inline(builder *b, const graph *g, const node *inputs, node *outputs) {
+    const expr *values = g->sizes && g->sizes != builder_sizes(b) ? bind_symbols(b, g, inputs) : NULL;
+    copy_nodes(b, g, values, inputs, outputs);
+}
+
+node *build_body(builder *b, const graph *body, const node *inputs) {
+    node *outputs = NEW(scratch(), node, body->output_count);
+    copy_nodes(b, body, NULL, inputs, outputs);
+    return outputs;
+}
+
+const graph *graph_with_sizes(const graph *g, const expr *values) {
+    if (!g->sizes) return g;
+    builder *b = builder_new();
+    node *inputs = NEW(scratch(), node, g->input_count), *outputs = NEW(scratch(), node, g->output_count);
+    for (int i = 0; i < g->input_count; i++)
+        inputs[i] = build_input(b, substitute_type(g->nodes[i].type, values));
+    copy_nodes(b, g, values, inputs, outputs);
+    return builder_close(b, outputs, g->output_count);
 }

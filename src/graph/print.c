@@ -47,34 +47,42 @@ static void append_parameters(text *out, const node_data *n) {
 }
 
 static void append_definition(text *out, const graph *g, node n) {
-    append(out, "%%%d: %s", n, g->nodes[n].type.weak ? "~" : "");
+    append(out, "%%%d", n);
+    if (is_compound(g->nodes[n].op)) return;
+    append(out, ": %s", g->nodes[n].type.weak ? "~" : "");
     append_type(out, g->nodes[n].type);
 }
 
-/* A tilde marks a weak type, and braces hold parameters. */
-const char *graph_text(const graph *g) {
-    text out = {0};
-    append(&out, "graph(");
+static void append_graph(text *out, const graph *g, int indent) {
+    append(out, "%*sgraph(", indent, "");
     for (node i = 0; i < g->input_count; i++) {
-        if (i) append(&out, ", ");
-        append_definition(&out, g, i);
+        if (i) append(out, ", ");
+        append_definition(out, g, i);
     }
-    append(&out, ")\n");
-    for (int i = 0; i < expr_guard_count(g->sizes); i++)
-        append(&out, "  guard %s\n", expr_text(expr_guard_at(g->sizes, i)));
+    append(out, ")\n");
+    for (int i = 0; !indent && i < expr_guard_count(g->sizes); i++)
+        append(out, "  guard %s\n", expr_text(expr_guard_at(g->sizes, i)));
     for (node i = g->input_count; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
-        append(&out, "  ");
-        append_definition(&out, g, i);
-        append(&out, " = %s", primitives[n->op].name);
-        for (int k = 0; k < n->operand_count; k++) append(&out, "%s %%%d", k ? "," : "", n->operands[k]);
-        if (n->parameter_count) append_parameters(&out, n);
-        if (n->op == OP_constant) append_elements(&out, n);
-        if (primitives[n->op].family == FAMILY_COLLECTIVE) append(&out, " {%s}", (const char *)n->data);
-        append(&out, "\n");
+        append(out, "%*s  ", indent, "");
+        append_definition(out, g, i);
+        append(out, " = %s", primitives[n->op].name);
+        for (int k = 0; k < n->operand_count; k++) append(out, "%s %%%d", k ? "," : "", n->operands[k]);
+        if (n->parameter_count) append_parameters(out, n);
+        if (n->op == OP_constant) append_elements(out, n);
+        if (primitives[n->op].family == FAMILY_COLLECTIVE) append(out, " {%s}", (const char *)n->data);
+        append(out, "\n");
+        for (int k = 0; k < n->body_count; k++) append_graph(out, n->bodies[k], indent + 4);
     }
-    append(&out, "  return");
-    for (int i = 0; i < g->output_count; i++) append(&out, "%s %%%d", i ? "," : "", g->outputs[i]);
-    append(&out, "\n");
+    append(out, "%*s  return", indent, "");
+    for (int i = 0; i < g->output_count; i++) append(out, "%s %%%d", i ? "," : "", g->outputs[i]);
+    append(out, "\n");
+}
+
+/* A tilde marks a weak type, and braces hold parameters. A node's bodies follow it, with numbers of their
+ * own. */
+const char *graph_text(const graph *g) {
+    text out = {0};
+    append_graph(&out, g, 0);
     return text_string(&out);
 }

@@ -17,5 +17,6 @@ node build_node(builder *b, node_data n);
 
 /* A simpler node of the same value and type as a checked one, or NO_NODE. */
 node fold(builder *b, const node_data *n);
+node fold_control(builder *b, const node_data *n); /* a tuple */
 
 #endif

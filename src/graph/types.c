@@ -1,4 +1,5 @@
 /* Types, and the type rule of each family of primitives. */
+#include "graph/control.h"
 #include "graph/rules.h"
 
 expr type_size(type t) { return expr_product(t.shape, t.rank); }
@@ -11,6 +12,25 @@ bool shape_same(type a, type b) {
 }
 
 bool type_same(type a, type b) { return a.dtype == b.dtype && shape_same(a, b); }
+
+bool type_fits(type a, type b) {
+    if (a.dtype != b.dtype || a.rank != b.rank) return false;
+    for (int axis = 0; axis < a.rank; axis++)
+        if (!expr_equal(a.shape[axis], b.shape[axis])) return false;
+    return true;
+}
+
+type type_with_axis(type t, int axis, expr extent) {
+    expr *shape = NEW(scratch(), expr, t.rank + 1);
+    for (int i = 0; i <= t.rank; i++) shape[i] = i == axis ? extent : t.shape[i - (i > axis)];
+    return (type){t.dtype, t.weak, t.rank + 1, shape};
+}
+
+type type_without_axis(type t, int axis) {
+    expr *shape = NEW(scratch(), expr, t.rank - 1);
+    for (int i = 0; i < t.rank - 1; i++) shape[i] = t.shape[i + (i >= axis)];
+    return (type){t.dtype, t.weak, t.rank - 1, shape};
+}
 
 /* One use of a rule. The result starts with the node's own shape, and its operands' dtype and weakness. */
 typedef struct typing {
@@ -189,11 +209,110 @@ static void collective_type(typing *t) {
         keep_shape(t);
 }
 
+static void index_type(typing *t) {
+    int arrays = t->n->op == OP_dynamic_slice ? 1 : 2;
+    REQUIRE(t->n->operand_count >= arrays && t->n->operand_count == arrays + t->operands[0].rank);
+    type whole = t->operands[0], window = arrays == 1 ? t->n->type : t->operands[1];
+    REQUIRE(window.rank == whole.rank);
+    for (int axis = 0; axis < whole.rank; axis++) {
+        type start = t->operands[arrays + axis];
+        REQUIRE(start.rank == 0 && (start.dtype == LW_I32 || start.dtype == LW_I64));
+        REQUIRE(window.shape[axis].value <= whole.shape[axis].value);
+    }
+    if (arrays == 2) keep_shape(t);
+}
+
+/* Whoever makes it gives its type. */
+static void given_type(typing *t) { (void)t; }
+
+static void scan_type(typing *t) {
+    const node_data *n = t->n;
+    const graph *body = n->bodies[0];
+    scan_form form = scan_form_of(n);
+    REQUIRE(body->input_count == n->operand_count && first_row(form) <= n->operand_count);
+    REQUIRE(t->operands[0].dtype == LW_I64 && body->output_count >= form.carries);
+    for (int i = 0; i < n->operand_count; i++) {
+        bool row = i >= first_row(form);
+        REQUIRE(!row || (t->operands[i].rank && expr_equal(t->operands[i].shape[0], form.length)));
+        REQUIRE(type_fits(row ? type_without_axis(t->operands[i], 0) : t->operands[i], body->nodes[i].type));
+    }
+    for (int i = 0; i < form.carries; i++)
+        REQUIRE(type_fits(output_type(body, i), t->operands[first_carry(form) + i]));
+}
+
+static void require_inputs(typing *t, const graph *body, int first) {
+    REQUIRE(body->input_count == t->n->operand_count - first);
+    for (int i = 0; i < body->input_count; i++)
+        REQUIRE(type_fits(t->operands[first + i], body->nodes[i].type));
+}
+
+static void while_type(typing *t) {
+    const graph *test = t->n->bodies[WHILE_TEST], *step = t->n->bodies[WHILE_STEP];
+    require_inputs(t, test, 0);
+    require_inputs(t, step, 0);
+    REQUIRE(test->output_count == 1 && type_same(output_type(test, 0), (type){.dtype = LW_BOOL}));
+    REQUIRE(step->output_count <= step->input_count);
+    for (int i = 0; i < step->output_count; i++)
+        REQUIRE(type_fits(output_type(step, i), t->operands[while_shared(t->n) + i]));
+}
+
+static void branch_type(typing *t) {
+    const node_data *n = t->n;
+    type index = t->operands[0];
+    REQUIRE(index.rank == 0 && dtype_is(index.dtype, KIND_BITS) &&
+            (index.dtype != LW_BOOL || n->body_count == 2));
+    for (int k = 0; k < n->body_count; k++) {
+        require_inputs(t, n->bodies[k], 1);
+        REQUIRE(n->bodies[k]->output_count == n->result_count);
+        for (int i = 0; i < n->result_count; i++)
+            REQUIRE(type_fits(output_type(n->bodies[k], i), n->results[i]));
+    }
+}
+
+static void map_type(typing *t) {
+    const node_data *n = t->n;
+    REQUIRE(n->bodies[0]->input_count == n->operand_count);
+    for (int i = 0; i < n->operand_count; i++) {
+        type given = t->operands[i];
+        int axis = map_in_axis(n, i);
+        REQUIRE(axis == MAP_SHARED || (axis < given.rank && expr_equal(given.shape[axis], map_size(n))));
+        REQUIRE(type_fits(axis == MAP_SHARED ? given : type_without_axis(given, axis),
+                          n->bodies[0]->nodes[i].type));
+    }
+    for (int i = 0; i < n->result_count; i++)
+        REQUIRE(map_out_axis(n, i) != MAP_SUMMED || dtype_is(n->results[i].dtype, KIND_NUMBER));
+}
+
+static void checkpoint_type(typing *t) { require_inputs(t, t->n->bodies[0], 0); }
+
+static void control_type(typing *t) {
+    static void (*const rules[PRIMITIVE_COUNT])(typing *) = {
+        [OP_scan] = scan_type, [OP_while] = while_type,           [OP_branch] = branch_type,
+        [OP_map] = map_type,   [OP_checkpoint] = checkpoint_type,
+    };
+    rules[t->n->op](t);
+}
+
+/* How many operands, from the first that counts, share the result's dtype. */
+static int typed_operands(const node_data *n) {
+    if (primitives[n->op].family < FAMILY_INDEX) return n->operand_count;
+    if (primitives[n->op].family > FAMILY_INDEX) return 0;
+    return MIN(n->operand_count, n->op == OP_dynamic_slice ? 1 : 2);
+}
+
 static void (*const family_rules[])(typing *) = {
-    [FAMILY_SOURCE] = source_type,         [FAMILY_POINTWISE] = pointwise_type,
-    [FAMILY_CONVERT] = convert_type,       [FAMILY_REDUCE] = reduce_type,
-    [FAMILY_SHAPE] = shape_type,           [FAMILY_CONTRACT] = contract_type,
+    [FAMILY_SOURCE] = source_type,
+    [FAMILY_POINTWISE] = pointwise_type,
+    [FAMILY_CONVERT] = convert_type,
+    [FAMILY_REDUCE] = reduce_type,
+    [FAMILY_SHAPE] = shape_type,
+    [FAMILY_CONTRACT] = contract_type,
     [FAMILY_COLLECTIVE] = collective_type,
+    [FAMILY_INDEX] = index_type,
+    [FAMILY_TUPLE] = given_type,
+    [FAMILY_CONTROL] = control_type,
+    [FAMILY_CALL] = given_type,
+    [FAMILY_LINALG] = given_type,
 };
 
 type infer_type(const node_data *n, const type *operands, expr *room) {
@@ -201,12 +320,12 @@ type infer_type(const node_data *n, const type *operands, expr *room) {
     const primitive_traits *traits = &primitives[n->op];
     REQUIRE(traits->arity < 0 || traits->arity == n->operand_count);
     REQUIRE(n->type.rank >= 0 && n->type.rank <= MAX_RANK);
-    for (int first = n->op == OP_select, i = first; i < n->operand_count; i++) {
+    for (int first = n->op == OP_select, i = first, typed = typed_operands(n); i < typed; i++) {
         REQUIRE(operands[i].dtype == operands[first].dtype);
         t->result.dtype = operands[i].dtype;
         t->result.weak = operands[i].weak && (i == first || t->result.weak);
     }
-    REQUIRE(dtype_valid(t->result.dtype) && dtype_is(t->result.dtype, traits->kinds));
+    REQUIRE(dtype_valid(t->result.dtype) && (is_compound(n->op) || dtype_is(t->result.dtype, traits->kinds)));
     family_rules[traits->family](t);
     for (int axis = 0; axis < t->result.rank; axis++) REQUIRE(t->result.shape[axis].value >= 0);
     if (t->result.dtype == LW_BOOL) t->result.weak = false;

@@ -1,0 +1,17 @@
+/* Rewriting a graph, once nothing will differentiate it, into the form that is planned. */
+#ifndef LW_COMPILE_REWRITE_H
+#define LW_COMPILE_REWRITE_H
+
+#include "graph/graph.h"
+
+/* An equal graph, with the same inputs and outputs, in which at any depth:
+ *
+ *   - there is no call, and no checkpoint that is not apart;
+ *   - a node of linear algebra is large, and is in no map;
+ *   - a map has at least two samples and holds no other, so it is one lane kernel. It has taken in the work
+ *     around it that is parallel along the same axis. A map that is better run in turn has become a scan.
+ *
+ * Choices that depend on a size leave guards. */
+const graph *rewrite_for_planning(const graph *g);
+
+#endif
