@@ -5,7 +5,10 @@
 #define LANEWISE_H
 
 #include "lanewise/arrays.h"
+#include "lanewise/control.h"
+#include "lanewise/custom.h"
 #include "lanewise/functions.h"
+#include "lanewise/linalg.h"
 #include "lanewise/macros.h"
 #include "lanewise/operation_macros.h"
 #include "lanewise/operations.h"

@@ -33,6 +33,7 @@ from lanewise._operations import (
     tan,
     tanh,
 )
+from lanewise.lax import linalg
 from lanewise.lax._basic import clamp, convert_element_type, integer_pow, select, stop_gradient
 from lanewise.lax._collectives import axis_index, pmax, pmean, pmin, psum
 
@@ -66,5 +67,5 @@ __all__ = [
     "cosh", "div", "eq", "erf", "exp", "exp2", "expm1", "floor", "ge", "gt", "integer_pow", "is_finite", "le",
     "log", "log1p", "lt", "max", "min", "mul", "ne", "neg", "pmax", "pmean", "pmin", "pow", "psum",
     "reciprocal", "rem", "rsqrt", "select", "shift_left", "sign", "sin", "sinh", "sqrt", "square",
-    "stop_gradient", "sub", "tan", "tanh",
+    "stop_gradient", "sub", "tan", "tanh", "linalg",
 ]  # fmt: skip

@@ -84,7 +84,7 @@ from lanewise._operations import (
     tanh,
     trunc,
 )
-from lanewise.numpy import _methods as _methods
+from lanewise.numpy import _methods as _methods, linalg
 from lanewise.numpy._conversion import array, asarray, astype, copy, ndim, real, shape, size
 from lanewise.numpy._creation import (
     arange,
@@ -158,6 +158,7 @@ true_divide = divide
 uint = uint64
 
 __all__ = [
+    "linalg",
     "abs", "absolute", "acos", "acosh", "add", "all", "allclose", "amax", "amin", "any", "arange", "arccos",
     "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "around", "array", "array_equal",
     "asarray", "asin", "asinh", "astype", "atan", "atan2", "atanh", "bitwise_and", "bitwise_invert",

@@ -1,0 +1,5 @@
+"""Functions under the names of jax.scipy."""
+
+from lanewise.scipy import linalg
+
+__all__ = ["linalg"]
