@@ -39,6 +39,8 @@ kvalue k_bitcast(kbuilder *b, kvalue x, lw_dtype dtype);
 typedef kvalue routine_body(kbuilder *b, kvalue x, kvalue y);
 kvalue k_rare(kbuilder *b, kvalue condition, kvalue usual, routine_body *body, kvalue x, kvalue y);
 
+/* An index is a uniform int64, or a varying int32 or int64; a uniform int32 is widened. The start of a fill
+ * or a drain is uniform, and so is an index into a PORT_OUT. */
 int k_port(kbuilder *b, port p);
 kvalue k_load(kbuilder *b, int port, kvalue index);
 void k_store(kbuilder *b, int port, kvalue index, kvalue v); /* or accumulates, by the port's role */
@@ -50,12 +52,19 @@ void k_fill(kbuilder *b, kvalue array, int port, kvalue start);
 void k_drain(kbuilder *b, kvalue array, int port, kvalue start);
 
 kvalue k_variable(kbuilder *b, kvalue initial);
+kvalue k_uniform_variable(kbuilder *b, kvalue initial); /* takes only uniform values, and gives them */
 kvalue k_get(kbuilder *b, kvalue variable);
 void k_set(kbuilder *b, kvalue variable, kvalue v);
 
-/* The count is at least 1. Constants may be used after the loop that made them; other values may not. */
+/* Blocks. Constants may be used after the block that made them; other values may not. A loop whose count is
+ * below 1 does not run. */
 kvalue k_loop(kbuilder *b, kvalue count);
-void k_end(kbuilder *b, kvalue loop);
+kvalue k_if(kbuilder *b, kvalue condition); /* skipped if the condition is false in all lanes of a group */
+void k_end(kbuilder *b, kvalue block);
+
+/* Leaves the loop, which is the innermost open block, if the condition is false in all lanes of a group. A
+ * loop whose results are not used is dropped, even if it would never end. */
+void k_while(kbuilder *b, kvalue loop, kvalue condition);
 
 /* The pointwise primitives that are not in math.h, for each dtype that the primitive takes. */
 kvalue k_add(kbuilder *b, kvalue x, kvalue y);

@@ -14,7 +14,13 @@
  *   cast          is scalar_cast
  *   bools         take only and, or, xor, not, eq, ne, select, cast, and the instructions of memory
  *
- * An index or a count is a uniform int64, and is in range. */
+ * A count, or the start of a FILL or a DRAIN, is a uniform int64. So is any other index, or else it is a
+ * varying int32 or int64; but that of a STORE is uniform. Every index is in range, even in code that is not
+ * reached and in the lanes that pad a group.
+ *
+ * Lanes run in groups, of a size that each back end chooses, and there are no masks: IF and WHILE ask whether
+ * their condition holds in any lane of the group, padding aside, and then all of its lanes go one way. A
+ * kernel must select its results so that they do not depend on the grouping. */
 /* clang-format off */
 #define KERNEL_OPS(X)                                                                                        \
 /*    name        operands  what it is */                                                                    \
@@ -54,8 +60,8 @@
     X(RARE,       4) /* a ? routine `immediate` of (c, d) : b. The routine runs a lane at a time. */         \
     X(LOAD,       1) /* element a of port `immediate` */                                                     \
     X(STORE,      2) /* ... = b */                                                                           \
-    X(ACCUMULATE, 2) /* combines b into slot a of port `immediate`; once for each lane and slot */           \
-    X(ARRAY,      0) /* `immediate` elements for each lane, not cleared, until its loop's step ends */       \
+    X(ACCUMULATE, 2) /* combines b into slot a of port `immediate` */                                        \
+    X(ARRAY,      0) /* `immediate` elements for each lane, not cleared, until its block's END */            \
     X(READ,       2) /* element b of array a */                                                              \
     X(WRITE,      3) /* ... = c */                                                                           \
     X(FILL,       2) /* all of array a = the elements of port `immediate` from b on */                       \
@@ -64,7 +70,9 @@
     X(GET,        1) /* what variable a holds now */                                                         \
     X(SET,        2) /* variable a = b */                                                                    \
     X(LOOP,       1) /* repeats up to its END, a times; its value counts from 0 */                           \
-    X(END,        1) /* of loop a. Values made in the loop end here. */
+    X(WHILE,      2) /* leaves loop a, which it is directly in, unless b holds in some lane */               \
+    X(IF,         1) /* skips to its END, unless a holds in some lane */                                     \
+    X(END,        1) /* of block a: a LOOP or an IF. Values made in the block end here. */
 /* clang-format on */
 
 typedef enum kernel_op {
@@ -99,6 +107,9 @@ static inline bool writes_storage(kernel_op op) { return op == K_WRITE || op == 
 
 static inline bool writes_port(kernel_op op) { return op == K_STORE || op == K_ACCUMULATE || op == K_DRAIN; }
 
+static inline bool opens_block(kernel_op op) { return op == K_LOOP || op == K_IF; }
+static inline bool is_control(kernel_op op) { return op >= K_LOOP; }
+
 /* An index into a kernel's instructions, or a builder's. */
 typedef int32_t kvalue;
 enum { NO_VALUE = -1, MAX_OPERANDS = 4 };
@@ -106,7 +117,7 @@ enum { NO_VALUE = -1, MAX_OPERANDS = 4 };
 typedef struct instruction {
     kernel_op op;
     lw_dtype dtype; /* of its value, or of the elements that it moves */
-    bool uniform;   /* the same in all lanes. Arrays and variables are so only in a single kernel. */
+    bool uniform;   /* the same in all lanes. Arrays are so only in a single kernel. */
     kvalue operands[MAX_OPERANDS];
     uint64_t immediate;
     int64_t offset; /* of an ARRAY: its place in one lane's scratch, in bytes, and a multiple of 8 */
@@ -121,11 +132,12 @@ enum { PARTIALS = 16 };
  * launch's range touches memory. A bool is a byte: any but 0 loads as true, and true is stored as 1.
  *
  * A reduction's port is instead base[slot * PARTIALS + i % PARTIALS], which lanes update in increasing
- * order. The launcher sets it to the identity beforehand and combines the partial results afterwards. */
+ * order: all the updates of one lane come before any of the next that shares its partial results.
+ * The launcher sets it to the identity beforehand and combines the partial results afterwards. */
 typedef struct port {
     lw_dtype dtype;
     port_role role;
-    int64_t stride;       /* in elements, and may be negative. With 0, loads are uniform. */
+    int64_t stride;       /* in elements, and may be negative. With 0, all lanes share it. */
     int stride_parameter; /* if not -1, the parameter that holds the stride instead */
 } port;
 
@@ -152,6 +164,7 @@ typedef struct kernel {
     int64_t scratch_bytes; /* for one lane. With w lanes, an array's element j of lane i is element
                             * j * w + i from byte offset * w. Arrays that are never live together overlap. */
     int64_t cost;          /* about how many instructions one lane runs */
+    bool cost_is_guess;    /* some loop's trips are not known until it runs, and may have no end */
     uint64_t hash;
 } kernel;
 

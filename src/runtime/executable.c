@@ -210,7 +210,7 @@ bool executable_is_native(const executable *code) { return allowed_native(code) 
 void executable_run(executable *code, const launch *call) {
     kernel_function *native = allowed_native(code);
     if (native) {
-        native(call->ports, call->parameters, call->scratch, call->begin, call->end);
+        native(call);
     } else if (code->wanted == EFFORT_COMPILER || chosen_backend() == LW_BACKEND_INTERPRETER) {
         interpreter_run(code->interpreter, call);
     } else {

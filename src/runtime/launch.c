@@ -129,7 +129,7 @@ static void run_task(void *context, int task, int worker) {
         if (p->step->slots[i]) next += partial_bytes(p->step, i);
     }
     launch call = {ports, p->parameters, next, task * p->task_lanes,
-                   MIN(p->lanes, (task + 1) * p->task_lanes)};
+                   .end = MIN(p->lanes, (task + 1) * p->task_lanes)};
     if (p->slots)
         run_reducing(p, call, r->totals + task * p->slots);
     else

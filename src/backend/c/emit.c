@@ -7,12 +7,17 @@
 #include "backend/c/layout.h"
 #include "backend/c/source.h"
 
-static const char preamble[] = "typedef __INT8_TYPE__ i8; typedef __UINT8_TYPE__ u8;\n"
-                               "typedef __INT16_TYPE__ i16; typedef __UINT16_TYPE__ u16;\n"
-                               "typedef __INT32_TYPE__ i32; typedef __UINT32_TYPE__ u32;\n"
-                               "typedef __INT64_TYPE__ i64; typedef __UINT64_TYPE__ u64;\n"
-                               "typedef float f32; typedef double f64;\n"
-                               "#ifndef __has_builtin\n#define __has_builtin(name) 0\n#endif\n";
+static const char preamble[] =
+    "typedef __INT8_TYPE__ i8; typedef __UINT8_TYPE__ u8;\n"
+    "typedef __INT16_TYPE__ i16; typedef __UINT16_TYPE__ u16;\n"
+    "typedef __INT32_TYPE__ i32; typedef __UINT32_TYPE__ u32;\n"
+    "typedef __INT64_TYPE__ i64; typedef __UINT64_TYPE__ u64;\n"
+    "typedef float f32; typedef double f64;\n"
+    "typedef struct {\n"
+    "    void *const *ports; const i64 *parameters; void *scratch; i64 begin, end;\n"
+    "    _Bool (*poll)(void *); void *poll_context;\n"
+    "} launch;\n"
+    "#ifndef __has_builtin\n#define __has_builtin(name) 0\n#endif\n";
 
 #define CONTEXT "void *const *ports, const i64 *parameters, void *scratch"
 
@@ -317,6 +322,9 @@ const char *emit_source(const kernel *k, const target *cpu) {
     for (int i = 0; i < k->routine_count; i++) emit_routine(&s, k, i, &functions);
 
     emitter root = {&s, k, &l, k->instructions, &(function){ROOT_PIECE, .depth = 1}, 0};
+    append(&root.f->ports,
+           "    void *const *ports = call->ports, *scratch = call->scratch;\n"
+           "    const i64 *parameters = call->parameters, begin = call->begin, end = call->end;\n");
     emit_range(&root, 0, l.hoisted, &functions);
     if (!k->single) {
         line(&root, format("for (i64 lane = begin; lane < end; lane += %d) {", l.width * l.groups));
@@ -326,7 +334,8 @@ const char *emit_source(const kernel *k, const target *cpu) {
         root.f->depth--;
         line(&root, "}");
     }
-    write_function(&functions, "void " KERNEL_SYMBOL "(" CONTEXT ", i64 begin, i64 end)", root.f);
+    line(&root, "return 1;");
+    write_function(&functions, "_Bool " KERNEL_SYMBOL "(const launch *call)", root.f);
     return format("/* A lanewise kernel for %s, with %d x %d lanes at a time. */\n%s%s%s", cpu->name,
                   l.groups, l.width, preamble, text_string(&s.definitions), text_string(&functions));
 }

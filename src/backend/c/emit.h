@@ -2,13 +2,13 @@
 #ifndef LW_BACKEND_C_EMIT_H
 #define LW_BACKEND_C_EMIT_H
 
+#include "backend/backend.h"
 #include "base/target.h"
 #include "kernel/kernel.h"
 
-/* What the source exports. The arguments are the members of a launch. */
+/* What the source exports. It returns false if its poll made it give up. */
 #define KERNEL_SYMBOL "lanewise_kernel"
-typedef void kernel_function(void *const *ports, const int64_t *parameters, void *scratch, int64_t begin,
-                             int64_t end);
+typedef bool kernel_function(const launch *call);
 
 /* In scratch(). It depends on nothing but the kernel and the target. */
 const char *emit_source(const kernel *k, const target *cpu);

@@ -131,7 +131,7 @@ static void run_steps(const step *next, machine *m) {
     while (next) next = next->run(next, m);
 }
 
-void interpreter_run(const interpreter *code, const launch *call) {
+bool interpreter_run(const interpreter *code, const launch *call) {
     machine *m = set_up(code, call);
     run_steps(code->prologue, m);
     for (m->first = call->begin; m->first < call->end; m->first += m->count) {
@@ -139,4 +139,5 @@ void interpreter_run(const interpreter *code, const launch *call) {
         m->padded = padded_lanes(code, m->count);
         run_steps(code->body, m);
     }
+    return true;
 }

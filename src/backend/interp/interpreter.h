@@ -17,7 +17,7 @@ interpreter *interpreter_for_target(const kernel *k, const target *cpu);
 /* The scratch that a launch of up to this many lanes needs. It stops growing at one tile. */
 size_t interpreter_scratch_bytes(const interpreter *code, int64_t lanes);
 
-/* Never fails or allocates. */
-void interpreter_run(const interpreter *code, const launch *call);
+/* Never fails or allocates. Returns false if the launch's poll made it give up. */
+bool interpreter_run(const interpreter *code, const launch *call);
 
 #endif

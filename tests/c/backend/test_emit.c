@@ -181,8 +181,8 @@ static void compare_launch(maker *m, const kernel *k, const target *cpu, kernel_
     }
     const interpreter *reference = interpreter_new(k);
     char *room = guarded_scratch(interpreter_scratch_bytes(reference, end - begin));
-    interpreter_run(reference, &(launch){expected, m->parameters, room, begin, end});
-    run(found, m->parameters, guarded_scratch(emitted_scratch_bytes(k, cpu)), begin, end);
+    interpreter_run(reference, &(launch){expected, m->parameters, room, begin, .end = end});
+    run(&(launch){found, m->parameters, guarded_scratch(emitted_scratch_bytes(k, cpu)), begin, .end = end});
     for (int i = 0; i < k->port_count; i++) {
         lw_dtype dtype = k->ports[i].dtype == LW_BOOL ? LW_U8 : k->ports[i].dtype;
         for (int64_t j = 0; j < memory[i].count; j++) {

@@ -98,7 +98,7 @@ static void check_scales(executable *code, int factor) {
     double in[LANES], out[LANES];
     for (int i = 0; i < LANES; i++) in[i] = i * i;
     CHECK(executable_scratch_bytes(code, LANES) <= sizeof room);
-    executable_run(code, &(launch){(void *[]){in, out}, NULL, room, 0, LANES});
+    executable_run(code, &(launch){(void *[]){in, out}, NULL, room, .end = LANES});
     int wrong = 0;
     for (int i = 0; i < LANES; i++) wrong += out[i] != i * factor;
     CHECK(wrong == 0);

@@ -40,7 +40,7 @@ void interpret_range(const interpreter *code, void *const *ports, const int64_t 
     size_t bytes = interpreter_scratch_bytes(code, end - begin);
     char *memory = memset(allocate(bytes + MARGIN), GARBAGE, bytes + MARGIN);
     char *aligned = memory + -(uintptr_t)memory % SCRATCH_ALIGNMENT;
-    interpreter_run(code, &(launch){ports, parameters, aligned, begin, end});
+    interpreter_run(code, &(launch){ports, parameters, aligned, begin, .end = end});
     for (char *past = aligned + bytes; past < memory + bytes + MARGIN; past++) CHECK(*past == GARBAGE);
     deallocate(memory);
 }
