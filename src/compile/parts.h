@@ -21,7 +21,7 @@ typedef struct parts {
     int count;
     const part *items;
     const node *outputs;  /* the holder of each of the graph's outputs */
-    const int *last_part; /* by holder: the last that reads or writes it; `count` for an output; else -1 */
+    const int *last_part; /* by holder: the last that reads it; `count` for an output; else -1 */
 } parts;
 
 /* Whatever reads an array comes before what could update it in place, if it can. Constants and broadcasts are
