@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#include "graph/builder.h"
+#include "transform/batch.h"
+#include "transform/flow.h"
 
 typedef struct batched {
     node value;
@@ -15,15 +16,16 @@ typedef struct batching {
     const graph *sample;
     expr size;
     const char *axis_name;
-    node *values; /* for each of the sample's nodes */
-    int *axes;
+    interchange loops;
+    batched *values;   /* for each of the sample's nodes */
+    batched **results; /* for each of those that is compound */
 } batching;
 
 /* A rule sees a node that has a batched operand. */
 typedef batched batching_rule(const batching *s, const node_data *n);
 
 static batched operand(const batching *s, const node_data *n, int index) {
-    return (batched){s->values[n->operands[index]], s->axes[n->operands[index]]};
+    return s->values[n->operands[index]];
 }
 
 /* Where one of a sample's axes is, once the batch axis is in. */
@@ -185,6 +187,92 @@ static void check_rank(type t) {
              type_text(t), t.rank + 1, MAX_RANK);
 }
 
+static node *operand_values(const batching *s, const node_data *n, node *room) {
+    for (int i = 0; i < n->operand_count; i++) room[i] = operand(s, n, i).value;
+    return room;
+}
+
+static bool has_batched_operand(const batching *s, const node_data *n) {
+    for (int i = 0; i < n->operand_count; i++)
+        if (operand(s, n, i).axis != NOT_BATCHED) return true;
+    return false;
+}
+
+/* Puts a node in a map of its own, which gives the results that vary. Its shared constants go inside. */
+static batched *wrap_in_map(const batching *s, const node_data *n, const bool *varying, int count) {
+    builder *inside = builder_new();
+    node *given = NEW(scratch(), node, n->operand_count), *inputs = NEW(scratch(), node, n->operand_count);
+    int *in_axes = NEW(scratch(), int, n->operand_count), *out_axes = NEW(scratch(), int, count);
+    int taken = 0, kept = 0, common = 0;
+    for (int i = 0; i < n->operand_count; i++) {
+        batched x = operand(s, n, i);
+        const node_data *source = &s->sample->nodes[n->operands[i]];
+        if (source->op == OP_size || (source->op == OP_constant && !source->type.rank)) {
+            inputs[i] = build_like(inside, source, NULL);
+            continue;
+        }
+        inputs[i] = build_input(inside, source->type);
+        given[taken] = x.value;
+        in_axes[taken++] = x.axis;
+    }
+    node made = build_like(inside, n, inputs),
+         *outputs = is_compound(n->op) ? build_results(inside, made) : &made;
+    for (int i = 0; i < count; i++)
+        if (varying[i]) outputs[kept++] = outputs[i];
+    node map = build_map(s->b, s->size, builder_close(inside, outputs, kept), given, in_axes, out_axes);
+    batched *results = NEW(scratch(), batched, count);
+    for (int i = 0, at = 0; i < count; i++)
+        if (varying[i]) results[i] = (batched){build_result(s->b, map, at++), common};
+    return results;
+}
+
+static batched *batch_compound(const batching *s, const node_data *n) {
+    bool *marks = NEW(scratch(), bool, n->operand_count);
+    node *shared = NEW(scratch(), node, n->operand_count);
+    for (int i = 0; i < n->operand_count; i++) {
+        marks[i] = operand(s, n, i).axis != NOT_BATCHED;
+        shared[i] =
+            marks[i] ? build_zero(s->b, s->sample->nodes[n->operands[i]].type) : operand(s, n, i).value;
+    }
+    const bool *varying = varying_results(n, marks, NULL);
+    batched *results = has_batched_operand(s, n) ? wrap_in_map(s, n, varying, n->result_count)
+                                                 : NEW(scratch(), batched, n->result_count);
+    node once = NO_NODE;
+    for (int i = 0; i < n->result_count; i++) {
+        if (varying[i]) continue;
+        if (once == NO_NODE) once = build_like(s->b, n, shared);
+        results[i] = (batched){build_result(s->b, once, i), NOT_BATCHED};
+    }
+    return results;
+}
+
+static batched batch_node(const batching *s, const node_data *n) {
+    primitive_family family = primitives[n->op].family;
+    if (n->op == OP_result) return s->results[n->operands[0]][n->parameters[0].value];
+    if (is_collective_over(n, s->axis_name)) return resolve_collective(s, n);
+    if (has_batched_operand(s, n)) {
+        check_rank(n->type);
+        return family == FAMILY_INDEX ? *wrap_in_map(s, n, &(bool){true}, 1) : family_rules[family](s, n);
+    }
+    node few[3], *room = n->operand_count <= COUNT_OF(few) ? few : NEW(scratch(), node, n->operand_count);
+    return (batched){build_like(s->b, n, operand_values(s, n, room)), NOT_BATCHED};
+}
+
+/* The outputs of s.sample. */
+static batched *batch_body(batching s, const batched *inputs) {
+    const graph *g = s.sample;
+    s.values = NEW(scratch(), batched, g->node_count);
+    s.results = NEW(scratch(), batched *, g->node_count);
+    for (node i = 0; i < g->node_count; i++)
+        if (is_compound(g->nodes[i].op))
+            s.results[i] = batch_compound(&s, &g->nodes[i]);
+        else
+            s.values[i] = i < g->input_count ? inputs[i] : batch_node(&s, &g->nodes[i]);
+    batched *outputs = NEW(scratch(), batched, g->output_count);
+    for (int i = 0; i < g->output_count; i++) outputs[i] = s.values[g->outputs[i]];
+    return outputs;
+}
+
 static batched batch_input(const batching *s, type t, int axis) {
     if (axis == NOT_BATCHED) return (batched){build_input(s->b, t), axis};
     ENSURE(axis >= 0 && axis <= t.rank);
@@ -193,32 +281,36 @@ static batched batch_input(const batching *s, type t, int axis) {
     return (batched){build_input(s->b, batched_type(s, t, axis, room)), axis};
 }
 
-static batched batch_node(const batching *s, const node_data *n) {
-    primitive_family family = primitives[n->op].family;
-    if (family == FAMILY_COLLECTIVE && s->axis_name && !strcmp(n->data, s->axis_name))
-        return resolve_collective(s, n);
-    for (int i = 0; i < n->operand_count; i++) {
-        if (operand(s, n, i).axis == NOT_BATCHED) continue;
-        check_rank(n->type);
-        return family_rules[family](s, n);
-    }
-    return (batched){build_copy(s->b, n, s->values), NOT_BATCHED};
-}
-
 graph *batch_graph(const graph *sample, const int *in_axes, expr size, const char *axis_name, int *out_axes) {
     batching s = {.b = builder_new(), .sample = sample, .size = size, .axis_name = axis_name};
-    s.values = NEW(scratch(), node, sample->node_count);
-    s.axes = NEW(scratch(), int, sample->node_count);
-    for (node i = 0; i < sample->node_count; i++) {
-        const node_data *n = &sample->nodes[i];
-        batched result = n->op == OP_input ? batch_input(&s, n->type, in_axes[i]) : batch_node(&s, n);
-        s.values[i] = result.value;
-        s.axes[i] = result.axis;
-    }
+    batched *inputs = NEW(scratch(), batched, sample->input_count);
+    for (int i = 0; i < sample->input_count; i++)
+        inputs[i] = batch_input(&s, sample->nodes[i].type, in_axes[i]);
+    const batched *results = batch_body(s, inputs);
     node *outputs = NEW(scratch(), node, sample->output_count);
     for (int i = 0; i < sample->output_count; i++) {
-        outputs[i] = s.values[sample->outputs[i]];
-        out_axes[i] = s.axes[sample->outputs[i]];
+        outputs[i] = results[i].value;
+        out_axes[i] = results[i].axis;
     }
     return builder_close(s.b, outputs, sample->output_count);
+}
+
+node map_by_rules(builder *b, const node_data *map, const node *operands, interchange loops) {
+    batching s = {.b = b, .sample = map->bodies[0], .size = map_size(map), .loops = loops};
+    batched *inputs = NEW(scratch(), batched, map->operand_count);
+    for (int i = 0; i < map->operand_count; i++) inputs[i] = (batched){operands[i], map_in_axis(map, i)};
+    const batched *outputs = batch_body(s, inputs);
+    node *results = NEW(scratch(), node, map->result_count);
+    for (int i = 0; i < map->result_count; i++) {
+        batched x = outputs[i];
+        int axis = map_out_axis(map, i);
+        if (axis == MAP_SUMMED) {
+            axis = MAX(x.axis, 0);
+            results[i] = build_reduce(b, OP_reduce_sum, batched_at(&s, x, axis), AXIS(axis));
+        } else {
+            results[i] = batched_at(&s, x, axis);
+        }
+        results[i] = build_retype(b, results[i], map->results[i]);
+    }
+    return build_tuple(b, results, map->result_count);
 }

@@ -1,0 +1,10 @@
+/* Simplifying loops, branches and maps, once nothing will differentiate them. */
+#ifndef LW_TRANSFORM_SIMPLIFY_H
+#define LW_TRANSFORM_SIMPLIFY_H
+
+#include "graph/graph.h"
+
+/* An equal graph with the same inputs and outputs, or `g` itself if it has no control node. */
+const graph *simplify_graph(const graph *g);
+
+#endif
