@@ -1,0 +1,14 @@
+/* Large factorisations and solves: by the host's LAPACK, the system's, or routines of our own. */
+#ifndef LW_BACKEND_LAPACK_H
+#define LW_BACKEND_LAPACK_H
+
+#include "kernel/linalg.h"
+
+/* Looks for a library, the first time that a call would gain from one. It may warn and run the host's code,
+ * so hold no lock, and do not be paused. */
+void lapack_prepare(const linalg_call *call);
+
+/* Needs no memory but the results, which overlap no operand. It never fails, and any thread may call it. */
+void lapack_run(const linalg_call *call, const void *const *operands, void *const *results);
+
+#endif

@@ -1,0 +1,37 @@
+/* Chooses between expanding a node of linear algebra and calling a routine for it. */
+#include "compile/linalg.h"
+
+/* Beyond these, a lane group's matrices leave the cache; or scalar code loses to a vectorised routine. */
+enum { LANE_ORDER = 96, LANE_ELEMENTS = 1 << 16, SCALAR_ORDER = 16, SCALAR_PRODUCTS = 1 << 13 };
+
+static bool find_routine(primitive op, linalg_routine *routine) {
+    switch (op) {
+    case OP_lu: *routine = LINALG_LU; return true;
+    case OP_lu_solve: *routine = LINALG_LU_SOLVE; return true;
+    case OP_triangular_solve: *routine = LINALG_TRIANGULAR_SOLVE; return true;
+    case OP_cholesky: *routine = LINALG_CHOLESKY; return true;
+    default: return false;
+    }
+}
+
+bool linalg_is_large(const node_data *n, linalg_place place) {
+    linalg_routine routine = LINALG_LU;
+    if (!find_routine(n->op, &routine)) return false;
+    int64_t order = expr_fix(n->results[0].shape[0]), elements = order * expr_fix(n->results[0].shape[1]);
+    if (elements > LANE_ELEMENTS) return true;
+    if (place == LINALG_ALONE) return order > SCALAR_ORDER || order * elements > SCALAR_PRODUCTS;
+    return order > LANE_ORDER && !(place == LINALG_SHARED_MATRIX && is_solve(n->op));
+}
+
+linalg_call linalg_call_of(const node_data *large) {
+    type t = large->results[0];
+    solve_form form = is_solve(large->op) ? solve_form_of(large) : (solve_form){0};
+    linalg_call call = {.dtype = t.dtype,
+                        .order = expr_fix(t.shape[0]),
+                        .columns = expr_fix(t.shape[1]),
+                        .transposed = form.transposed,
+                        .lower = form.lower,
+                        .unit = form.unit};
+    ENSURE(find_routine(large->op, &call.routine));
+    return call;
+}

@@ -1,0 +1,18 @@
+/* What becomes of a node of linear algebra: a large one is a call, and the others are expanded. */
+#ifndef LW_COMPILE_LINALG_H
+#define LW_COMPILE_LINALG_H
+
+#include "kernel/linalg.h"
+#include "ops/linalg_nodes.h"
+
+typedef enum linalg_place {
+    LINALG_ALONE,        /* in no map */
+    LINALG_IN_LANE,      /* in a map */
+    LINALG_SHARED_MATRIX /* in a map, whose samples all have the same operand 0 */
+} linalg_place;
+
+/* What is large in a map is large alone too. These fix the matrix's extents. */
+bool linalg_is_large(const node_data *n, linalg_place place);
+linalg_call linalg_call_of(const node_data *large);
+
+#endif
