@@ -4,6 +4,7 @@
 #define LANEWISE_MACROS_H
 
 #include "arrays.h"
+#include "control.h"
 #include "functions.h"
 #include "trees.h"
 
@@ -35,6 +36,18 @@
 #define lw_vjp(function, ...) lw_vjp_with(function, LW_OPTIONS_(lw_diff_options, __VA_ARGS__, ))
 #define lw_jvp(function, primals, ...)                                                                       \
     lw_jvp_with(function, primals, LW_OPTIONS_(lw_diff_options, __VA_ARGS__, ))
+
+/* Loops and branches. Numbers are welcome as carries, bounds, predicates and operands. */
+#define lw_scan(step, init, ...)                                                                             \
+    lw_scan_with(step, LW_VALUE(init), LW_OPTIONS_(lw_scan_options, __VA_ARGS__, ))
+#define lw_map(function, ...) lw_map_with(function, LW_OPTIONS_(lw_map_options, __VA_ARGS__, ))
+#define lw_checkpoint(...) lw_checkpoint_with(LW_OPTIONS_(lw_checkpoint_options, __VA_ARGS__, ))
+#define lw_fori_loop(lower, upper, body, init)                                                               \
+    (lw_fori_loop)(LW_VALUE(lower), LW_VALUE(upper), body, LW_VALUE(init))
+#define lw_while_loop(test, step, init) (lw_while_loop)(test, step, LW_VALUE(init))
+#define lw_cond(predicate, on_true, ...)                                                                     \
+    lw_cond_of(LW_VALUE(predicate), on_true, LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
+#define lw_switch(index, ...) lw_switch_of(LW_VALUE(index), LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 
 #define LW_OPTIONS_(type, operand, ...) operand, (&(const type){.size = sizeof(type), __VA_ARGS__})
 

@@ -7,7 +7,7 @@
 /* A converted argument. A letter names its kind, and a capital letter allows None as well. */
 typedef struct argument {
     union {
-        lw_value value;   /* v: an operand, or nested lists of them; t: a tree */
+        lw_value value;   /* v: an operand, or nested lists of them; t: a tree; g: a Function */
         lw_ints ints;     /* s: an integer or a sequence of them; for None, a list that is not given */
         lw_dtype dtype;   /* d, which always allows None */
         int64_t integer;  /* i */
@@ -18,7 +18,7 @@ typedef struct argument {
         struct {
             int count;
             lw_value *items;
-        } list; /* l: a sequence of operands */
+        } list; /* l: a sequence of operands; u: of trees; h: of Functions */
     };
     int64_t storage[LW_MAX_RANK]; /* behind `ints` */
 } argument;

@@ -29,6 +29,15 @@ static bool to_value(PyObject *object, const char *operation, lw_value *value) {
     return !PyErr_Occurred();
 }
 
+static lw_fn function_handle(PyObject *object, const char *operation) {
+    PyObject *core = PyImport_AddModule("lanewise._core");
+    PyObject *type = core ? PyObject_GetAttrString(core, "Function") : NULL;
+    bool fits = type && (PyObject_TypeCheck(object, (PyTypeObject *)type) ||
+                         wrong_type(operation, "a Function", object));
+    Py_XDECREF(type);
+    return fits ? array_value(object) : poison();
+}
+
 static bool to_integer(PyObject *object, const char *operation, int64_t limit, int64_t *integer) {
     if (!PyIndex_Check(object)) return wrong_type(operation, "an integer", object);
     int overflow;
@@ -71,7 +80,8 @@ static bool to_ints(PyObject *object, const char *operation, argument *converted
     return ok;
 }
 
-static bool to_list(PyObject *object, const char *operation, argument *converted) {
+/* `kind` is that of the items. */
+static bool to_list(char kind, PyObject *object, const char *operation, argument *converted) {
     if (!has_length(object)) return wrong_type(operation, "a sequence of arrays", object);
     PyObject *items = PySequence_Tuple(object);
     if (!items) return false;
@@ -81,8 +91,8 @@ static bool to_list(PyObject *object, const char *operation, argument *converted
     if (!ok) PyErr_NoMemory();
     /* The tuple may be all that holds an item, so the scope takes a handle of its own to each. */
     for (Py_ssize_t i = 0; ok && i < count; i++) {
-        ok = to_value(PyTuple_GetItem(items, i), operation, &values[i]);
-        values[i] = lw_local(values[i]);
+        ok = convert_argument(kind, PyTuple_GetItem(items, i), operation, converted);
+        if (ok) values[i] = lw_local(converted->value);
     }
     Py_DECREF(items);
     converted->list.count = (int)count;
@@ -108,7 +118,10 @@ bool convert_argument(char kind, PyObject *object, const char *operation, argume
     case 'd': return to_dtype(object, operation, &converted->dtype);
     case 'i': return to_integer(object, operation, INT64_MAX, &converted->integer);
     case 'c': return to_small(object, operation, &converted->small);
-    case 'l': return to_list(object, operation, converted);
+    case 'l': return to_list('v', object, operation, converted);
+    case 'u': return to_list('t', object, operation, converted);
+    case 'h': return to_list('g', object, operation, converted);
+    case 'g': converted->value = function_handle(object, operation); break;
     case 't': converted->value = to_tree(object, operation); break;
     case 'f': converted->real = PyFloat_AsDouble(object); break;
     case 'b': converted->flag = PyObject_IsTrue(object) > 0; break;
@@ -119,5 +132,5 @@ bool convert_argument(char kind, PyObject *object, const char *operation, argume
 }
 
 void release_argument(char kind, argument *converted) {
-    if (kind == 'l') PyMem_Free(converted->list.items);
+    if (kind == 'l' || kind == 'u' || kind == 'h') PyMem_Free(converted->list.items);
 }

@@ -144,3 +144,14 @@ mismatch tree_match(value prefix, value tree, value_list *subtrees, value_list *
     }
     return (mismatch){0};
 }
+
+mismatch tree_difference(value expected, value found) {
+    value_list subtrees = {0};
+    mismatch above = tree_match(expected, found, &subtrees, NULL);
+    for (int i = 0; !above.path && i < subtrees.count; i++)
+        if (is_branch(subtrees.items[i]))
+            return (mismatch){leaf_path(expected, i),
+                              format("expected %s, found %s", value_summary(tree_leaves(expected)[i]),
+                                     node_summary(subtrees.items[i]))};
+    return above;
+}

@@ -50,6 +50,9 @@ typedef struct mismatch {
  * `subtrees`. If `prefix_leaves` is given, None counts as a leaf of the prefix; it may be NULL. */
 mismatch tree_match(value prefix, value tree, value_list *subtrees, value_list *prefix_leaves);
 
+/* Where two trees differ in their nodes. */
+mismatch tree_difference(value expected, value found);
+
 /* Comparing may call the callbacks of objects, so hold no lock. Each level adds to the one before. */
 typedef enum likeness {
     SAME_NODES,

@@ -36,6 +36,7 @@ from lanewise._operations import (
 from lanewise.lax import linalg
 from lanewise.lax._basic import clamp, convert_element_type, integer_pow, select, stop_gradient
 from lanewise.lax._collectives import axis_index, pmax, pmean, pmin, psum
+from lanewise.lax._control import cond, fori_loop, map, scan, switch, while_loop
 
 abs = _operations.absolute
 acos = _operations.arccos
@@ -68,4 +69,5 @@ __all__ = [
     "log", "log1p", "lt", "max", "min", "mul", "ne", "neg", "pmax", "pmean", "pmin", "pow", "psum",
     "reciprocal", "rem", "rsqrt", "select", "shift_left", "sign", "sin", "sinh", "sqrt", "square",
     "stop_gradient", "sub", "tan", "tanh", "linalg",
+    "cond", "fori_loop", "map", "scan", "switch", "while_loop",
 ]  # fmt: skip

@@ -1,0 +1,101 @@
+"""Loops and branches, under the signatures of jax.lax.
+
+A body is traced once, on values that cannot be read, and may use any value that it closes over. Under `vmap`
+each sample behaves as it would alone.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from lanewise import _operations
+from lanewise._function import as_function
+
+Carry = TypeVar("Carry")
+
+_NOT_GIVEN: Any = object()
+
+
+def _check_unroll(name: str, unroll: int | bool | None) -> None:
+    if unroll is not None and operator.index(unroll) < 0:
+        raise ValueError(f"{name}: unroll must be a bool or an int that is not negative, got {unroll}")
+
+
+def scan(
+    f: Callable[[Carry, Any], tuple[Carry, Any]],
+    init: Carry,
+    xs: Any = None,
+    length: int | None = None,
+    reverse: bool = False,
+    unroll: int | bool = 1,
+) -> tuple[Carry, Any]:
+    """Calls `f(carry, x)`, which gives `(carry, y)`, on each row of `xs`; gives the last carry and the ys.
+
+    The carry keeps its tree, shapes and dtypes. `length` is needed when `xs` is None. With `reverse` the rows
+    are visited from the last, and the ys keep the order of `xs`. `unroll` is a hint, and changes nothing.
+    """
+    _check_unroll("scan", unroll)
+    return _operations.scan(as_function("scan", f), init, xs, length, reverse)
+
+
+def fori_loop(
+    lower: Any,
+    upper: Any,
+    body_fun: Callable[[Any, Carry], Carry],
+    init_val: Carry,
+    *,
+    unroll: int | bool | None = None,
+) -> Carry:
+    """Replaces the value by `body_fun(i, value)` for each i in `range(lower, upper)`.
+
+    The bounds may be traced, in reverse mode too. `unroll` is a hint, and changes nothing.
+    """
+    _check_unroll("fori_loop", unroll)
+    return _operations.fori_loop(lower, upper, as_function("fori_loop", body_fun), init_val)
+
+
+def while_loop(
+    cond_fun: Callable[[Carry], Any], body_fun: Callable[[Carry], Carry], init_val: Carry
+) -> Carry:
+    """Replaces the value by `body_fun(value)` for as long as `cond_fun(value)`. Reverse mode works."""
+    test, step = as_function("while_loop", cond_fun), as_function("while_loop", body_fun)
+    return _operations.while_loop(test, step, init_val)
+
+
+def _operands(name: str, operands: tuple[Any, ...], operand: Any) -> tuple[Any, ...]:
+    if operand is _NOT_GIVEN:
+        return operands
+    if operands:
+        raise TypeError(f"{name}: give either the keyword `operand` or positional operands, not both")
+    return (operand,)
+
+
+def cond(
+    pred: Any,
+    true_fun: Callable[..., Any],
+    false_fun: Callable[..., Any],
+    *operands: Any,
+    operand: Any = _NOT_GIVEN,
+) -> Any:
+    """`true_fun(*operands)` if the scalar `pred` is not zero, and otherwise `false_fun(*operands)`.
+
+    Both are traced, and must agree in the tree, shapes and dtypes of their results. Only one runs.
+    """
+    on_true, on_false = as_function("cond", true_fun), as_function("cond", false_fun)
+    return _operations.cond(pred, on_true, on_false, _operands("cond", operands, operand))
+
+
+def switch(
+    index: Any, branches: Sequence[Callable[..., Any]], *operands: Any, operand: Any = _NOT_GIVEN
+) -> Any:
+    """`branches[index](*operands)`, with the index clamped to their range. Otherwise it is like `cond`."""
+    functions = [as_function("switch", branch) for branch in branches]
+    return _operations.switch(index, functions, _operands("switch", operands, operand))
+
+
+def map(f: Callable[[Any], Any], xs: Any, *, batch_size: int | None = None) -> Any:
+    """Calls `f` on each row of `xs`, and stacks the results.
+
+    Unlike `vmap`, it takes only a few rows at a time if `f` needs much memory, and at least `batch_size`.
+    """
+    return _operations.map(as_function("map", f), xs, 0 if batch_size is None else batch_size)

@@ -1,0 +1,112 @@
+/* Tracing the bodies of loops and branches, and turning what they capture into shared operands. */
+#include "api/body.h"
+
+#include <inttypes.h>
+
+#include "api/operations_scalar.h"
+#include "api/tree.h"
+
+type *leaf_types(const char *name, const call *c, const bool *is_static) {
+    type *types = NEW(scratch(), type, c->leaf_count);
+    for (int i = 0; i < c->leaf_count; i++) {
+        if (is_static && is_static[i]) continue;
+        EXPECT_NUMERIC(name, c->leaves[i], leaf_name(c, i));
+        types[i] = value_type(c->leaves[i]);
+    }
+    return types;
+}
+
+traced_body trace_body(const char *name, const call *c, const type *types, const bool *is_static) {
+    trace *t = trace_open(name, TRACE_JIT, c);
+    value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
+    for (int i = 0; i < c->leaf_count; i++)
+        if (!is_static || !is_static[i]) leaves[i] = trace_argument(t, i, types[i]);
+    traced_body made = {.call = c, .argument_count = t->sources.count};
+    made.result = call_with_leaves(c, leaves);
+    made.graph = trace_close(t, leaf_count(made.result), result_leaves(name, c->function, made.result));
+    made.captured_count = t->sources.count - made.argument_count;
+    if (made.captured_count) made.captured = t->sources.items + made.argument_count;
+    return made;
+}
+
+/* Messages call the scanned tree xs, as the signatures do: the function's parameter names one row of it. */
+static const char *rows_text(const call *c, int first, int leaf) {
+    return format("xs%s is %s", leaf_path(c->arguments[c->count - 1], leaf - first),
+                  value_summary(c->leaves[leaf]));
+}
+
+expr split_rows(const char *name, const call *c, int first, type *types, value length) {
+    bool has_length = is_given(length) && length.kind != LW_NONE;
+    if (!has_length && first == c->leaf_count)
+        fail(LW_ERROR_VALUE, "%s: xs has no arrays and no length is given, so the number of steps is unknown",
+             name);
+    expr rows = expr_int(has_length ? known_integer(name, "length", length) : 0);
+    if (rows.value < 0) fail(LW_ERROR_VALUE, "%s: length is negative: %" PRId64, name, rows.value);
+    for (int i = first; i < c->leaf_count; i++) {
+        if (types[i].rank == 0)
+            fail(LW_ERROR_VALUE, "%s: %s, which has no leading axis to loop over", name,
+                 rows_text(c, first, i));
+        if (i == first && !has_length) rows = types[i].shape[0];
+        if (!expr_equal(types[i].shape[0], rows))
+            fail(LW_ERROR_VALUE, "%s: got different leading axis sizes: %s, but %s", name,
+                 has_length ? format("length is %" PRId64, rows.value) : rows_text(c, first, first),
+                 rows_text(c, first, i));
+        types[i] = type_without_axis(types[i], 0);
+    }
+    return rows;
+}
+
+static int share(site *s, table *known, node n) {
+    uint64_t hash = hash_mix(0, (uint64_t)n);
+    TABLE_EACH (i, known, hash)
+        if (s->shared.items[i] == n) return i;
+    PUSH(scratch(), &s->shared, n);
+    table_add(scratch(), known, hash, s->shared.count - 1);
+    return s->shared.count - 1;
+}
+
+site site_open(const char *name, int count, const value *operands, int body_count,
+               const traced_body *bodies) {
+    value_list sources = {0};
+    for (int i = 0; i < count; i++) PUSH(scratch(), &sources, operands[i]);
+    for (int k = 0; k < body_count; k++)
+        for (int i = 0; i < bodies[k].captured_count; i++) PUSH(scratch(), &sources, bodies[k].captured[i]);
+    site s = {fragment_open(name, sources.count, sources.items), bodies,
+              .places = NEW(scratch(), int *, body_count)};
+    table known = {0};
+    for (int k = 0, next = count; k < body_count; k++) {
+        s.places[k] = NEW(scratch(), int, bodies[k].captured_count);
+        for (int i = 0; i < bodies[k].captured_count; i++)
+            s.places[k][i] = share(&s, &known, s.fragment.inputs[next++]);
+    }
+    return s;
+}
+
+void append_nodes(node_list *list, int count, const node *nodes) {
+    for (int i = 0; i < count; i++) PUSH(scratch(), list, nodes[i]);
+}
+
+node *build_inputs(builder *inner, int count, const type *types) {
+    node *inputs = NEW(scratch(), node, count);
+    for (int i = 0; i < count; i++) inputs[i] = build_input(inner, types[i]);
+    return inputs;
+}
+
+node *build_shared_inputs(builder *inner, const site *s) {
+    node *inputs = NEW(scratch(), node, s->shared.count);
+    for (int i = 0; i < s->shared.count; i++)
+        inputs[i] = build_input(inner, type_of(s->fragment.builder, s->shared.items[i]));
+    return inputs;
+}
+
+node *inline_body(builder *inner, const site *s, int body, const node *shared, const node *arguments) {
+    const traced_body *traced = &s->bodies[body];
+    node_list inputs = {0};
+    append_nodes(&inputs, traced->argument_count, arguments);
+    for (int i = 0; i < traced->captured_count; i++) PUSH(scratch(), &inputs, shared[s->places[body][i]]);
+    return build_body(inner, traced->graph, inputs.items);
+}
+
+value site_close(const site *s, value like, const node *leaves) {
+    return tree_rebuild(like, fragment_close(&s->fragment, leaf_count(like), leaves));
+}

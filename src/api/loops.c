@@ -1,0 +1,233 @@
+/* scan, while_loop and fori_loop: each traces its step until the carry's types settle, and makes one node. */
+#include "api/body.h"
+#include "api/operations_scalar.h"
+#include "api/scope.h"
+#include "api/tree.h"
+#include "graph/control.h"
+#include "lanewise/control.h"
+#include "ops/ops.h"
+
+static const type int64_scalar = {.dtype = LW_I64};
+
+typedef struct loop {
+    const char *name;
+    const call *call;
+    type *types;        /* of the step's arguments */
+    int position;       /* of the carry among them */
+    bool returns_pair;  /* (carry, y) */
+    int first, carries; /* the carry's leaves in the call */
+} loop;
+
+static loop loop_new(const char *name, const call *c, int position) {
+    return (loop){name,
+                  c,
+                  leaf_types(name, c, NULL),
+                  position,
+                  .first = c->starts[position],
+                  .carries = leaf_count(c->arguments[position])};
+}
+
+static void check_carry_tree(const loop *l, value result) {
+    const char *step = l->call->function->name;
+    if (l->returns_pair && (!is_sequence(result) || result.branch->count != 2))
+        fail(LW_ERROR_TYPE, "%s: %s must return a pair (carry, y), but returned %s", l->name, step,
+             value_summary(result));
+    mismatch found =
+        tree_difference(l->call->arguments[l->position], l->returns_pair ? result.branch->items[0] : result);
+    if (found.path)
+        fail(LW_ERROR_TYPE, "%s: the carry must keep its tree structure, but %s changes it\n  %s%s: %s",
+             l->name, step, argument_name(l->call, l->position), found.path, found.difference);
+}
+
+/* A promoted leaf is strong, so no leaf is promoted twice. */
+static bool promote_weak_carries(const loop *l, const graph *step) {
+    bool changed = false;
+    for (int i = 0; i < l->carries; i++) {
+        type *in = &l->types[l->first + i], out = output_type(step, i);
+        if (!in->weak || in->dtype == out.dtype) continue;
+        in->dtype = promote_types((element_type[]){{in->dtype, true}, {out.dtype, out.weak}}, 2).dtype;
+        in->weak = false;
+        changed = true;
+    }
+    return changed;
+}
+
+static traced_body trace_step(const loop *l) {
+    traced_body step;
+    do {
+        step = trace_body(l->name, l->call, l->types, NULL);
+        check_carry_tree(l, step.result);
+    } while (promote_weak_carries(l, step.graph));
+    for (int i = 0; i < l->carries; i++) {
+        type in = l->types[l->first + i], out = output_type(step.graph, i);
+        if (!type_fits(in, out))
+            fail(LW_ERROR_TYPE,
+                 "%s: the carry's input and output must have equal types, but %s enters %s as %s and leaves "
+                 "it as %s\nGive the initial value the shape and dtype that the step returns, or convert the "
+                 "step's result.",
+                 l->name, leaf_name(l->call, l->first + i), l->call->function->name, type_text(in),
+                 type_text(out));
+    }
+    return step;
+}
+
+static node convert_to(builder *b, node x, type t) { return convert(b, x, (element_type){t.dtype, t.weak}); }
+
+/* The site's shared values, and then `given` converted to these types. */
+static void append_operands(node_list *operands, const site *s, int count, const node *given,
+                            const type *types) {
+    append_nodes(operands, s->shared.count, s->shared.items);
+    for (int i = 0; i < count; i++) {
+        node converted = convert_to(s->fragment.builder, given[i], types[i]);
+        PUSH(scratch(), operands, converted);
+    }
+}
+
+static node *scan_over(const site *s, scan_form form, const graph *body, int count, const node *given,
+                       const type *types) {
+    builder *b = s->fragment.builder;
+    node_list operands = {0};
+    append_nodes(&operands, 1, (node[]){build_size(b, form.length)});
+    append_operands(&operands, s, count, given, types);
+    form.shared = s->shared.count;
+    return build_results(b, build_scan(b, form, body, operands.items));
+}
+
+static value scan(function *f, value init, value xs, const lw_scan_options *given) {
+    lw_scan_options options;
+    read_options("scan", &options, sizeof options, given);
+    const call *c = call_new(f, 2, (value[]){init, xs});
+    loop l = loop_new("scan", c, 0);
+    l.returns_pair = true;
+    expr length = split_rows(l.name, c, l.carries, l.types, option_of(l.name, options.length));
+    traced_body step = trace_step(&l);
+
+    site s = site_open(l.name, c->leaf_count, c->leaves, 1, &step);
+    builder *inner = builder_new();
+    build_input(inner, int64_scalar);
+    const node *shared = build_shared_inputs(inner, &s);
+    const node *outputs = inline_body(inner, &s, 0, shared, build_inputs(inner, c->leaf_count, l.types));
+    const node *results = scan_over(&s, (scan_form){length, options.reverse, .carries = l.carries},
+                                    builder_close(inner, outputs, step.graph->output_count), c->leaf_count,
+                                    s.fragment.inputs, l.types);
+    return site_close(&s, tuple_new(2, step.result.branch->items), results);
+}
+
+lw_value lw_scan_with(lw_fn step, lw_value init, lw_value xs, const lw_scan_options *options) {
+    RETURN_VALUE(scan(function_of("scan", step), value_of("scan", init), value_of("scan", xs), options));
+}
+
+static value while_loop(function *test, function *step, value init) {
+    const char *name = "while_loop";
+    loop l = loop_new(name, call_new(step, 1, &init), 0);
+    traced_body bodies[2];
+    bodies[WHILE_STEP] = trace_step(&l);
+    bodies[WHILE_TEST] = trace_body(name, call_new(test, 1, &init), l.types, NULL);
+    value verdict = bodies[WHILE_TEST].result;
+    if (!is_numeric(verdict) || value_outline(verdict).rank || value_outline(verdict).dtype != LW_BOOL)
+        fail(LW_ERROR_TYPE, "%s: the condition %s must return a boolean scalar, but returned %s", name,
+             test->name, value_summary(verdict));
+
+    site s = site_open(name, l.carries, l.call->leaves, 2, bodies);
+    const graph *graphs[2];
+    for (int k = 0; k < 2; k++) {
+        builder *inner = builder_new();
+        const node *shared = build_shared_inputs(inner, &s);
+        const node *outputs = inline_body(inner, &s, k, shared, build_inputs(inner, l.carries, l.types));
+        graphs[k] = builder_close(inner, outputs, bodies[k].graph->output_count);
+    }
+    builder *b = s.fragment.builder;
+    node_list operands = {0};
+    append_operands(&operands, &s, l.carries, s.fragment.inputs, l.types);
+    node whole = build_while(b, graphs[WHILE_TEST], graphs[WHILE_STEP], operands.items);
+    return site_close(&s, bodies[WHILE_STEP].result, build_results(b, whole));
+}
+
+lw_value lw_while_loop(lw_fn test, lw_fn step, lw_value init) {
+    const char *name = "while_loop";
+    RETURN_VALUE(while_loop(function_of(name, test), function_of(name, step), value_of(name, init)));
+}
+
+/* The bounds have one dtype, but for a weak integer, which yields. As in JAX, an index between bounds that
+ * are not traced is a weak integer, whatever they are. */
+static type index_type(value lower, value upper) {
+    const char *name = "fori_loop";
+    EXPECT_NUMERIC(name, lower, "lower");
+    EXPECT_NUMERIC(name, upper, "upper");
+    type low = value_type(lower), high = value_type(upper);
+    bool integers = dtype_is(low.dtype, KIND_INTEGER) && dtype_is(high.dtype, KIND_INTEGER);
+    if (low.rank || high.rank || !integers)
+        fail(LW_ERROR_TYPE, "%s: lower and upper must be integer scalars, but are %s and %s", name,
+             type_text(low), type_text(high));
+    if (low.dtype != high.dtype && low.weak == high.weak)
+        fail(LW_ERROR_TYPE, "%s: lower and upper must have equal types, but are %s and %s", name,
+             type_text(low), type_text(high));
+    if (!lower.traced && !upper.traced) return value_type(number_value(LW_I64, 0));
+    return low.dtype != high.dtype && low.weak ? high : low;
+}
+
+static bool is_constant(value v) {
+    return !v.traced || is_splat(v.tracer->trace->builder, v.tracer->node, NULL);
+}
+
+/* A scan whose index comes from the row number, so that reverse mode need not keep it. */
+static const node *fori_as_scan(const loop *l, const site *s, int64_t lower, int64_t upper) {
+    int64_t length = 0;
+    if (upper > lower && __builtin_sub_overflow(upper, lower, &length))
+        fail(LW_ERROR_VALUE, "%s: the number of steps does not fit in int64", l->name);
+    builder *inner = builder_new();
+    node row = build_input(inner, int64_scalar);
+    const node *shared = build_shared_inputs(inner, s);
+    node index = build_binary(inner, OP_add, row, build_scalar(inner, LW_I64, false, (scalar)lower));
+    node_list arguments = {0};
+    append_nodes(&arguments, 1, (node[]){convert_to(inner, index, l->types[0])});
+    append_nodes(&arguments, l->carries, build_inputs(inner, l->carries, l->types + 1));
+    const graph *body = builder_close(inner, inline_body(inner, s, 0, shared, arguments.items), l->carries);
+    return scan_over(s, (scan_form){expr_int(length), .carries = l->carries}, body, l->carries,
+                     s->fragment.inputs + 2, l->types + 1);
+}
+
+/* The operands are the shared values, the upper bound, the index and the carries. */
+static const node *fori_as_while(const loop *l, const site *s) {
+    type *types = NEW(scratch(), type, l->carries + 2);
+    for (int i = 0; i < l->carries + 2; i++) types[i] = l->types[MAX(i - 1, 0)];
+    builder *test = builder_new(), *step = builder_new(), *b = s->fragment.builder;
+    build_shared_inputs(test, s);
+    const node *bounds = build_inputs(test, l->carries + 2, types);
+    node goes_on = build_binary(test, OP_lt, bounds[1], bounds[0]);
+
+    const node *shared = build_shared_inputs(step, s);
+    const node *arguments = build_inputs(step, l->carries + 2, types) + 1;
+    node_list outputs = {0}, operands = {0};
+    append_nodes(&outputs, 1,
+                 (node[]){build_binary(step, OP_add, arguments[0], constant_like(step, arguments[0], 1))});
+    append_nodes(&outputs, l->carries, inline_body(step, s, 0, shared, arguments));
+    append_operands(&operands, s, l->carries + 2, s->fragment.inputs, types);
+    node whole = build_while(b, builder_close(test, &goes_on, 1),
+                             builder_close(step, outputs.items, outputs.count), operands.items);
+    return build_results(b, whole) + 1;
+}
+
+static value fori_loop(value lower, value upper, function *f, value init) {
+    type index = index_type(lower, upper);
+    const call *c = call_new(f, 2, (value[]){lower, init});
+    loop l = loop_new("fori_loop", c, 1);
+    l.types[0] = index;
+    traced_body step = trace_step(&l);
+
+    value *operands = NEW(scratch(), value, c->leaf_count + 1);
+    for (int i = 0; i <= c->leaf_count; i++) operands[i] = i ? c->leaves[i - 1] : upper;
+    site s = site_open(l.name, c->leaf_count + 1, operands, 1, &step);
+    /* A loop that runs at once takes its bounds as inputs, so that one plan serves them all. */
+    if (!s.fragment.trace || !is_constant(lower) || !is_constant(upper))
+        return site_close(&s, step.result, fori_as_while(&l, &s));
+    return site_close(
+        &s, step.result,
+        fori_as_scan(&l, &s, known_integer(l.name, "lower", lower), known_integer(l.name, "upper", upper)));
+}
+
+lw_value lw_fori_loop(lw_value lower, lw_value upper, lw_fn body, lw_value init) {
+    const char *name = "fori_loop";
+    RETURN_VALUE(fori_loop(value_of(name, lower), value_of(name, upper), function_of(name, body),
+                           value_of(name, init)));
+}

@@ -1,0 +1,112 @@
+/* map: a function over the rows of arrays, on as many rows at a time as memory allows. */
+#include <inttypes.h>
+
+#include "api/body.h"
+#include "api/scope.h"
+#include "graph/control.h"
+#include "lanewise/control.h"
+#include "ops/ops.h"
+
+/* A row whose arrays have no more elements than NARROW stays in a kernel's lanes, and takes no memory. Wider
+ * rows are taken together only as far as their largest array stays within BUDGET elements. */
+enum { NARROW = 256, BUDGET = 1 << 18 };
+
+/* The elements of the largest array that a graph computes. */
+static int64_t largest_array(const graph *g) {
+    int64_t largest = 1;
+    for (node i = g->input_count; i < g->node_count; i++) {
+        const node_data *n = &g->nodes[i];
+        largest = MAX(largest, type_size(n->type).value);
+        for (int k = 0; k < n->body_count; k++) {
+            int64_t inside = largest_array(n->bodies[k]);
+            largest = MAX(largest, inside);
+        }
+    }
+    return largest;
+}
+
+/* The body takes the shared operands, and then a row of each of the others. */
+typedef struct mapping {
+    const graph *body;
+    int shared;
+} mapping;
+
+static node *map_together(builder *b, mapping m, const node *operands) {
+    int *in_axes = NEW(scratch(), int, m.body->input_count);
+    for (int i = 0; i < m.shared; i++) in_axes[i] = MAP_SHARED;
+    expr rows = type_of(b, operands[m.shared]).shape[0];
+    return build_results(
+        b, build_map(b, rows, m.body, operands, in_axes, NEW(scratch(), int, m.body->output_count)));
+}
+
+static node *rows_of(builder *b, mapping m, const node *operands, int64_t start, int64_t count) {
+    node *parts = COPY(scratch(), operands, m.body->input_count);
+    for (int i = m.shared; i < m.body->input_count; i++)
+        parts[i] = build_slice_axis(b, parts[i], 0, expr_int(start), expr_int(count));
+    return parts;
+}
+
+/* A scan over groups of `together` rows, of which there is a whole number. */
+static node *map_in_turns(builder *b, mapping m, node *operands, int64_t turns, int64_t together) {
+    builder *inner = builder_new();
+    build_input(inner, (type){.dtype = LW_I64});
+    node *inputs = NEW(scratch(), node, m.body->input_count);
+    node_list scanned = {0};
+    append_nodes(&scanned, 1, (node[]){build_size(b, expr_int(turns))});
+    for (int i = 0; i < m.body->input_count; i++) {
+        type t = m.body->nodes[i].type;
+        if (i >= m.shared && together > 1) t = type_with_axis(t, 0, expr_int(together));
+        inputs[i] = build_input(inner, t);
+        if (i >= m.shared) operands[i] = build_retype(b, operands[i], type_with_axis(t, 0, expr_int(turns)));
+    }
+    append_nodes(&scanned, m.body->input_count, operands);
+    const node *outputs = together > 1 ? map_together(inner, m, inputs) : build_body(inner, m.body, inputs);
+    const graph *turn = builder_close(inner, outputs, m.body->output_count);
+    node *results = build_results(
+        b, build_scan(b, (scan_form){expr_int(turns), .shared = m.shared}, turn, scanned.items));
+    for (int i = 0; i < m.body->output_count; i++)
+        results[i] = build_retype(b, results[i],
+                                  type_with_axis(output_type(m.body, i), 0, expr_int(turns * together)));
+    return results;
+}
+
+static node *map_rows(builder *b, mapping m, const node *operands, expr rows, int64_t batch_size) {
+    int64_t largest = largest_array(m.body), together = MAX(MAX(batch_size, 1), BUDGET / largest);
+    if (largest <= NARROW || expr_decide(expr_le(rows, expr_int(together))))
+        return map_together(b, m, operands);
+    int64_t turns = expr_fix(rows) / together, done = turns * together;
+    node *results = map_in_turns(b, m, rows_of(b, m, operands, 0, done), turns, together);
+    if (done == rows.value) return results;
+    const node *rest = map_together(b, m, rows_of(b, m, operands, done, rows.value - done));
+    for (int i = 0; i < m.body->output_count; i++)
+        results[i] = build_concatenate(b, (node[]){results[i], rest[i]}, 2, 0);
+    return results;
+}
+
+static value map(function *f, value xs, const lw_map_options *given) {
+    const char *name = "map";
+    lw_map_options options;
+    read_options(name, &options, sizeof options, given);
+    if (options.batch_size < 0)
+        fail(LW_ERROR_VALUE, "%s: batch_size is negative: %" PRId64, name, options.batch_size);
+    const call *c = call_new(f, 1, &xs);
+    if (!c->leaf_count) fail(LW_ERROR_VALUE, "%s: xs has no arrays to loop over", name);
+    type *types = leaf_types(name, c, NULL);
+    expr rows = split_rows(name, c, 0, types, (value){0});
+    traced_body row = trace_body(name, c, types, NULL);
+
+    site s = site_open(name, c->leaf_count, c->leaves, 1, &row);
+    builder *inner = builder_new();
+    const node *shared = build_shared_inputs(inner, &s);
+    const node *outputs = inline_body(inner, &s, 0, shared, build_inputs(inner, c->leaf_count, types));
+    mapping m = {builder_close(inner, outputs, row.graph->output_count), s.shared.count};
+    node_list operands = {0};
+    append_nodes(&operands, s.shared.count, s.shared.items);
+    append_nodes(&operands, c->leaf_count, s.fragment.inputs);
+    return site_close(&s, row.result,
+                      map_rows(s.fragment.builder, m, operands.items, rows, options.batch_size));
+}
+
+lw_value lw_map_with(lw_fn handle, lw_value xs, const lw_map_options *options) {
+    RETURN_VALUE(map(function_of("map", handle), value_of("map", xs), options));
+}
