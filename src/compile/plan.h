@@ -1,4 +1,4 @@
-/* Plans: a graph as a list of launches over numbered buffers, for one range of sizes. */
+/* Plans: a graph as a list of steps over numbered buffers, for one range of sizes. */
 #ifndef LW_COMPILE_PLAN_H
 #define LW_COMPILE_PLAN_H
 
@@ -8,25 +8,104 @@
 /* Every size in a plan is the index of one of the values that its `sizes` evaluate. */
 typedef int size_index;
 
-typedef enum buffer_origin { BUFFER_INPUT, BUFFER_CONSTANT, BUFFER_TEMPORARY, BUFFER_OUTPUT } buffer_origin;
+enum { NO_BUFFER = -1 };
+
+typedef enum buffer_origin {
+    BUFFER_INPUT,
+    BUFFER_CONSTANT,
+    BUFFER_TEMPORARY,
+    BUFFER_OUTPUT,
+    BUFFER_ROW /* a part of another, which a scan moves along */
+} buffer_origin;
 
 typedef struct plan_buffer {
     buffer_origin origin;
     int index;        /* of the input, or of the first output that it is */
     const void *data; /* of a constant */
-    size_index bytes; /* of a temporary, which several statements may use in turn */
+    size_index bytes; /* of a temporary, which several values may use in turn */
 } plan_buffer;
 
-typedef struct plan_step {
+typedef struct kernel_step {
     const kernel *kernel;
     size_index lanes;
     size_index parameters; /* the first; the rest follow it */
     const int *buffers;    /* for each port */
     const int64_t *slots;  /* for each port: the results of a reduction, else 0 */
+} kernel_step;
+
+typedef struct copy_step {
+    int to, from;
+    size_index bytes;
+} copy_step;
+
+/* A number that the host reads. */
+typedef struct plan_scalar {
+    int buffer;
+    lw_dtype dtype;
+} plan_scalar;
+
+/* Reads a window of an array, or updates it in place. */
+typedef struct window_step {
+    primitive op;
+    lw_dtype dtype;
+    int rank, whole, window;
+    size_index whole_shape, window_shape; /* the first extents; the rest follow them */
+    const plan_scalar *starts;
+} window_step;
+
+typedef struct scan_row {
+    int row, array;
+    size_index bytes;
+} scan_row;
+
+/* A loop's step leaves its new carries in other buffers, which then trade addresses with the old. When the
+ * loop ends, each of these has its own address back, and the carries have been moved there. */
+typedef struct traded_buffer {
+    int buffer;
+    bool carry;
+    size_index bytes;
+} traded_buffer;
+
+typedef struct trade {
+    int first, second;
+} trade;
+
+typedef struct loop_step {
+    plan_scalar control; /* a scan's count, or what a while's test gives */
+    int body;            /* its first step. A while's test comes before that. */
+    int trade_count, traded_count;
+    const trade *trades;
+    const traded_buffer *traded;
+    /* Of a scan. */
+    size_index length;
+    bool reverse;
+    int row_number, row_count;
+    const scan_row *rows; /* of what it reads, and of its stacks */
+} loop_step;
+
+typedef struct branch_step {
+    plan_scalar index;
+    int count;
+    const int *bounds; /* body k is the steps from bounds[k] up to bounds[k + 1] */
+} branch_step;
+
+typedef enum step_kind { STEP_KERNEL, STEP_COPY, STEP_WINDOW, STEP_SCAN, STEP_WHILE, STEP_BRANCH } step_kind;
+
+/* The steps of a loop's or a branch's bodies follow it in the list. */
+typedef struct plan_step {
+    step_kind kind;
+    int next; /* the first step after its bodies */
+    union {
+        kernel_step launch;
+        copy_step copy;
+        window_step window;
+        loop_step loop;
+        branch_step branch;
+    };
 } plan_step;
 
 typedef struct plan_output {
-    int buffer; /* or -1, if it is empty */
+    int buffer; /* or NO_BUFFER, if it is empty */
     lw_dtype dtype;
     bool weak;
     int rank;

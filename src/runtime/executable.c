@@ -121,6 +121,8 @@ executable *executable_for(const kernel *k) {
     return arena_adopt(scratch(), find_or_list(k, code));
 }
 
+const kernel *executable_kernel(const executable *code) { return code->kernel; }
+
 const char *executable_source(const executable *code) { return emit_source(code->kernel, current_target()); }
 
 size_t executable_scratch_bytes(const executable *code, int64_t lanes) {

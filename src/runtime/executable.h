@@ -9,6 +9,7 @@
 typedef struct executable executable;
 
 executable *executable_for(const kernel *k);
+const kernel *executable_kernel(const executable *code);
 
 /* The scratch that a launch of up to this many lanes needs, whichever back end runs it. */
 size_t executable_scratch_bytes(const executable *code, int64_t lanes);

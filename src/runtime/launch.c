@@ -31,12 +31,12 @@ static size_t whole_lines(int64_t count, size_t size) {
     return (size_t)round_up(count * (int64_t)size, SCRATCH_ALIGNMENT);
 }
 
-static size_t partial_bytes(const plan_step *step, int port_index) {
+static size_t partial_bytes(const kernel_step *step, int port_index) {
     return whole_lines(step->slots[port_index] * PARTIALS,
                        lw_dtype_size(step->kernel->ports[port_index].dtype));
 }
 
-prepared_launch launch_prepare(const plan_step *step, executable *code, const int64_t *sizes, int threads) {
+prepared_launch launch_prepare(const kernel_step *step, executable *code, const int64_t *sizes, int threads) {
     const kernel *k = step->kernel;
     prepared_launch p = {step, code, sizes[step->lanes], sizes + step->parameters, .tasks = 1};
     p.work = (double)p.lanes * (double)k->cost;

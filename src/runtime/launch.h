@@ -6,7 +6,7 @@
 #include "runtime/executable.h"
 
 typedef struct prepared_launch {
-    const plan_step *step;
+    const kernel_step *step;
     executable *code;
     int64_t lanes;
     const int64_t *parameters;
@@ -20,7 +20,7 @@ typedef struct prepared_launch {
     double work;         /* about how many instructions it runs, counting each lane */
 } prepared_launch;
 
-prepared_launch launch_prepare(const plan_step *step, executable *code, const int64_t *sizes, int threads);
+prepared_launch launch_prepare(const kernel_step *step, executable *code, const int64_t *sizes, int threads);
 
 /* `room` is aligned to SCRATCH_ALIGNMENT. It never fails. */
 void launch_run(const prepared_launch *prepared, void *const *buffers, void *room);

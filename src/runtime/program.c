@@ -5,19 +5,16 @@
 #include <stdio.h>
 
 #include "base/settings.h"
-#include "runtime/launch.h"
+#include "runtime/run.h"
 
-enum {
-    MOST_PLANS = 24,
-    LONG_RUN = 1 << 20,  /* work that repays pausing the host */
-    SMALL_ROOM = 4 << 10 /* launches that need no more than this take it from the stack */
-};
+enum { MOST_PLANS = 24 };
 
-/* A plan with an executable for each step. */
+/* A plan with an executable for each kernel. */
 typedef struct ready_plan {
     counted counted;
     arena memory;
     const plan *plan;
+    int kernel_count;
     executable **codes;
 } ready_plan;
 
@@ -56,10 +53,10 @@ const graph *program_graph(const program *p) { return p->graph; }
 
 static const char *kernels_text(const ready_plan *ready, lw_stage stage) {
     text out = {0};
-    for (int i = 0; i < ready->plan->step_count; i++)
+    for (int i = 0; i < ready->kernel_count; i++)
         append(&out, "/* kernel %d */\n%s", i,
                stage == LW_STAGE_SOURCE ? executable_source(ready->codes[i])
-                                        : kernel_text(ready->plan->steps[i].kernel));
+                                        : kernel_text(executable_kernel(ready->codes[i])));
     return text_string(&out);
 }
 
@@ -76,8 +73,12 @@ static ready_plan *make_plan(const graph *g, const int64_t *symbols) {
     ready_plan *ready = counted_new(sizeof *ready, finish_ready_plan);
     ready->plan = arena_hold(&ready->memory, plan_graph(g, symbols));
     ready->codes = NEW(&ready->memory, executable *, ready->plan->step_count);
-    for (int i = 0; i < ready->plan->step_count; i++)
-        ready->codes[i] = arena_hold(&ready->memory, executable_for(ready->plan->steps[i].kernel));
+    for (int i = 0; i < ready->plan->step_count; i++) {
+        const plan_step *step = &ready->plan->steps[i];
+        if (step->kind == STEP_KERNEL)
+            ready->codes[ready->kernel_count++] =
+                arena_hold(&ready->memory, executable_for(step->launch.kernel));
+    }
     const int64_t *sizes = sizes_in(ready, symbols);
     ENSURE(sizes);
     if (debugging("plan")) fputs(plan_text(ready->plan, sizes), stderr);
@@ -139,70 +140,12 @@ static bound_plan plan_for(program *p, array *const *inputs) {
     return (bound_plan){ready, sizes_in(ready, symbols)};
 }
 
-static void make_outputs(bound_plan bound, array *const *inputs, array **outputs) {
-    const plan *p = bound.ready->plan;
-    for (int i = 0; i < p->output_count; i++) {
-        plan_output out = p->outputs[i];
-        const int64_t *shape = bound.sizes + out.shape;
-        plan_buffer home = out.buffer < 0 ? (plan_buffer){BUFFER_OUTPUT, .index = i} : p->buffers[out.buffer];
-        if (home.origin == BUFFER_OUTPUT && home.index == i) {
-            outputs[i] = array_new(out.dtype, out.weak, out.rank, shape);
-            continue;
-        }
-        const array *same =
-            home.origin == BUFFER_INPUT ? array_owned(inputs[home.index]) : outputs[home.index];
-        outputs[i] = array_over(same->buffer, out.dtype, out.weak, out.rank, shape);
-    }
-}
+static void compile_plan(const ready_plan *ready) { executables_compile(ready->codes, ready->kernel_count); }
 
-static void *working_memory(size_t bytes) {
-    buffer *made = buffer_try_new(bytes);
-    if (!made)
-        fail(LW_ERROR_MEMORY, "out of memory: could not allocate %zu bytes for intermediate results", bytes);
-    return made->data;
-}
-
-static void **locate_buffers(bound_plan bound, array *const *inputs, array *const *outputs) {
-    const plan *p = bound.ready->plan;
-    void **buffers = NEW(scratch(), void *, p->buffer_count);
-    for (int i = 0; i < p->buffer_count; i++) {
-        plan_buffer b = p->buffers[i];
-        if (b.origin == BUFFER_TEMPORARY)
-            buffers[i] = working_memory((size_t)bound.sizes[b.bytes]);
-        else if (b.origin == BUFFER_CONSTANT)
-            buffers[i] = (void *)b.data;
-        else
-            buffers[i] = array_data((b.origin == BUFFER_INPUT ? inputs : outputs)[b.index]);
-    }
-    return buffers;
-}
-
-static void compile_plan(const ready_plan *ready) {
-    executables_compile(ready->codes, ready->plan->step_count);
-}
-
-/* Everything is allocated before the first launch, so a run that starts also finishes. */
 void program_run(program *p, array *const *inputs, array **outputs) {
     bound_plan bound = plan_for(p, inputs);
-    const plan *steps = bound.ready->plan;
-    make_outputs(bound, inputs, outputs);
-    void **buffers = locate_buffers(bound, inputs, outputs);
     if (chosen_backend() == LW_BACKEND_NATIVE) compile_plan(bound.ready);
-
-    prepared_launch *launches = NEW(scratch(), prepared_launch, steps->step_count);
-    size_t bytes = 0;
-    double work = 0;
-    for (int i = 0, threads = lw_threads(); i < steps->step_count; i++) {
-        launches[i] = launch_prepare(&steps->steps[i], bound.ready->codes[i], bound.sizes, threads);
-        bytes = MAX(bytes, launches[i].bytes);
-        work += launches[i].work;
-    }
-    _Alignas(SCRATCH_ALIGNMENT) char small_room[SMALL_ROOM];
-    void *room = bytes <= sizeof small_room ? small_room : working_memory(bytes);
-
-    void *paused = work >= LONG_RUN ? host_pause() : NULL;
-    for (int i = 0; i < steps->step_count; i++) launch_run(&launches[i], buffers, room);
-    if (work >= LONG_RUN) host_resume(paused);
+    plan_run(bound.ready->plan, bound.ready->codes, bound.sizes, inputs, outputs);
     executables_report();
 }
 

@@ -1,0 +1,109 @@
+/* Printing plans. */
+#include <inttypes.h>
+
+#include "compile/plan.h"
+
+typedef struct printer {
+    text out;
+    const plan *plan;
+    const int64_t *sizes;
+    int depth, kernels;
+} printer;
+
+static const char *buffer_name(const printer *p, int index) {
+    if (index == NO_BUFFER) return "empty";
+    plan_buffer b = p->plan->buffers[index];
+    switch (b.origin) {
+    case BUFFER_INPUT: return format("input%d", b.index);
+    case BUFFER_OUTPUT: return format("output%d", b.index);
+    case BUFFER_CONSTANT: return format("constant%d", index);
+    case BUFFER_ROW: return format("row%d", index);
+    default: return format("temporary%d(%" PRId64 " bytes)", index, p->sizes[b.bytes]);
+    }
+}
+
+/* Ends the line before, if there is one. */
+static text *line(printer *p) {
+    append(&p->out, "%s%*s", p->out.length ? "\n" : "", 2 * p->depth, "");
+    return &p->out;
+}
+
+static void print_kernel(printer *p, const kernel_step *step) {
+    append(line(p), "kernel %d: %" PRId64 " lanes, %d instructions, %" PRId64 " bytes of scratch a lane",
+           p->kernels++, p->sizes[step->lanes], step->kernel->count, step->kernel->scratch_bytes);
+    for (int writes = 0; writes < 2; writes++) {
+        append(line(p), writes ? "  writes" : "  reads");
+        for (int i = 0; i < step->kernel->port_count; i++)
+            if ((step->kernel->ports[i].role != PORT_IN) == writes)
+                append(&p->out, " %s", buffer_name(p, step->buffers[i]));
+    }
+}
+
+static void print_window(printer *p, const window_step *step) {
+    append(line(p), "%s: %s %s %s at", primitives[step->op].name, buffer_name(p, step->window),
+           step->op == OP_dynamic_slice ? "from" : "into", buffer_name(p, step->whole));
+    for (int axis = 0; axis < step->rank; axis++)
+        append(&p->out, " %s", buffer_name(p, step->starts[axis].buffer));
+}
+
+static void print_steps(printer *p, int first, int end);
+
+static void print_body(printer *p, int first, int end) {
+    p->depth++;
+    print_steps(p, first, end);
+    p->depth--;
+}
+
+static void print_loop(printer *p, int index) {
+    const plan_step *step = &p->plan->steps[index];
+    const loop_step *loop = &step->loop;
+    if (step->kind == STEP_WHILE) {
+        append(line(p), "while:");
+        print_body(p, index + 1, loop->body);
+        append(line(p), "gives true in %s, do:", buffer_name(p, loop->control.buffer));
+    } else {
+        append(line(p), "scan%s: %s of %" PRId64 " rows, numbered in %s", loop->reverse ? " in reverse" : "",
+               buffer_name(p, loop->control.buffer), p->sizes[loop->length],
+               buffer_name(p, loop->row_number));
+    }
+    for (int i = 0; i < loop->row_count; i++)
+        append(line(p), "  %s of %s", buffer_name(p, loop->rows[i].row), buffer_name(p, loop->rows[i].array));
+    print_body(p, loop->body, step->next);
+    for (int i = 0; i < loop->trade_count; i++)
+        append(line(p), "  swap: %s with %s", buffer_name(p, loop->trades[i].first),
+               buffer_name(p, loop->trades[i].second));
+}
+
+static void print_branch(printer *p, const branch_step *step) {
+    for (int k = 0; k < step->count; k++) {
+        append(line(p), "branch %d of %s:", k, buffer_name(p, step->index.buffer));
+        print_body(p, step->bounds[k], step->bounds[k + 1]);
+    }
+}
+
+static void print_steps(printer *p, int first, int end) {
+    for (int i = first; i < end; i = p->plan->steps[i].next) {
+        const plan_step *step = &p->plan->steps[i];
+        switch (step->kind) {
+        case STEP_KERNEL: print_kernel(p, &step->launch); break;
+        case STEP_COPY:
+            append(line(p), "copy: %" PRId64 " bytes from %s to %s", p->sizes[step->copy.bytes],
+                   buffer_name(p, step->copy.from), buffer_name(p, step->copy.to));
+            break;
+        case STEP_WINDOW: print_window(p, &step->window); break;
+        case STEP_SCAN:
+        case STEP_WHILE: print_loop(p, i); break;
+        case STEP_BRANCH: print_branch(p, &step->branch); break;
+        }
+    }
+}
+
+const char *plan_text(const plan *p, const int64_t *values) {
+    printer printing = {.plan = p, .sizes = values};
+    print_steps(&printing, 0, p->step_count);
+    append(line(&printing), "returns");
+    for (int i = 0; i < p->output_count; i++)
+        append(&printing.out, " %s", buffer_name(&printing, p->outputs[i].buffer));
+    append(&printing.out, "\n");
+    return text_string(&printing.out);
+}

@@ -1,0 +1,184 @@
+/* Running a plan. Everything is allocated, and every launch prepared, before the first step. */
+#include "runtime/run.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/settings.h"
+#include "runtime/launch.h"
+#include "runtime/window.h"
+
+enum {
+    LONG_RUN = 1 << 20,  /* work that repays pausing the host */
+    SMALL_ROOM = 4 << 10 /* launches that need no more than this take it from the stack */
+};
+
+typedef union prepared_step {
+    prepared_launch launch;
+    void **addresses; /* of a loop's traded buffers, when it began */
+} prepared_step;
+
+typedef struct run {
+    const plan *plan;
+    const int64_t *sizes;
+    void **buffers;
+    prepared_step *prepared;
+    void *room;
+} run;
+
+static void make_outputs(const run *r, array *const *inputs, array **outputs) {
+    const plan *p = r->plan;
+    for (int i = 0; i < p->output_count; i++) {
+        plan_output out = p->outputs[i];
+        const int64_t *shape = r->sizes + out.shape;
+        plan_buffer home = out.buffer < 0 ? (plan_buffer){BUFFER_OUTPUT, .index = i} : p->buffers[out.buffer];
+        if (home.origin == BUFFER_OUTPUT && home.index == i) {
+            outputs[i] = array_new(out.dtype, out.weak, out.rank, shape);
+            continue;
+        }
+        const array *same =
+            home.origin == BUFFER_INPUT ? array_owned(inputs[home.index]) : outputs[home.index];
+        outputs[i] = array_over(same->buffer, out.dtype, out.weak, out.rank, shape);
+    }
+}
+
+static void *working_memory(size_t bytes) {
+    buffer *made = buffer_try_new(bytes);
+    if (!made)
+        fail(LW_ERROR_MEMORY, "out of memory: could not allocate %zu bytes for intermediate results", bytes);
+    return made->data;
+}
+
+static void locate_buffers(const run *r, array *const *inputs, array *const *outputs) {
+    for (int i = 0; i < r->plan->buffer_count; i++) {
+        plan_buffer b = r->plan->buffers[i];
+        if (b.origin == BUFFER_TEMPORARY)
+            r->buffers[i] = working_memory((size_t)r->sizes[b.bytes]);
+        else if (b.origin == BUFFER_CONSTANT)
+            r->buffers[i] = (void *)b.data;
+        else if (b.origin != BUFFER_ROW)
+            r->buffers[i] = array_data((b.origin == BUFFER_INPUT ? inputs : outputs)[b.index]);
+    }
+}
+
+static void run_steps(const run *r, int first, int end);
+
+static void swap_addresses(void **first, void **second) {
+    void *kept = *first;
+    *first = *second;
+    *second = kept;
+}
+
+static void swap_contents(char *first, char *second, size_t bytes) {
+    char kept[1024];
+    for (size_t done = 0; done < bytes; done += sizeof kept) {
+        size_t piece = MIN(sizeof kept, bytes - done);
+        memcpy(kept, first + done, piece);
+        memcpy(first + done, second + done, piece);
+        memcpy(second + done, kept, piece);
+    }
+}
+
+static void undo_trades(const run *r, const loop_step *loop, void *const *addresses) {
+    for (int i = 0; i < loop->traded_count; i++) {
+        traded_buffer own = loop->traded[i];
+        const traded_buffer *other = &loop->traded[i];
+        while (r->buffers[other->buffer] != addresses[i]) other++;
+        if (other->buffer == own.buffer) continue;
+        void *here = r->buffers[own.buffer];
+        size_t bytes = (size_t)r->sizes[own.bytes];
+        if (own.carry && other->carry)
+            swap_contents(here, addresses[i], bytes);
+        else if (own.carry)
+            memcpy(addresses[i], here, bytes);
+        else if (other->carry)
+            memcpy(here, addresses[i], bytes);
+        swap_addresses(&r->buffers[own.buffer], &r->buffers[other->buffer]);
+    }
+}
+
+static void run_body(const run *r, const plan_step *step) {
+    run_steps(r, step->loop.body, step->next);
+    for (int i = 0; i < step->loop.trade_count; i++)
+        swap_addresses(&r->buffers[step->loop.trades[i].first], &r->buffers[step->loop.trades[i].second]);
+}
+
+static void run_scan(const run *r, const plan_step *step) {
+    const loop_step *loop = &step->loop;
+    int64_t count = read_clamped(loop->control, r->buffers, r->sizes[loop->length]);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t number = loop->reverse ? count - 1 - i : i;
+        *(int64_t *)r->buffers[loop->row_number] = number;
+        for (const scan_row *row = loop->rows; row < loop->rows + loop->row_count; row++)
+            r->buffers[row->row] = (char *)r->buffers[row->array] + number * r->sizes[row->bytes];
+        run_body(r, step);
+    }
+}
+
+static void run_while(const run *r, const plan_step *step, int test) {
+    for (;;) {
+        run_steps(r, test, step->loop.body);
+        if (!read_clamped(step->loop.control, r->buffers, 1)) return;
+        run_body(r, step);
+    }
+}
+
+static void run_loop(const run *r, int index) {
+    const plan_step *step = &r->plan->steps[index];
+    void **addresses = r->prepared[index].addresses;
+    for (int i = 0; i < step->loop.traded_count; i++) addresses[i] = r->buffers[step->loop.traded[i].buffer];
+    if (step->kind == STEP_SCAN)
+        run_scan(r, step);
+    else
+        run_while(r, step, index + 1);
+    undo_trades(r, &step->loop, addresses);
+}
+
+static void run_branch(const run *r, const branch_step *step) {
+    int64_t taken = read_clamped(step->index, r->buffers, step->count - 1);
+    run_steps(r, step->bounds[taken], step->bounds[taken + 1]);
+}
+
+static void run_steps(const run *r, int first, int end) {
+    for (int i = first; i < end; i = r->plan->steps[i].next) {
+        const plan_step *step = &r->plan->steps[i];
+        switch (step->kind) {
+        case STEP_KERNEL: launch_run(&r->prepared[i].launch, r->buffers, r->room); break;
+        case STEP_COPY:
+            memcpy(r->buffers[step->copy.to], r->buffers[step->copy.from],
+                   (size_t)r->sizes[step->copy.bytes]);
+            break;
+        case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
+        case STEP_SCAN:
+        case STEP_WHILE: run_loop(r, i); break;
+        case STEP_BRANCH: run_branch(r, &step->branch); break;
+        }
+    }
+}
+
+void plan_run(const plan *p, executable *const *codes, const int64_t *sizes, array *const *inputs,
+              array **outputs) {
+    run r = {p, sizes, NEW(scratch(), void *, p->buffer_count), NEW(scratch(), prepared_step, p->step_count),
+             NULL};
+    make_outputs(&r, inputs, outputs);
+    locate_buffers(&r, inputs, outputs);
+    size_t bytes = 0;
+    double work = 0;
+    for (int i = 0, threads = lw_threads(); i < p->step_count; i++) {
+        const plan_step *step = &p->steps[i];
+        if (step->kind == STEP_KERNEL) {
+            r.prepared[i].launch = launch_prepare(&step->launch, *codes++, sizes, threads);
+            bytes = MAX(bytes, r.prepared[i].launch.bytes);
+            work += r.prepared[i].launch.work;
+        } else if (step->kind == STEP_SCAN || step->kind == STEP_WHILE) {
+            r.prepared[i].addresses = NEW(scratch(), void *, step->loop.traded_count);
+            work = INFINITY;
+        }
+    }
+    _Alignas(SCRATCH_ALIGNMENT) char small_room[SMALL_ROOM];
+    r.room = bytes <= sizeof small_room ? small_room : working_memory(bytes);
+
+    void *paused = work >= LONG_RUN ? host_pause() : NULL;
+    run_steps(&r, 0, p->step_count);
+    if (work >= LONG_RUN) host_resume(paused);
+}
