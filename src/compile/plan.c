@@ -3,6 +3,7 @@
 
 #include "compile/plan_assembly.h"
 #include "compile/rewrite.h"
+#include "compile/rewrite.h"
 #include "graph/builder.h"
 
 enum {
@@ -79,6 +80,7 @@ static void finish_plan(void *object) { arena_free(&((plan *)object)->memory); }
 plan *plan_graph(const graph *g, const int64_t *symbols) {
     expr_pool *pool = g->sizes ? expr_pool_new() : NULL;
     if (pool) g = specialise(g, pool, symbols);
+    g = rewrite_for_planning(g);
     assembly a = {.plan = counted_new(sizeof(plan), finish_plan), .empty = NO_BUFFER};
     int *inputs = NEW(scratch(), int, g->input_count), *outputs = NEW(scratch(), int, g->output_count);
     for (int i = 0; i < g->output_count; i++) outputs[i] = pin(&a, add_temporary(&a));
