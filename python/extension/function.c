@@ -19,6 +19,12 @@ static PyObject *method_type;
 
 static lw_fn function_value(PyObject *function) { return ((holder *)function)->value; }
 
+lw_fn to_function(PyObject *object) {
+    if (PyObject_TypeCheck(object, function_type)) return function_value(object);
+    if (!PyErr_Occurred()) PyErr_Format(PyExc_TypeError, "expected a Function, got %R", Py_TYPE(object));
+    return poison();
+}
+
 /* From the library to Python */
 
 static PyObject *call_with_values(PyObject *callable, int count, const lw_value *values) {
@@ -98,11 +104,18 @@ static lw_fn make_derivative(const transform *kind, PyObject *inner, PyObject *o
     return kind->differentiate(function_value(inner), &grad);
 }
 
+static lw_fn make_checkpoint(const transform *kind, PyObject *inner, PyObject *options) {
+    lw_checkpoint_options checkpoint = {.size = sizeof checkpoint,
+                                        .static_argnums = to_value(options, AS_KEY, kind->name)};
+    return lw_checkpoint_with(function_value(inner), &checkpoint);
+}
+
 static const transform definition = {"call", make_closure, AS_IS, AS_IS, NULL};
 static const transform pullback = {"pullback", NULL, AS_ARRAYS, AS_ARRAYS, NULL};
 static const transform transforms[] = {
     {"jit", make_jit, AS_KEY, AS_ARRAYS, NULL},
     {"vmap", make_vmap, AS_IS, AS_ARRAYS, NULL},
+    {"checkpoint", make_checkpoint, AS_IS, AS_ARRAYS, NULL},
     {"grad", make_derivative, AS_ARRAYS, AS_IS, lw_grad_with},
     {"value_and_grad", make_derivative, AS_ARRAYS, AS_IS, lw_value_and_grad_with},
     {"jacfwd", make_derivative, AS_ARRAYS, AS_IS, lw_jacfwd_with},

@@ -83,6 +83,11 @@ lw_value to_tree(PyObject *object, const char *operation);
  * it gives NULL, having set an exception or failed the scope. Use it between begin and finish. */
 PyObject *to_python(lw_value value);
 
+/* Functions (function.c) */
+
+/* The value of a _core.Function. Anything else is a TypeError. */
+lw_fn to_function(PyObject *object);
+
 /* What the operations supply (operations.c) */
 
 /* Slots that join Array's own, up to a zero entry: arithmetic, Py_mp_subscript, Py_mp_ass_subscript and

@@ -5,6 +5,7 @@ The names and their meanings are JAX's, with 64-bit types on by default.
 
 from lanewise import _core, errors, lax, numpy, scipy, stages, tree, tree_util, typing
 from lanewise._array import block_until_ready, device_get, device_put
+from lanewise._checkpoint import checkpoint, remat
 from lanewise._config import config
 from lanewise._core import Array, clear_caches, set_backend, set_threads, threads
 from lanewise._transforms import (
@@ -26,5 +27,6 @@ __all__ = [
     "errors", "lax", "numpy", "scipy", "stages", "tree", "tree_util", "typing",
     "Array", "block_until_ready", "device_get", "device_put",
     "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
+    "checkpoint", "remat",
     "config", "clear_caches", "set_backend", "set_threads", "threads",
 ]  # fmt: skip

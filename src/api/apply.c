@@ -4,13 +4,14 @@
 #include "api/scope.h"
 #include "api/trace.h"
 #include "lanewise/settings.h"
+#include "transform/custom.h"
 
 /* The trace in which work on these values is recorded, or NULL if it runs at once. */
 static trace *trace_for(const char *name, int count, const value *values) {
     trace *t = innermost_trace();
     for (int i = 0; i < count; i++)
-        if (values[i].traced) return check_not_escaped(name, values[i].tracer), t;
-    return t && t->under_jit ? t : NULL;
+        if (values[i].traced) return live_value(name, values[i]), t;
+    return t && t->records_all ? t : NULL;
 }
 
 static fragment fragment_in(trace *t, const char *name, int count, const value *sources) {
@@ -41,12 +42,6 @@ value *fragment_close(const fragment *f, int count, const node *outputs) {
     return apply_graph(f->name, builder_close(f->builder, outputs, count), NULL, f->sources);
 }
 
-static bool has_collective(const graph *g) {
-    for (int i = 0; i < g->node_count; i++)
-        if (primitives[g->nodes[i].op].family == FAMILY_COLLECTIVE) return true;
-    return false;
-}
-
 static value *run_graph(const char *name, const graph *g, program *compiled, const value *inputs) {
     array **arrays = NEW(scratch(), array *, (size_t)g->input_count + (size_t)g->output_count);
     array **outputs = arrays + g->input_count;
@@ -55,7 +50,7 @@ static value *run_graph(const char *name, const graph *g, program *compiled, con
     if (compiled)
         program_run(compiled, arrays, outputs);
     else
-        program_run_graph(g, arrays, outputs);
+        program_run_graph(expand_calls(g), arrays, outputs);
     for (int i = 0; i < g->output_count; i++) values[i] = array_value(outputs[i]);
     return values;
 }
@@ -63,7 +58,7 @@ static value *run_graph(const char *name, const graph *g, program *compiled, con
 value *apply_graph(const char *name, const graph *g, program *compiled, const value *inputs) {
     trace *t = trace_for(name, g->input_count, inputs);
     /* A collective waits for its vmap, even when its operands are known. */
-    if (!t && innermost_trace() && has_collective(g)) t = innermost_trace();
+    if (!t && innermost_trace() && has_family(g, FAMILY_COLLECTIVE)) t = innermost_trace();
     if (!t) return run_graph(name, g, compiled, inputs);
     fragment f = fragment_in(t, name, g->input_count, inputs);
     return tracers_of(t, g->output_count, fragment_inline(&f, g));

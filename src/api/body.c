@@ -17,7 +17,7 @@ type *leaf_types(const char *name, const call *c, const bool *is_static) {
 }
 
 traced_body trace_body(const char *name, const call *c, const type *types, const bool *is_static) {
-    trace *t = trace_open(name, TRACE_JIT, c);
+    trace *t = trace_open(name, TRACE_BODY, c);
     value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
     for (int i = 0; i < c->leaf_count; i++)
         if (!is_static || !is_static[i]) leaves[i] = trace_argument(t, i, types[i]);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/trace.h"
+#include "transform/custom.h"
 
 typedef struct place {
     trace *trace;
@@ -29,16 +30,24 @@ static _Noreturn void fail_as_abstract(const reading *r, const char *cause, cons
          r->name, type_text(r->wanted->type), cause, advice);
 }
 
-static _Noreturn void fail_on_argument(const reading *r, const trace *t, int leaf) {
-    bool mapped = t->kind == TRACE_VMAP;
-    const char *cause = format("%s, %s argument of %s(%s)", leaf_name(t->call, leaf),
-                               mapped ? "a mapped" : "an", t->transform, t->function_name);
-    fail_as_abstract(
-        r, cause,
-        mapped ? "The function runs once for all samples, so it cannot branch on one. Choose between "
-                 "values with where, or give None for the argument in in_axes."
-               : "The function runs once for all values of its arguments, so it cannot branch on one. "
-                 "Choose between values with where, or list the argument in static_argnums.");
+static const char *advice_for(const trace *t) {
+    if (t->kind == TRACE_VMAP)
+        return "The function runs once for all samples, so it cannot branch on one. Use where, cond or "
+               "while_loop, or give None for the argument in in_axes.";
+    if (strcmp(t->transform, "jit") == 0 || strcmp(t->transform, "checkpoint") == 0)
+        return "The function runs once for all values of its arguments, so it cannot branch on one. Use "
+               "where, cond, while_loop or fori_loop, or list the argument in static_argnums.";
+    return "The function is traced once for all the values that it will be given, so it cannot branch on "
+           "one. "
+           "Use cond, switch or where, and loop with while_loop or fori_loop.";
+}
+
+static _Noreturn void fail_on_input(const reading *r, const trace *t, const trace_input *input) {
+    const char *cause =
+        input->unknown ? format("%s of %s", input->unknown, t->function_name)
+                       : format("%s, %s argument of %s(%s)", leaf_name(t->call, input->leaf),
+                                t->kind == TRACE_VMAP ? "a mapped" : "an", t->transform, t->function_name);
+    fail_as_abstract(r, cause, advice_for(t));
 }
 
 /* Whether a node is known. If not, it is next to be evaluated. */
@@ -49,12 +58,13 @@ static bool require(reading *r, place p) {
 }
 
 static void evaluate_input(reading *r, place p, int position) {
-    int leaf = p.trace->inputs.items[position].leaf;
+    const trace_input *input = &p.trace->inputs.items[position];
+    bool is_argument = input->leaf >= 0;
     value source = p.trace->sources.items[position];
-    if (leaf >= 0 && p.trace->kind != TRACE_DERIVATIVE) fail_on_argument(r, p.trace, leaf);
+    if (input->unknown || (is_argument && p.trace->kind < TRACE_DERIVATIVE)) fail_on_input(r, p.trace, input);
     if (source.traced && !require(r, (place){source.tracer->trace, source.tracer->node})) return;
     contents outside = contents_of(r->name, source);
-    remember(p, outside.array, leaf >= 0 || outside.has_derivative);
+    remember(p, outside.array, (is_argument && p.trace->kind == TRACE_DERIVATIVE) || outside.has_derivative);
 }
 
 static array *constant_array(const node_data *data) {
@@ -66,10 +76,18 @@ static array *constant_array(const node_data *data) {
     return made;
 }
 
+/* The node that computes p: itself, or the compound node of which it is a result. */
+static node computing(place p) {
+    const node_data *data = data_of(p.trace->builder, p.node);
+    return data->op == OP_result ? data->operands[0] : p.node;
+}
+
+/* A compound node runs once, for all its results. */
 static void run_node(place p, const node_data *data) {
     builder *b = builder_new();
+    int count = is_compound(data->op) ? data->result_count : 1;
     node *operands = NEW(scratch(), node, data->operand_count);
-    array **inputs = NEW(scratch(), array *, data->operand_count), *output = NULL;
+    array **inputs = NEW(scratch(), array *, data->operand_count), **outputs = NEW(scratch(), array *, count);
     bool has_derivative = false;
     for (int i = 0; i < data->operand_count; i++) {
         contents operand = *known_at((place){p.trace, data->operands[i]});
@@ -77,9 +95,12 @@ static void run_node(place p, const node_data *data) {
         operands[i] = build_input(b, array_type(operand.array));
         has_derivative |= operand.has_derivative;
     }
-    node result = build_like(b, data, operands);
-    program_run_graph(builder_finish(b, &result, 1), inputs, &output);
-    remember(p, output, has_derivative && data->op != OP_stop_gradient);
+    node copy = build_like(b, data, operands);
+    const node *results = is_compound(data->op) ? build_results(b, copy) : &copy;
+    program_run_graph(expand_calls(builder_finish(b, results, count)), inputs, outputs);
+    const node *places = is_compound(data->op) ? build_results(p.trace->builder, computing(p)) : &p.node;
+    for (int i = 0; i < count; i++)
+        remember((place){p.trace, places[i]}, outputs[i], has_derivative && data->op != OP_stop_gradient);
 }
 
 /* A trap of its own frees each node's builder and graph before the next. */
@@ -91,13 +112,22 @@ static void run_node_and_tidy(place p, const node_data *data) {
     trap_leave(&guard);
 }
 
-/* Evaluates a node, or else puts what it still needs on top of it. */
-static void evaluate(reading *r, place p) {
-    const node_data *data = data_of(p.trace->builder, p.node);
+static void check_no_collective(const reading *r, const node_data *data) {
+    for (int k = 0; k < data->body_count; k++)
+        for (node i = 0; has_family(data->bodies[k], FAMILY_COLLECTIVE) && i < data->bodies[k]->node_count;
+             i++)
+            if (data->op != OP_custom_call || k == CALL_FUNCTION)
+                check_no_collective(r, &data->bodies[k]->nodes[i]);
     if (primitives[data->op].family == FAMILY_COLLECTIVE)
         fail_as_abstract(
             r, format("%s over the axis '%s'", primitives[data->op].name, (const char *)data->data),
             "A collective has a value only once its vmap has run. Choose between values with where.");
+}
+
+/* Evaluates a node, or else puts what it still needs on top of it. */
+static void evaluate(reading *r, place p) {
+    const node_data *data = data_of(p.trace->builder, computing(p));
+    check_no_collective(r, data);
     bool ready = true;
     for (int i = 0; i < data->operand_count; i++) ready &= require(r, (place){p.trace, data->operands[i]});
     if (data->op == OP_input)
@@ -110,7 +140,7 @@ static void evaluate(reading *r, place p) {
 
 contents contents_of(const char *name, value v) {
     if (!v.traced) return (contents){value_array(name, v), false};
-    check_not_escaped(name, v.tracer);
+    v = live_value(name, v);
     place goal = {v.tracer->trace, v.tracer->node};
     reading r = {.name = name, .wanted = v.tracer};
     require(&r, goal);

@@ -6,6 +6,7 @@
 #include "api/lock.h"
 #include "api/tree.h"
 #include "lanewise/settings.h"
+#include "transform/custom.h"
 
 enum { MOST_ENTRIES = 512, ANY_SIZE = -1 };
 
@@ -65,7 +66,7 @@ jit_entry *jit_entry_new(const signature *key, const graph *g, value result, val
     entry->captured = entry_hold(entry, captured);
     entry->graph = arena_hold(&entry->memory, g);
     /* Shared, so that a jit which is made anew for each call still gets hot and reaches native code. */
-    entry->program = arena_hold(&entry->memory, program_for_jit(g));
+    entry->program = arena_hold(&entry->memory, program_for_jit(expand_calls(g)));
     if (expr_guard_count(g->sizes)) entry->guards = expr_precompute(&entry->memory, g->sizes, NULL, 0);
     return entry;
 }

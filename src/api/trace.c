@@ -33,6 +33,7 @@ trace *trace_open(const char *transform, trace_kind kind, const call *c) {
     t->call = c;
     t->builder = arena_hold(&t->memory, builder_new());
     t->under_jit = kind == TRACE_JIT || (innermost && innermost->under_jit);
+    t->records_all = kind == TRACE_JIT || kind == TRACE_BODY || (innermost && innermost->records_all);
     t->outer = innermost;
     return innermost = t;
 }
@@ -65,15 +66,13 @@ static node add_input(trace *t, type stand_in, trace_input input, value source) 
 }
 
 value trace_argument(trace *t, int leaf, type stand_in) {
-    value source = t->call->leaves[leaf];
-    if (source.traced) check_not_escaped(t->transform, source.tracer);
+    value source = live_value(t->transform, t->call->leaves[leaf]);
+    arena_hold(&t->memory, value_counted(source));
     return tracer_new(t, add_input(t, stand_in, (trace_input){.leaf = leaf}, source));
 }
 
-void check_not_escaped(const char *name, const tracer *traced) {
+static _Noreturn void fail_as_escaped(const char *name, const tracer *traced) {
     const trace *home = traced->trace;
-    for (const trace *t = innermost; t; t = t->outer)
-        if (t == home) return;
     if (!atomic_load(&home->ended))
         fail(LW_ERROR_ESCAPED,
              "%s: a traced %s of %s(%s) was used on another thread than the one that traces it", name,
@@ -84,29 +83,57 @@ void check_not_escaped(const char *name, const tracer *traced) {
          name, type_text(traced->type), home->transform, home->function_name);
 }
 
-static bool same_array(value a, value b) {
+bool same_array(value a, value b) {
     if (!a.traced || !b.traced) return a.shared == b.shared;
     return a.tracer->trace == b.tracer->trace && a.tracer->node == b.tracer->node;
 }
 
+static uint64_t array_hash(value v) {
+    return v.traced ? hash_mix((uintptr_t)v.tracer->trace, (uint64_t)v.tracer->node)
+                    : hash_mix(0, (uintptr_t)v.array);
+}
+
+static const trace_input *input_for(const trace *t, value v) {
+    TABLE_EACH (i, &t->captures, array_hash(v))
+        if (same_array(t->inputs.items[i].original, v)) return &t->inputs.items[i];
+    return NULL;
+}
+
+value trace_unknown(trace *t, type stand_in, const char *what, value replaced) {
+    node input =
+        add_input(t, stand_in, (trace_input){.leaf = -1, .original = replaced, .unknown = what}, (value){0});
+    if (replaced.traced) table_add(&t->memory, &t->captures, array_hash(replaced), t->inputs.count - 1);
+    return tracer_new(t, input);
+}
+
+value live_value(const char *name, value v) {
+    if (!v.traced) return v;
+    for (trace *t = innermost; t; t = t->outer) {
+        if (t == v.tracer->trace) return v;
+        const trace_input *input = t->kind == TRACE_RULE ? input_for(t, v) : NULL;
+        if (input && input->unknown) return tracer_new(t, input->node);
+    }
+    fail_as_escaped(name, v.tracer);
+}
+
 static node capture(trace *t, value v) {
-    uint64_t hash = v.traced ? hash_mix((uintptr_t)v.tracer->trace, (uint64_t)v.tracer->node)
-                             : hash_mix(0, (uintptr_t)v.array);
-    TABLE_EACH (i, &t->captures, hash)
-        if (same_array(t->inputs.items[i].original, v)) return t->inputs.items[i].node;
+    const trace_input *known = input_for(t, v);
+    if (known) return known->node;
     value source = value_owned(v);
     arena_hold(&t->memory, v.shared); /* so that no other array takes its address */
     arena_hold(&t->memory, source.shared);
     node input = add_input(t, value_type(v), (trace_input){.leaf = -1, .original = v}, source);
-    table_add(&t->memory, &t->captures, hash, t->inputs.count - 1);
+    table_add(&t->memory, &t->captures, array_hash(v), t->inputs.count - 1);
     return input;
 }
 
 node trace_lift(const char *name, trace *t, value v) {
     if (v.traced) {
+        if (v.tracer->trace != t) v = live_value(name, v);
         if (v.tracer->trace == t) return v.tracer->node;
-        check_not_escaped(name, v.tracer);
-        return capture(t, v);
+        const node_data *outer = data_of(v.tracer->trace->builder, v.tracer->node);
+        return outer->op == OP_constant ? build_constant(t->builder, outer->type, outer->data)
+                                        : capture(t, v);
     }
     const array *a = value_array(name, v);
     if (v.kind == LW_ARRAY && (!t->under_jit || a->size > LARGEST_CONSTANT)) return capture(t, v);

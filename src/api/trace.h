@@ -10,13 +10,22 @@
 #include "graph/builder.h"
 #include "runtime/program.h"
 
-/* Only the arguments of a derivative have contents that can be read. */
-typedef enum trace_kind { TRACE_JIT, TRACE_VMAP, TRACE_DERIVATIVE } trace_kind;
+/* The arguments of the kinds from TRACE_DERIVATIVE on have contents that can be read, if their sources do. */
+typedef enum trace_kind {
+    TRACE_JIT,
+    TRACE_VMAP,
+    TRACE_BODY, /* of a loop, a branch or a checkpoint */
+    TRACE_DERIVATIVE,
+    TRACE_CUSTOM, /* a function with custom rules */
+    TRACE_RULE,   /* its rule */
+    TRACE_LINEAR  /* one side of a linear call, inside a rule */
+} trace_kind;
 
 typedef struct trace_input {
     node node;
-    int leaf;       /* of the call; or -1 for a captured value */
-    value original; /* a captured value, before it was copied */
+    int leaf;            /* of the call; or -1 for any other input */
+    value original;      /* a captured value, before it was copied */
+    const char *unknown; /* what it is, if it has no source */
 } trace_input;
 
 typedef struct contents {
@@ -29,7 +38,10 @@ typedef struct trace {
     counted counted;
     struct trace *outer;
     trace_kind kind;
-    bool under_jit; /* this trace or an outer one is of a jit */
+    bool under_jit;                /* this trace or an outer one is of a jit */
+    bool records_all;              /* or of a body, so work on known values is recorded too */
+    uint64_t rule_version;         /* of the custom rules, when it first relied on any; or 0 */
+    struct late_calls *late_calls; /* of a rule; see custom_call.c */
     atomic_bool ended;
     const char *transform;
     const call *call;
@@ -50,21 +62,28 @@ trace *trace_open(const char *transform, trace_kind kind, const call *c);
 /* A stand-in for one leaf of the call. */
 value trace_argument(trace *t, int leaf, type stand_in);
 
+/* An input that has no source. `what` is a literal that says what it is. From now on it stands for
+ * `replaced`, if that is a tracer, even though that one's trace may have ended. */
+value trace_unknown(trace *t, type stand_in, const char *what, value replaced);
+
 /* Ends a trace. Its graph has an output for each of these arrays and numbers. */
 graph *trace_close(trace *t, int count, const value *outputs);
 
 /* The leaves of a function's result, which must be arrays or numbers. */
 value *result_leaves(const char *transform, const function *f, value result);
 
-/* Fails unless a tracer's trace is open on this thread. */
-void check_not_escaped(const char *name, const tracer *traced);
+/* The value, or what stands for it now. It fails on a tracer whose trace is not open on this thread. */
+value live_value(const char *name, value v);
+
+/* Whether two arrays are one object, or one node of one trace. */
+bool same_array(value a, value b);
 
 /* An array or a number as a node of an open trace, and a node as a value. */
 node trace_lift(const char *name, trace *t, value v);
 value tracer_new(trace *t, node n);
 
 /* Some nodes that are being built over arrays and numbers. They go in the innermost trace if any of those is
- * traced or a jit is open, and otherwise in a graph of their own, which runs when they are done. */
+ * traced or a jit or a body is open, and otherwise in a graph of their own, which runs when they are done. */
 typedef struct fragment {
     const char *name;
     builder *builder;

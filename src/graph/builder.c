@@ -80,6 +80,7 @@ static void copy_parts(arena *memory, node_data *n, const node_data *first) {
     n->results = results;
     n->bodies = n->body_count ? arena_copy(memory, n->bodies, (size_t)n->body_count, sizeof(graph *)) : NULL;
     for (int i = 0; i < n->body_count; i++) arena_hold(memory, n->bodies[i]);
+    arena_hold(memory, n->attached);
 }
 
 static void note_compound(builder *b, entry *e, const node_data *n) {

@@ -91,4 +91,7 @@ node *build_body(builder *b, const graph *body, const node *inputs);
 /* The graph with values[i] in place of its pool's symbol i. Its guards are left behind. */
 const graph *graph_with_sizes(const graph *g, const expr *values);
 
+/* The graph whose input i is g's input order[i]. */
+const graph *graph_with_input_order(const graph *g, const int *order);
+
 #endif

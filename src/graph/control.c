@@ -42,9 +42,8 @@ node *build_inputs_like(builder *b, const graph *g) {
     return inputs;
 }
 
-/* A node with the operands and results of its last body, which a caller may then change. */
-static node_data over_bodies(primitive op, const graph *const *bodies, int count, const node *operands,
-                             type **results) {
+node_data over_bodies(primitive op, const graph *const *bodies, int count, const node *operands,
+                      type **results) {
     const graph *last = bodies[count - 1];
     *results = NEW(scratch(), type, last->output_count);
     for (int i = 0; i < last->output_count; i++) (*results)[i] = output_type(last, i);
@@ -126,8 +125,7 @@ node build_checkpoint(builder *b, const graph *body, const node *operands, bool 
     return build_compound(b, n);
 }
 
-/* The first `count` results are given, and the rest are zeros. */
-static node known_results(builder *b, const node_data *n, const node *given, int count) {
+node known_results(builder *b, const node_data *n, const node *given, int count) {
     node *results = NEW(scratch(), node, n->result_count);
     for (int i = 0; i < n->result_count; i++)
         results[i] = i < count ? build_retype(b, given[i], n->results[i]) : build_zero(b, n->results[i]);

@@ -330,6 +330,7 @@ node fold(builder *b, const node_data *n) {
     case OP_dynamic_slice: return fold_dynamic_slice(b, n);
     case OP_dynamic_set:
     case OP_dynamic_add: return fold_dynamic_update(b, n);
+    case OP_linear_call: return fold_linear_call(b, n);
     case OP_reduce_sum:
     case OP_contract:
     case OP_psum: return fold_zero(b, n);

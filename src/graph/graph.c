@@ -22,7 +22,8 @@ static bool sizes_alike(const expr *a, const expr *b, int count) {
 }
 
 static bool compounds_equal(const node_data *a, const node_data *b) {
-    if (a->body_count != b->body_count || a->result_count != b->result_count) return false;
+    if (a->body_count != b->body_count || a->result_count != b->result_count || a->attached != b->attached)
+        return false;
     for (int i = 0; i < a->result_count; i++) {
         type x = a->results[i], y = b->results[i];
         if (x.dtype != y.dtype || x.weak != y.weak || x.rank != y.rank ||

@@ -52,6 +52,8 @@ typedef uint32_t axis_set;
 typedef int32_t node;
 enum { NO_NODE = -1 };
 
+typedef struct attachment attachment;
+
 /* What the result's type does not say, the parameters do:
  *
  *   input        its position among the inputs
@@ -72,8 +74,8 @@ enum { NO_NODE = -1 };
  *                summed over. No label is twice in one operand.
  *   collectives  none; `data` holds the axis's name and its terminator. axis_index is an int32 scalar.
  *   dynamic_*    none. The operands are an array, an update unless it is a slice, and an int32 or int64
- * scalar for each axis: the window's start, which is clamped so that the window fits. result       which
- * result of its operand
+ *                scalar for each axis: the window's start, which is clamped so that the window fits.
+ *   result       which result of its operand
  *
  * A surrogate has the value of its first operand and the derivative of its second, which is never computed
  * for its own sake.
@@ -91,6 +93,7 @@ typedef struct node_data {
     int body_count, result_count;
     const struct graph *const *bodies; /* their sizes are of the pool of the graph that holds them */
     const type *results;
+    const attachment *attached; /* of a call, or NULL; see call.h */
 } node_data;
 
 static inline bool is_compound(primitive op) { return primitives[op].family >= FAMILY_CONTROL; }

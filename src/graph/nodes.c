@@ -279,3 +279,10 @@ const graph *graph_with_sizes(const graph *g, const expr *values) {
     copy_nodes(b, g, values, inputs, outputs);
     return builder_close(b, outputs, g->output_count);
 }
+
+const graph *graph_with_input_order(const graph *g, const int *order) {
+    builder *b = builder_new();
+    node *inputs = NEW(scratch(), node, g->input_count);
+    for (int i = 0; i < g->input_count; i++) inputs[order[i]] = build_input(b, g->nodes[order[i]].type);
+    return builder_close(b, build_body(b, g, inputs), g->output_count);
+}

@@ -17,6 +17,14 @@ node build_node(builder *b, node_data n);
 
 /* A simpler node of the same value and type as a checked one, or NO_NODE. */
 node fold(builder *b, const node_data *n);
-node fold_control(builder *b, const node_data *n); /* a tuple */
+node fold_control(builder *b, const node_data *n);     /* a tuple */
+node fold_linear_call(builder *b, const node_data *n); /* likewise */
+
+/* A tuple in place of a compound node. The first `count` results are given, and the rest are zeros. */
+node known_results(builder *b, const node_data *n, const node *given, int count);
+
+/* A node with the operands and results of its last body, which a caller may then change. */
+node_data over_bodies(primitive op, const graph *const *bodies, int count, const node *operands,
+                      type **results);
 
 #endif

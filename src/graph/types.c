@@ -1,5 +1,5 @@
 /* Types, and the type rule of each family of primitives. */
-#include "graph/control.h"
+#include "graph/call.h"
 #include "graph/rules.h"
 
 expr type_size(type t) { return expr_product(t.shape, t.rank); }
@@ -293,6 +293,38 @@ static void control_type(typing *t) {
     rules[t->n->op](t);
 }
 
+static void require_outputs(typing *t, const graph *body, int copies) {
+    REQUIRE(body->output_count == copies * t->n->result_count);
+    for (int i = 0; i < body->output_count; i++)
+        REQUIRE(type_fits(output_type(body, i), t->n->results[i % t->n->result_count]));
+}
+
+static void custom_call_type(typing *t) {
+    REQUIRE(t->n->body_count == (t->n->attached ? 1 : 2));
+    custom_form form = custom_form_of(t->n);
+    int count = t->n->operand_count;
+    require_inputs(t, form.function, 0);
+    require_outputs(t, form.function, 1);
+    if (!form.rule) return;
+    REQUIRE(form.arguments <= count && form.rule->input_count == count + form.arguments);
+    for (int i = 0; i < form.rule->input_count; i++)
+        REQUIRE(type_fits(t->operands[i < count ? i : i - count], form.rule->nodes[i].type));
+    require_outputs(t, form.rule, 2);
+}
+
+static void linear_call_type(typing *t) {
+    linear_form form = linear_form_of(t->n);
+    REQUIRE(!form.reverse != !t->n->attached);
+    for (int i = 0; form.reverse && i < t->n->operand_count; i++)
+        REQUIRE(type_fits(t->operands[i], i < form.fixed ? form.reverse->nodes[i].type
+                                                         : output_type(form.reverse, i - form.fixed)));
+    if (!form.forward) return;
+    require_inputs(t, form.forward, 0);
+    require_outputs(t, form.forward, 1);
+}
+
+static void call_type(typing *t) { (t->n->op == OP_custom_call ? custom_call_type : linear_call_type)(t); }
+
 /* How many operands, from the first that counts, share the result's dtype. */
 static int typed_operands(const node_data *n) {
     if (primitives[n->op].family < FAMILY_INDEX) return n->operand_count;
@@ -311,7 +343,7 @@ static void (*const family_rules[])(typing *) = {
     [FAMILY_INDEX] = index_type,
     [FAMILY_TUPLE] = given_type,
     [FAMILY_CONTROL] = control_type,
-    [FAMILY_CALL] = given_type,
+    [FAMILY_CALL] = call_type,
     [FAMILY_LINALG] = given_type,
 };
 

@@ -1,0 +1,103 @@
+/* Making calls, taking them apart, and finding them in a graph. */
+#include "graph/call.h"
+
+#include <string.h>
+
+#include "graph/rules.h"
+
+void *attachment_new(size_t size, void (*finish)(void *),
+                     const graph *(*rule)(const attachment *, const node_data *)) {
+    static _Atomic uint64_t made_so_far;
+    attachment *made = counted_new(size, finish);
+    made->serial = atomic_fetch_add(&made_so_far, 1);
+    made->rule = rule;
+    return made;
+}
+
+node build_custom_call(builder *b, custom_form form, const node *operands) {
+    type *results = NULL;
+    node_data n = over_bodies(OP_custom_call, &form.function, 1, operands, &results);
+    n.bodies = (const graph *[]){form.function, form.rule};
+    n.body_count = form.rule ? 2 : 1;
+    n.attached = form.attached;
+    n.parameters = &(expr){.value = form.arguments};
+    n.parameter_count = 1;
+    n.data = form.name;
+    n.data_size = strlen(form.name) + 1;
+    return build_compound(b, n);
+}
+
+custom_form custom_form_of(const node_data *call) {
+    return (custom_form){call->data, (int)call->parameters[0].value, call->bodies[CALL_FUNCTION],
+                         call->attached ? NULL : call->bodies[CALL_RULE], call->attached};
+}
+
+node build_linear_call(builder *b, linear_form form, const node *operands) {
+    int result_count = form.reverse->input_count - form.fixed;
+    type *results = NEW(scratch(), type, result_count);
+    for (int i = 0; i < result_count; i++) results[i] = form.reverse->nodes[form.fixed + i].type;
+    return build_compound(b, (node_data){.op = OP_linear_call,
+                                         .operand_count = form.fixed + form.reverse->output_count,
+                                         .operands = operands,
+                                         .parameter_count = 1,
+                                         .parameters = &(expr){.value = form.fixed},
+                                         .body_count = form.forward ? 2 : 1,
+                                         .bodies = (const graph *[]){form.reverse, form.forward},
+                                         .result_count = result_count,
+                                         .results = results});
+}
+
+linear_form linear_form_of(const node_data *call) {
+    return (linear_form){(int)call->parameters[0].value, call->body_count > 1 ? call->bodies[1] : NULL,
+                         call->body_count ? call->bodies[0] : NULL};
+}
+
+node build_failed_call(builder *b, const attachment *failed, int count, const node *tangents,
+                       int result_count, const type *results) {
+    return build_compound(b, (node_data){.op = OP_linear_call,
+                                         .operand_count = count,
+                                         .operands = tangents,
+                                         .parameter_count = 1,
+                                         .parameters = &(expr){0},
+                                         .result_count = result_count,
+                                         .results = results,
+                                         .attached = failed});
+}
+
+node fold_linear_call(builder *b, const node_data *n) {
+    for (int i = linear_form_of(n).fixed; i < n->operand_count; i++)
+        if (!is_zero(b, n->operands[i])) return NO_NODE;
+    return known_results(b, n, NULL, 0);
+}
+
+const graph *replace_calls(const graph *g, call_replacer *replace) {
+    if (!has_family(g, FAMILY_CALL)) return g;
+    builder *b = builder_new();
+    node *copies = NEW(scratch(), node, g->node_count), *outputs = NEW(scratch(), node, g->output_count);
+    for (node i = 0; i < g->node_count; i++) {
+        node_data n = g->nodes[i];
+        if (primitives[n.op].family == FAMILY_CALL) {
+            node *operands = NEW(scratch(), node, n.operand_count);
+            for (int k = 0; k < n.operand_count; k++) operands[k] = copies[n.operands[k]];
+            copies[i] = replace(b, &n, operands);
+            continue;
+        }
+        const graph **bodies = n.body_count ? NEW(scratch(), const graph *, n.body_count) : NULL;
+        for (int k = 0; k < n.body_count; k++) bodies[k] = replace_calls(n.bodies[k], replace);
+        n.bodies = bodies;
+        copies[i] = build_copy(b, &n, copies);
+    }
+    for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
+    return builder_close(b, outputs, g->output_count);
+}
+
+const node_data *find_attached(const graph *g, bool (*test)(const attachment *, const void *),
+                               const void *context) {
+    const node_data *found = NULL;
+    for (node i = 0; !found && has_family(g, FAMILY_CALL) && i < g->node_count; i++) {
+        const node_data *n = &g->nodes[i];
+        if (n->attached && test(n->attached, context)) return n;
+        for (int k = 0; !found && k < n->body_count; k++) found = find_attached(n->bodies[k], test, context);
+    }
+    return found;
+}

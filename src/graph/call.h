@@ -1,0 +1,69 @@
+/* Calls: the compound nodes that carry derivative rules of the user's own. None is ever planned, since
+ * expand_calls replaces each by what it computes. */
+#ifndef LW_GRAPH_CALL_H
+#define LW_GRAPH_CALL_H
+
+#include "graph/control.h"
+
+/* Stands on a call in place of a rule that is not a graph: one that is traced on demand, since it may call
+ * its own function, or one that failed. Nodes are equal only if they share it. Any thread may use it. */
+struct attachment {
+    counted counted;
+    uint64_t serial; /* grows with each one that is made */
+    /* Gives the rule of the custom_call that it is on, or fails as the rule did. It may run the user's code.
+     */
+    const graph *(*rule)(const attachment *self, const node_data *call);
+};
+
+/* A cleared object of `size` bytes that starts with an attachment. */
+void *attachment_new(size_t size, void (*finish)(void *),
+                     const graph *(*rule)(const attachment *, const node_data *));
+
+/* custom_call
+ *   operands  arguments..., values that the function or its rule closes over...
+ *   function  (operands...) -> results...
+ *   rule      (operands..., a tangent for each argument...) -> (results..., their tangents...)
+ *
+ * It has either the rule or an attachment. A reverse rule is a linear_call inside the rule. */
+enum { CALL_FUNCTION, CALL_RULE };
+
+typedef struct custom_form {
+    const char *name; /* for messages */
+    int arguments;
+    const graph *function, *rule;
+    const attachment *attached;
+} custom_form;
+
+node build_custom_call(builder *b, custom_form form, const node *operands);
+custom_form custom_form_of(const node_data *call);
+
+/* linear_call: a map that is taken to be linear, and whose transpose is given.
+ *   operands  fixed..., tangents...
+ *   forward   (fixed..., tangents...) -> results...
+ *   reverse   (fixed..., a cotangent for each result...) -> (one for each tangent...)
+ *
+ * Without `forward`, it computes the transpose of `reverse`. */
+typedef struct linear_form {
+    int fixed;
+    const graph *forward, *reverse;
+} linear_form;
+
+node build_linear_call(builder *b, linear_form form, const node *operands);
+linear_form linear_form_of(const node_data *call);
+
+/* A linear_call with an attachment and no bodies stands for a part of a rule that failed. It vanishes if its
+ * results are unused or its tangents are zero, and any other use of it fails likewise. */
+node build_failed_call(builder *b, const attachment *failed, int count, const node *tangents,
+                       int result_count, const type *results);
+static inline bool is_failed_call(const node_data *n) { return n->op == OP_linear_call && n->attached; }
+
+/* The graph with each call, at any depth, replaced by what `replace` builds: a compound node or a tuple. The
+ * call's own bodies are left to it. */
+typedef node call_replacer(builder *b, const node_data *call, const node *operands);
+const graph *replace_calls(const graph *g, call_replacer *replace);
+
+/* The first node, at any depth, whose attachment passes a test; or NULL. */
+const node_data *find_attached(const graph *g, bool (*test)(const attachment *, const void *context),
+                               const void *context);
+
+#endif
