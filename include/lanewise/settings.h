@@ -37,6 +37,10 @@ typedef struct lw_host {
     /* Called around a long run or wait, so that the host can release its own lock. */
     void *(*pause)(void);
     void (*resume)(void *paused);
+    /* Asked about every 20 ms of a long run, on the calling thread, between `pause` and `resume`. True stops
+     * the run, and the call fails with LW_ERROR_INTERRUPTED. It may call the library, in a scope of its own.
+     */
+    bool (*interrupted)(void);
 } lw_host;
 
 LW_API void lw_set_host(const lw_host *host);

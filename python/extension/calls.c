@@ -1,6 +1,7 @@
 /* A call from Python: its scope, the buffers that it borrows, its warnings, its exception and the GIL. */
 #include "core.h"
 
+#include <pthread.h>
 #include <string.h>
 
 typedef struct loan {
@@ -166,9 +167,44 @@ static void resume_python(void *paused) {
     frame->paused = NULL;
 }
 
+/* Signals. Only the main thread runs their handlers, so no other takes the GIL back to look for one. */
+
+static unsigned long main_thread;
+
+static void become_main_thread(void) { main_thread = PyThread_get_thread_ident(); }
+
+static void find_main_thread(void) {
+    PyObject *threading = PyImport_ImportModule("threading");
+    PyObject *thread = threading ? PyObject_CallMethod(threading, "main_thread", NULL) : NULL;
+    PyObject *identity = thread ? get_attribute(thread, "ident") : NULL;
+    if (identity) main_thread = PyLong_AsUnsignedLong(identity);
+    if (PyErr_Occurred()) become_main_thread();
+    PyErr_Clear();
+    Py_XDECREF(identity);
+    Py_XDECREF(thread);
+    Py_XDECREF(threading);
+    pthread_atfork(NULL, NULL, become_main_thread);
+}
+
+static bool handle_signals(void) {
+    call *frame = current;
+    if (!frame || !frame->paused || PyThread_get_thread_ident() != main_thread) return false;
+    resume_python(frame);
+    current = NULL;
+    bool raised = PyErr_CheckSignals() < 0;
+    current = frame;
+    if (raised) set_exception_aside();
+    pause_python();
+    return raised;
+}
+
 void set_host(void) {
-    lw_set_host(&(lw_host){
-        .size = sizeof(lw_host), .warn = receive_warning, .pause = pause_python, .resume = resume_python});
+    find_main_thread();
+    lw_set_host(&(lw_host){.size = sizeof(lw_host),
+                           .warn = receive_warning,
+                           .pause = pause_python,
+                           .resume = resume_python,
+                           .interrupted = handle_signals});
 }
 
 /* The end of a call */

@@ -4,12 +4,16 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "base/settings.h"
 
 /* Waking a sleeper costs about as long as this, so back-to-back launches should not have to. */
 enum { SPIN_NANOSECONDS = 100000 };
+
+/* A caller that has waited this long for its workers naps, which delays it by a twentieth at most. */
+enum { PATIENT_NANOSECONDS = 4000000, NAP_NANOSECONDS = 100000 };
 
 typedef struct job {
     pool_task *task;
@@ -48,12 +52,21 @@ static void relax(void) { __asm__ volatile("yield"); }
 #error "lanewise runs on x86-64 and AArch64"
 #endif
 
+uint64_t float_mode_enter(void) {
+    uint64_t before = float_mode();
+    if (before != DEFAULT_MODE) set_float_mode(DEFAULT_MODE);
+    return before;
+}
+
+void float_mode_leave(uint64_t before) {
+    if (before != DEFAULT_MODE) set_float_mode(before);
+}
+
 static void take_tasks(job *work, int worker) {
-    uint64_t mode = float_mode();
-    if (mode != DEFAULT_MODE) set_float_mode(DEFAULT_MODE);
+    uint64_t mode = float_mode_enter();
     for (int index = 0; (index = atomic_fetch_add(&work->next, 1)) < work->count;)
         work->task(work->context, index, worker);
-    if (mode != DEFAULT_MODE) set_float_mode(mode);
+    float_mode_leave(mode);
 }
 
 static unsigned await_job(unsigned seen, bool spin) {
@@ -109,7 +122,26 @@ static void start_workers(int wanted) {
     }
 }
 
+static void await_workers(void (*waiting)(void *), void *context) {
+    int64_t start = 0;
+    for (unsigned turn = 1; atomic_load(&pool.attending); turn++) {
+        relax();
+        if (turn % 256) continue;
+        int64_t now = nanoseconds();
+        if (!start) start = now;
+        if (waiting && now - start > SPIN_NANOSECONDS) waiting(context);
+        if (now - start > PATIENT_NANOSECONDS)
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        else
+            sched_yield();
+    }
+}
+
 void pool_run(int count, int workers, pool_task *task, void *context) {
+    pool_run_watched(count, workers, task, NULL, context);
+}
+
+void pool_run_watched(int count, int workers, pool_task *task, void (*waiting)(void *), void *context) {
     job work = {.task = task, .context = context, .count = count, .workers = MIN(workers, count)};
     if (work.workers <= 1 || atomic_exchange(&pool.busy, true)) {
         take_tasks(&work, 0);
@@ -125,11 +157,6 @@ void pool_run(int count, int workers, pool_task *task, void *context) {
     if (pool.started < work.workers - 1) start_workers(work.workers - 1);
     take_tasks(&work, 0);
     atomic_store(&pool.job, NULL);
-    for (unsigned turn = 1; atomic_load(&pool.attending); turn++) {
-        if (turn % 256)
-            relax();
-        else
-            sched_yield();
-    }
+    await_workers(waiting, context);
     atomic_store(&pool.busy, false);
 }

@@ -3,7 +3,6 @@
 
 #include "compile/plan_assembly.h"
 #include "compile/rewrite.h"
-#include "compile/rewrite.h"
 #include "graph/builder.h"
 
 enum {

@@ -4,6 +4,7 @@
 
 #include "graph/graph.h"
 #include "kernel/kernel.h"
+#include "kernel/linalg.h"
 
 /* Every size in a plan is the index of one of the values that its `sizes` evaluate. */
 typedef int size_index;
@@ -53,6 +54,14 @@ typedef struct window_step {
     const plan_scalar *starts;
 } window_step;
 
+enum { LINALG_BUFFERS = 4 };
+
+typedef struct linalg_step {
+    linalg_call call;
+    int operand_count, result_count;
+    int buffers[LINALG_BUFFERS]; /* the operands, then the results */
+} linalg_step;
+
 typedef struct scan_row {
     int row, array;
     size_index bytes;
@@ -89,7 +98,15 @@ typedef struct branch_step {
     const int *bounds; /* body k is the steps from bounds[k] up to bounds[k + 1] */
 } branch_step;
 
-typedef enum step_kind { STEP_KERNEL, STEP_COPY, STEP_WINDOW, STEP_SCAN, STEP_WHILE, STEP_BRANCH } step_kind;
+typedef enum step_kind {
+    STEP_KERNEL,
+    STEP_COPY,
+    STEP_WINDOW,
+    STEP_LINALG,
+    STEP_SCAN,
+    STEP_WHILE,
+    STEP_BRANCH
+} step_kind;
 
 /* The steps of a loop's or a branch's bodies follow it in the list. */
 typedef struct plan_step {
@@ -99,6 +116,7 @@ typedef struct plan_step {
         kernel_step launch;
         copy_step copy;
         window_step window;
+        linalg_step linalg;
         loop_step loop;
         branch_step branch;
     };

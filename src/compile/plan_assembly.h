@@ -23,7 +23,8 @@ typedef struct assembly {
     LIST(tracked_buffer) buffers;
     LIST(plan_step) steps;
     LIST(int) spare;
-    int empty; /* the buffer of empty arrays, once one has been met */
+    int loop_depth; /* of the steps that are being added */
+    int empty;      /* the buffer of empty arrays, once one has been met */
 } assembly;
 
 /* Buffers (plan_buffers.c). Those that give a buffer that they were given do so for convenience. */
@@ -66,6 +67,7 @@ static inline bool is_straight(const graph *g) { return g->families < 1U << FAMI
 
 void plan_block(assembly *a, const graph *g, const int *inputs, int *outputs);
 void plan_stretch(assembly *a, const graph *g, const int *inputs, int *outputs);
+void plan_single(assembly *a, const graph *g, const int *inputs, int *outputs); /* as one scalar kernel */
 
 /* A node that stands alone, with a buffer for each operand and each result. */
 typedef struct lone_node {
@@ -80,6 +82,9 @@ static inline type operand_type(lone_node n, int operand) {
     return n.graph->nodes[n.node->operands[operand]].type;
 }
 
+void plan_window(assembly *a, lone_node n);
+void plan_map(assembly *a, lone_node n);
+void plan_linalg(assembly *a, lone_node n);
 void plan_scan(assembly *a, lone_node n);
 void plan_while(assembly *a, lone_node n);
 void plan_branch(assembly *a, lone_node n);

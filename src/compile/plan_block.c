@@ -1,6 +1,6 @@
 /* Planning any graph, part by part. */
-#include "compile/parts.h"
 #include "compile/plan_assembly.h"
+#include "compile/plan_grouping.h"
 
 typedef struct block {
     assembly *assembly;
@@ -10,35 +10,14 @@ typedef struct block {
         buffers; /* by holder: its wish until it is made, and then its buffer, which it holds until it dies */
 } block;
 
-static void plan_window(assembly *a, lone_node n) {
-    type whole = operand_type(n, 0);
-    bool updates = n.node->op != OP_dynamic_slice;
-    type window = updates ? operand_type(n, 1) : n.node->type;
-    int made = updates ? make_exclusive(a, n.inputs[0], n.outputs[0], type_bytes(whole))
-                       : claim(a, n.outputs[0], type_bytes(window));
-    plan_scalar *starts = NEW(&a->plan->memory, plan_scalar, whole.rank);
-    for (int axis = 0, i = 1 + updates; axis < whole.rank; axis++, i++)
-        starts[axis] = (plan_scalar){n.inputs[i], operand_type(n, i).dtype};
-    window_step step = {n.node->op,
-                        whole.dtype,
-                        whole.rank,
-                        .whole = updates ? made : n.inputs[0],
-                        .window = updates ? n.inputs[1] : made,
-                        .starts = starts};
-    step.whole_shape = add_sizes(a, whole.shape, whole.rank);
-    step.window_shape = add_sizes(a, window.shape, window.rank);
-    add_step(a, (plan_step){STEP_WINDOW, .window = step});
-    for (int i = updates; i < n.node->operand_count; i++) let_go(a, n.inputs[i]);
-    n.outputs[0] = made;
-}
-
 static void plan_lone(assembly *a, lone_node n) {
     switch (n.node->op) {
     case OP_scan: plan_scan(a, n); break;
     case OP_while: plan_while(a, n); break;
     case OP_branch: plan_branch(a, n); break;
     case OP_checkpoint: plan_block(a, n.node->bodies[0], n.inputs, n.outputs); break;
-    default: ENSURE(primitives[n.node->op].family == FAMILY_INDEX); plan_window(a, n);
+    case OP_map: plan_map(a, n); break;
+    default: (primitives[n.node->op].family == FAMILY_INDEX ? plan_window : plan_linalg)(a, n);
     }
 }
 
@@ -56,11 +35,23 @@ static void pass_wishes_back(const block *b, const int *wishes) {
     }
 }
 
+static int constant_for(assembly *a, const node_data *known) {
+    scalar number = known->op == OP_size ? scalar_of_int(known->type.dtype, known->parameters[0].value) : 0;
+    return add_constant(a, known->op == OP_constant ? known->data : &number,
+                        (size_t)type_bytes(known->type).value);
+}
+
+static int buffer_of(const block *b, node holder) {
+    const node_data *n = &b->graph->nodes[holder];
+    return is_known(n) ? constant_for(b->assembly, n) : b->buffers[holder];
+}
+
 /* Makes the holds that a part takes over, and ends those of the values that nothing reads after it. */
 static int *hand_over(const block *b, const node *holders, int count, int number) {
     int *inputs = NEW(scratch(), int, count);
-    for (int i = 0; i < count; i++) inputs[i] = hold(b->assembly, b->buffers[holders[i]]);
+    for (int i = 0; i < count; i++) inputs[i] = hold(b->assembly, buffer_of(b, holders[i]));
     for (int i = 0; i < count; i++) {
+        if (is_known(&b->graph->nodes[holders[i]])) continue;
         if (b->parts.last_part[holders[i]] != number || b->buffers[holders[i]] == NO_BUFFER) continue;
         let_go(b->assembly, b->buffers[holders[i]]);
         b->buffers[holders[i]] = NO_BUFFER;
@@ -78,7 +69,7 @@ static void plan_part(const block *b, int number) {
     if (p->lone)
         plan_lone(a, (lone_node){b->graph, p->lone, inputs, outputs, p->outputs});
     else
-        plan_stretch(a, p->straight, inputs, outputs);
+        (is_straight(p->straight) ? plan_stretch : plan_single)(a, p->straight, inputs, outputs);
     for (int i = 0; i < p->output_count; i++) {
         if (p->outputs[i] != NO_NODE && b->parts.last_part[p->outputs[i]] > number)
             b->buffers[p->outputs[i]] = outputs[i];
@@ -92,7 +83,7 @@ void plan_block(assembly *a, const graph *g, const int *inputs, int *outputs) {
         plan_stretch(a, g, inputs, outputs);
         return;
     }
-    block b = {a, g, divide_graph(g), NEW(scratch(), int, g->node_count)};
+    block b = {a, g, group_parts(g, a->loop_depth > 0), NEW(scratch(), int, g->node_count)};
     for (node n = 0; n < g->node_count; n++) b.buffers[n] = NO_BUFFER;
     pass_wishes_back(&b, outputs);
     for (int i = 0; i < g->input_count; i++) {

@@ -70,7 +70,13 @@ static void plan_loop_body(assembly *a, const graph *body, carries c, const int 
     find_trades(a, body, c, targets, loop);
 }
 
+static int begin_loop(assembly *a, step_kind kind) {
+    a->loop_depth++;
+    return add_step(a, (plan_step){.kind = kind});
+}
+
 static void finish_loop(assembly *a, lone_node n, int first, carries c, int step, loop_step loop) {
+    a->loop_depth--;
     a->steps.items[step].loop = loop;
     a->steps.items[step].next = a->steps.count;
     for (int i = 0; i < n.node->operand_count; i++)
@@ -113,7 +119,7 @@ void plan_scan(assembly *a, lone_node n) {
         rows[loop.row_count] = row_of(a, n.outputs[i], output_type(body, i), true);
         targets[i] = rows[loop.row_count++].row;
     }
-    int step = add_step(a, (plan_step){.kind = STEP_SCAN});
+    int step = begin_loop(a, STEP_SCAN);
     plan_loop_body(a, body, c, inputs, targets, &loop);
     let_go(a, loop.row_number);
     finish_loop(a, n, first_carry(form), c, step, loop);
@@ -124,7 +130,7 @@ void plan_while(assembly *a, lone_node n) {
     carries c = settle_carries(a, n, shared, n.node->result_count);
     int *inputs = NEW(scratch(), int, count);
     for (int i = 0; i < count; i++) inputs[i] = i < shared ? hold(a, n.inputs[i]) : c.homes[i - shared];
-    int step = add_step(a, (plan_step){.kind = STEP_WHILE});
+    int step = begin_loop(a, STEP_WHILE);
     loop_step loop = {.control = {NO_BUFFER, LW_BOOL}};
     plan_block(a, n.node->bodies[WHILE_TEST], held_again(a, inputs, count), &loop.control.buffer);
     let_go(a, loop.control.buffer);

@@ -46,6 +46,19 @@ static void print_window(printer *p, const window_step *step) {
         append(&p->out, " %s", buffer_name(p, step->starts[axis].buffer));
 }
 
+static void print_linalg(printer *p, const linalg_step *step) {
+    static const char *const names[] = {[LINALG_LU] = "lu",
+                                        [LINALG_LU_SOLVE] = "lu_solve",
+                                        [LINALG_TRIANGULAR_SOLVE] = "triangular_solve",
+                                        [LINALG_CHOLESKY] = "cholesky"};
+    append(line(p), "%s: %" PRId64 " by %" PRId64, names[step->call.routine], step->call.order,
+           step->call.columns);
+    for (int i = 0; i < step->operand_count + step->result_count; i++) {
+        if (i == 0 || i == step->operand_count) append(line(p), i ? "  writes" : "  reads");
+        append(&p->out, " %s", buffer_name(p, step->buffers[i]));
+    }
+}
+
 static void print_steps(printer *p, int first, int end);
 
 static void print_body(printer *p, int first, int end) {
@@ -91,6 +104,7 @@ static void print_steps(printer *p, int first, int end) {
                    buffer_name(p, step->copy.from), buffer_name(p, step->copy.to));
             break;
         case STEP_WINDOW: print_window(p, &step->window); break;
+        case STEP_LINALG: print_linalg(p, &step->linalg); break;
         case STEP_SCAN:
         case STEP_WHILE: print_loop(p, i); break;
         case STEP_BRANCH: print_branch(p, &step->branch); break;

@@ -209,17 +209,36 @@ static kernel_function *allowed_native(const executable *code) {
 
 bool executable_is_native(const executable *code) { return allowed_native(code) != NULL; }
 
-void executable_run(executable *code, const launch *call) {
+typedef struct interpretation {
+    executable *code;
+    const launch *call;
+    int64_t counted_until; /* 0 if its time can earn nothing more */
+} interpretation;
+
+static void count_so_far(interpretation *run) {
+    if (!run->counted_until) return;
+    int64_t now = nanoseconds();
+    count_interpreting(run->code, now - run->counted_until);
+    run->counted_until = now;
+}
+
+static bool should_give_up(void *context) {
+    interpretation *run = context;
+    count_so_far(run);
+    return executable_is_native(run->code) || (run->call->poll && run->call->poll(run->call->poll_context));
+}
+
+bool executable_run(executable *code, const launch *call) {
     kernel_function *native = allowed_native(code);
-    if (native) {
-        native(call);
-    } else if (code->wanted == EFFORT_COMPILER || chosen_backend() == LW_BACKEND_INTERPRETER) {
-        interpreter_run(code->interpreter, call);
-    } else {
-        int64_t start = nanoseconds();
-        interpreter_run(code->interpreter, call);
-        count_interpreting(code, nanoseconds() - start);
-    }
+    if (native) return native(call);
+    bool earns = code->wanted != EFFORT_COMPILER && chosen_backend() != LW_BACKEND_INTERPRETER;
+    interpretation run = {code, call, earns ? nanoseconds() : 0};
+    launch watched = *call;
+    watched.poll = should_give_up;
+    watched.poll_context = &run;
+    bool finished = interpreter_run(code->interpreter, &watched);
+    count_so_far(&run);
+    return finished;
 }
 
 static void compile_one(void *codes, int index, int worker) {

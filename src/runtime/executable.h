@@ -15,8 +15,11 @@ const kernel *executable_kernel(const executable *code);
 size_t executable_scratch_bytes(const executable *code, int64_t lanes);
 
 /* Runs native code if it is ready and allowed, and otherwise interprets. Interpreting counts towards a
- * compilation in the background. It never fails, warns or blocks, and any thread may call it. */
-void executable_run(executable *code, const launch *call);
+ * compilation in the background. It never fails, warns or blocks, and any thread may call it.
+ *
+ * False means that it gave up: the launch's poll said to, or native code came and would finish sooner from
+ * the start. Unless the poll said to, reset any partial results and call it again. */
+bool executable_run(executable *code, const launch *call);
 
 /* Whether executable_run would run native code now. */
 bool executable_is_native(const executable *code);

@@ -4,15 +4,15 @@
 
 #include "compile/plan.h"
 #include "runtime/executable.h"
+#include "runtime/watch.h"
 
 typedef struct prepared_launch {
     const kernel_step *step;
     executable *code;
     int64_t lanes;
     const int64_t *parameters;
-    /* How the lanes divide depends on the kernel and their number alone, and so do the bits of a reduction.
-     */
-    int64_t task_lanes;
+    /* With a reduction these depend on the kernel and the number of lanes alone, and so do its bits. */
+    int64_t task_lanes, stretch_lanes;
     int tasks, workers;
     int64_t slots;       /* of all its reductions */
     size_t worker_bytes; /* each worker's ports, partial results and scratch */
@@ -22,7 +22,8 @@ typedef struct prepared_launch {
 
 prepared_launch launch_prepare(const kernel_step *step, executable *code, const int64_t *sizes, int threads);
 
-/* `room` is aligned to SCRATCH_ALIGNMENT. It never fails. */
-void launch_run(const prepared_launch *prepared, void *const *buffers, void *room);
+/* `room` is aligned to SCRATCH_ALIGNMENT, and the floating-point mode is the default. It never fails. If the
+ * watch stops, it returns soon, with its outputs in any state. */
+void launch_run(const prepared_launch *prepared, void *const *buffers, void *room, watch *over);
 
 #endif

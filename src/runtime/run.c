@@ -1,21 +1,28 @@
 /* Running a plan. Everything is allocated, and every launch prepared, before the first step. */
 #include "runtime/run.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "backend/lapack.h"
+#include "base/pool.h"
 #include "base/settings.h"
 #include "runtime/launch.h"
 #include "runtime/window.h"
 
+#pragma weak lapack_prepare
+#pragma weak lapack_run
+
 enum {
-    LONG_RUN = 1 << 20,  /* work that repays pausing the host */
-    SMALL_ROOM = 4 << 10 /* launches that need no more than this take it from the stack */
+    SMALL_ROOM = 4 << 10, /* launches that need no more than this take it from the stack */
+    STEP_WORK = 100       /* of a step or a loop's turn, beyond what it computes or moves */
 };
 
-typedef union prepared_step {
-    prepared_launch launch;
-    void **addresses; /* of a loop's traded buffers, when it began */
+typedef struct prepared_step {
+    double work; /* its bodies aside */
+    union {
+        prepared_launch launch;
+        void **addresses; /* of a loop's traded buffers, when it began */
+    };
 } prepared_step;
 
 typedef struct run {
@@ -24,6 +31,7 @@ typedef struct run {
     void **buffers;
     prepared_step *prepared;
     void *room;
+    watch *watch;
 } run;
 
 static void make_outputs(const run *r, array *const *inputs, array **outputs) {
@@ -106,7 +114,7 @@ static void run_body(const run *r, const plan_step *step) {
 static void run_scan(const run *r, const plan_step *step) {
     const loop_step *loop = &step->loop;
     int64_t count = read_clamped(loop->control, r->buffers, r->sizes[loop->length]);
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count && watch_allows(r->watch, STEP_WORK); i++) {
         int64_t number = loop->reverse ? count - 1 - i : i;
         *(int64_t *)r->buffers[loop->row_number] = number;
         for (const scan_row *row = loop->rows; row < loop->rows + loop->row_count; row++)
@@ -116,9 +124,9 @@ static void run_scan(const run *r, const plan_step *step) {
 }
 
 static void run_while(const run *r, const plan_step *step, int test) {
-    for (;;) {
+    while (watch_allows(r->watch, STEP_WORK)) {
         run_steps(r, test, step->loop.body);
-        if (!read_clamped(step->loop.control, r->buffers, 1)) return;
+        if (watch_stopped(r->watch) || !read_clamped(step->loop.control, r->buffers, 1)) return;
         run_body(r, step);
     }
 }
@@ -139,16 +147,24 @@ static void run_branch(const run *r, const branch_step *step) {
     run_steps(r, step->bounds[taken], step->bounds[taken + 1]);
 }
 
+static void run_linalg(const run *r, const linalg_step *step) {
+    void *buffers[LINALG_BUFFERS] = {0};
+    for (int i = 0; i < step->operand_count + step->result_count; i++)
+        buffers[i] = r->buffers[step->buffers[i]];
+    lapack_run(&step->call, (const void *const *)buffers, buffers + step->operand_count);
+}
+
 static void run_steps(const run *r, int first, int end) {
-    for (int i = first; i < end; i = r->plan->steps[i].next) {
+    for (int i = first; i < end && watch_allows(r->watch, r->prepared[i].work); i = r->plan->steps[i].next) {
         const plan_step *step = &r->plan->steps[i];
         switch (step->kind) {
-        case STEP_KERNEL: launch_run(&r->prepared[i].launch, r->buffers, r->room); break;
+        case STEP_KERNEL: launch_run(&r->prepared[i].launch, r->buffers, r->room, r->watch); break;
         case STEP_COPY:
             memcpy(r->buffers[step->copy.to], r->buffers[step->copy.from],
                    (size_t)r->sizes[step->copy.bytes]);
             break;
         case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
+        case STEP_LINALG: run_linalg(r, &step->linalg); break;
         case STEP_SCAN:
         case STEP_WHILE: run_loop(r, i); break;
         case STEP_BRANCH: run_branch(r, &step->branch); break;
@@ -156,29 +172,66 @@ static void run_steps(const run *r, int first, int end) {
     }
 }
 
+static double work_of_window(const run *r, const window_step *step) {
+    double elements = 1;
+    for (int axis = 0; axis < step->rank; axis++) elements *= (double)r->sizes[step->window_shape + axis];
+    return elements;
+}
+
+/* Gives about how much work the step is. */
+static double prepare_step(const run *r, const plan_step *step, prepared_step *prepared) {
+    switch (step->kind) {
+    case STEP_KERNEL: return prepared->launch.work;
+    case STEP_COPY: return (double)r->sizes[step->copy.bytes];
+    case STEP_WINDOW: return work_of_window(r, &step->window);
+    case STEP_LINALG:
+        lapack_prepare(&step->linalg.call);
+        return (double)step->linalg.call.order * (double)step->linalg.call.order *
+               (double)step->linalg.call.columns;
+    case STEP_SCAN:
+    case STEP_WHILE: prepared->addresses = NEW(scratch(), void *, step->loop.traded_count); return 0;
+    default: return 0;
+    }
+}
+
+/* Gives the room that the largest needs. */
+static size_t prepare_launches(const run *r, executable *const *codes, int threads) {
+    size_t bytes = 0;
+    for (int i = 0; i < r->plan->step_count; i++) {
+        if (r->plan->steps[i].kind != STEP_KERNEL) continue;
+        r->prepared[i].launch = launch_prepare(&r->plan->steps[i].launch, *codes++, r->sizes, threads);
+        bytes = MAX(bytes, r->prepared[i].launch.bytes);
+    }
+    return bytes;
+}
+
+/* Each worker needs scratch of its own, so where memory is short there are fewer. NULL if a small room will
+ * do. */
+static void *find_room(const run *r, executable *const *codes) {
+    for (int threads = lw_threads();; threads /= 2) {
+        size_t bytes = prepare_launches(r, codes, threads);
+        if (bytes <= SMALL_ROOM) return NULL;
+        if (threads == 1) return working_memory(bytes);
+        const buffer *room = buffer_try_new(bytes);
+        if (room) return room->data;
+    }
+}
+
 void plan_run(const plan *p, executable *const *codes, const int64_t *sizes, array *const *inputs,
               array **outputs) {
+    watch over = {0};
     run r = {p, sizes, NEW(scratch(), void *, p->buffer_count), NEW(scratch(), prepared_step, p->step_count),
-             NULL};
+             .watch = &over};
     make_outputs(&r, inputs, outputs);
     locate_buffers(&r, inputs, outputs);
-    size_t bytes = 0;
-    double work = 0;
-    for (int i = 0, threads = lw_threads(); i < p->step_count; i++) {
-        const plan_step *step = &p->steps[i];
-        if (step->kind == STEP_KERNEL) {
-            r.prepared[i].launch = launch_prepare(&step->launch, *codes++, sizes, threads);
-            bytes = MAX(bytes, r.prepared[i].launch.bytes);
-            work += r.prepared[i].launch.work;
-        } else if (step->kind == STEP_SCAN || step->kind == STEP_WHILE) {
-            r.prepared[i].addresses = NEW(scratch(), void *, step->loop.traded_count);
-            work = INFINITY;
-        }
-    }
     _Alignas(SCRATCH_ALIGNMENT) char small_room[SMALL_ROOM];
-    r.room = bytes <= sizeof small_room ? small_room : working_memory(bytes);
+    r.room = find_room(&r, codes);
+    if (!r.room) r.room = small_room;
+    for (int i = 0; i < p->step_count; i++)
+        r.prepared[i].work = STEP_WORK + prepare_step(&r, &p->steps[i], &r.prepared[i]);
 
-    void *paused = work >= LONG_RUN ? host_pause() : NULL;
+    uint64_t mode = float_mode_enter();
     run_steps(&r, 0, p->step_count);
-    if (work >= LONG_RUN) host_resume(paused);
+    float_mode_leave(mode);
+    watch_end(&over);
 }

@@ -1,0 +1,132 @@
+/* Estimating the time of work as scalar code and as steps of the host, in units of one scalar addition.
+ *
+ * Nothing here depends on the CPU or the thread count, since the choice changes how sums round. */
+#include <math.h>
+
+#include "compile/plan_grouping.h"
+#include "graph/control.h"
+
+enum {
+    LAUNCH = 100,
+    HOST_STEP = 30, /* a window, or a turn of a loop */
+    VECTOR_GAIN = 6,
+    FEW_ELEMENTS = 16, /* fewer gain nothing from vectors */
+    DIVISION = 4,
+    FUNCTION = 20,
+    COPY_IN_AND_OUT = 2, /* of each element that a kernel updates, since it may not write its inputs */
+    GUESSED_TRIPS = 32
+};
+
+typedef struct cost {
+    double scalar; /* inside a kernel; infinite if it cannot be there */
+    double host;
+} cost;
+
+static double elements_in(type t) { return (double)type_size(t).value; }
+
+static bool has_symbolic_size(const graph *g, const node_data *n) {
+    bool symbolic = !expr_is_constant(type_size(n->type));
+    for (int i = 0; i < n->operand_count; i++)
+        symbolic |= !expr_is_constant(type_size(g->nodes[n->operands[i]].type));
+    for (int i = 0; i < n->result_count; i++) symbolic |= !expr_is_constant(type_size(n->results[i]));
+    return symbolic || (n->op == OP_scan && !expr_is_constant(scan_form_of(n).length));
+}
+
+static double contraction_work(const graph *g, const node_data *n) {
+    type left = g->nodes[n->operands[0]].type;
+    double work = elements_in(n->type);
+    for (int axis = 0; axis < left.rank; axis++)
+        if (n->parameters[axis].value >= n->type.rank) work *= (double)left.shape[axis].value;
+    return work;
+}
+
+static int weight_of(primitive op) {
+    if (op == OP_div || op == OP_rem || op == OP_sqrt) return DIVISION;
+    return op > OP_sqrt && op <= OP_erf ? FUNCTION : 1;
+}
+
+static double straight_work(const graph *g, const node_data *n) {
+    switch (primitives[n->op].family) {
+    case FAMILY_POINTWISE: return elements_in(n->type) * weight_of(n->op);
+    case FAMILY_CONVERT:
+        return g->nodes[n->operands[0]].type.dtype == n->type.dtype ? 0 : elements_in(n->type);
+    case FAMILY_REDUCE: return elements_in(g->nodes[n->operands[0]].type);
+    case FAMILY_CONTRACT: return contraction_work(g, n);
+    default: return n->op == OP_concatenate || n->op == OP_embed ? elements_in(n->type) : 0;
+    }
+}
+
+/* A reduction's operand and its result have different lanes, so it ends a launch. */
+static cost cost_of_straight(const graph *g, const node_data *n) {
+    double work = straight_work(g, n), inside = has_symbolic_size(g, n) ? INFINITY : work;
+    if (work < FEW_ELEMENTS * weight_of(n->op)) return (cost){inside, work};
+    bool reduces = primitives[n->op].family == FAMILY_REDUCE || primitives[n->op].family == FAMILY_CONTRACT;
+    return (cost){inside, work / VECTOR_GAIN + (reduces ? LAUNCH : 0)};
+}
+
+static cost cost_of_graph(const graph *g, bool repeated);
+
+static cost cost_of_loop(const node_data *n) {
+    double trips = n->op == OP_scan ? (double)scan_form_of(n).length.value : GUESSED_TRIPS;
+    cost step = {1, HOST_STEP};
+    for (int k = 0; k < n->body_count; k++) {
+        cost body = cost_of_graph(n->bodies[k], true);
+        step = (cost){step.scalar + body.scalar, step.host + body.host};
+    }
+    return (cost){MAX(trips, 1) * step.scalar, MAX(trips, 1) * step.host};
+}
+
+static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
+    if (n->op == OP_map || primitives[n->op].family == FAMILY_LINALG) return (cost){INFINITY, LAUNCH};
+    cost found = {0};
+    if (primitives[n->op].family == FAMILY_INDEX) {
+        double moved = elements_in(n->op == OP_dynamic_slice ? n->type : g->nodes[n->operands[1]].type);
+        found = (cost){moved, HOST_STEP + moved / VECTOR_GAIN};
+    } else if (n->op == OP_scan || n->op == OP_while) {
+        found = cost_of_loop(n);
+    } else {
+        for (int k = 0; k < n->body_count; k++) {
+            cost body = cost_of_graph(n->bodies[k], repeated);
+            found = (cost){fmax(found.scalar, body.scalar), fmax(found.host, HOST_STEP + body.host)};
+        }
+    }
+    return has_symbolic_size(g, n) ? (cost){INFINITY, found.host} : found;
+}
+
+/* A while that runs once pays for these once, however long it turns out to be. */
+static double cost_of_copies(const node_data *n, bool repeated) {
+    if (!is_compound(n->op)) return n->op == OP_dynamic_slice ? 0 : COPY_IN_AND_OUT * elements_in(n->type);
+    double copied = 0;
+    for (int i = 0; i < n->result_count && (repeated || n->op != OP_while); i++)
+        if (operand_in_place(n, i) >= 0) copied += elements_in(n->results[i]);
+    return COPY_IN_AND_OUT * copied;
+}
+
+static cost cost_of_graph(const graph *g, bool repeated) {
+    cost total = {0, LAUNCH};
+    for (const node_data *n = g->nodes + g->input_count; n < g->nodes + g->node_count; n++) {
+        bool lone = is_compound(n->op) || primitives[n->op].family == FAMILY_INDEX;
+        cost own = lone ? cost_of_lone(g, n, repeated) : cost_of_straight(g, n);
+        total.scalar += own.scalar;
+        total.host += lone ? fmin(own.host, own.scalar + cost_of_copies(n, repeated)) : own.host;
+    }
+    return total;
+}
+
+bool is_narrow_stretch(const graph *straight) {
+    cost found = cost_of_graph(straight, false);
+    for (int i = 0; i < straight->output_count; i++) {
+        const node_data *n = &straight->nodes[straight->outputs[i]];
+        if (has_symbolic_size(straight, n)) return false;
+        if (is_known(n) || straight_work(straight, n) > 0) continue;
+        found.scalar += elements_in(n->type); /* a view that is stored */
+        found.host += elements_in(n->type) / VECTOR_GAIN;
+    }
+    return found.scalar <= found.host;
+}
+
+/* On the host it would also split the kernel around it. */
+bool is_narrow_node(const graph *g, const node_data *lone, bool repeated) {
+    cost found = cost_of_lone(g, lone, repeated);
+    return found.scalar < INFINITY && found.scalar + cost_of_copies(lone, repeated) <= found.host + LAUNCH;
+}

@@ -1,0 +1,76 @@
+/* Planning the nodes that are one step each: windows, maps and linear algebra; and scalar kernels. */
+#include "compile/linalg.h"
+#include "compile/plan_assembly.h"
+#include "compile/sample.h"
+
+#pragma weak lower_map
+#pragma weak lower_single
+
+void plan_window(assembly *a, lone_node n) {
+    type whole = operand_type(n, 0);
+    bool updates = n.node->op != OP_dynamic_slice;
+    type window = updates ? operand_type(n, 1) : n.node->type;
+    int made = updates ? make_exclusive(a, n.inputs[0], n.outputs[0], type_bytes(whole))
+                       : claim(a, n.outputs[0], type_bytes(window));
+    plan_scalar *starts = NEW(&a->plan->memory, plan_scalar, whole.rank);
+    for (int axis = 0, i = 1 + updates; axis < whole.rank; axis++, i++)
+        starts[axis] = (plan_scalar){n.inputs[i], operand_type(n, i).dtype};
+    window_step step = {n.node->op,
+                        whole.dtype,
+                        whole.rank,
+                        .whole = updates ? made : n.inputs[0],
+                        .window = updates ? n.inputs[1] : made,
+                        .starts = starts};
+    step.whole_shape = add_sizes(a, whole.shape, whole.rank);
+    step.window_shape = add_sizes(a, window.shape, window.rank);
+    add_step(a, (plan_step){STEP_WINDOW, .window = step});
+    for (int i = updates; i < n.node->operand_count; i++) let_go(a, n.inputs[i]);
+    n.outputs[0] = made;
+}
+
+static void let_go_of_all(assembly *a, const int *buffers, int count) {
+    for (int i = 0; i < count; i++) let_go(a, buffers[i]);
+}
+
+void plan_linalg(assembly *a, lone_node n) {
+    for (int i = 0; i < n.node->result_count; i++)
+        n.outputs[i] = claim(a, n.outputs[i], type_bytes(n.node->results[i]));
+    linalg_step step = {linalg_call_of(n.node), n.node->operand_count, n.node->result_count, {0}};
+    ENSURE(step.operand_count + step.result_count <= COUNT_OF(step.buffers));
+    for (int i = 0; i < step.operand_count; i++) step.buffers[i] = n.inputs[i];
+    for (int i = 0; i < step.result_count; i++) step.buffers[step.operand_count + i] = n.outputs[i];
+    add_step(a, (plan_step){STEP_LINALG, .linalg = step});
+    let_go_of_all(a, n.inputs, n.node->operand_count);
+}
+
+static void add_sample_kernel(assembly *a, sample_kernel made, const int *inputs, const int *outputs) {
+    int count = made.kernel->port_count, *buffers = NEW(&a->plan->memory, int, count);
+    int64_t *slots = NEW(&a->plan->memory, int64_t, count);
+    for (int i = 0; i < count; i++) {
+        binding b = made.bindings[i];
+        buffers[i] = b.kind == BINDING_CONSTANT ? add_constant(a, b.data, b.bytes)
+                                                : (b.kind == BINDING_INPUT ? inputs : outputs)[b.index];
+        slots[i] = b.slots;
+    }
+    size_index lanes = add_sizes(a, &made.lanes, 1),
+               parameters = add_sizes(a, made.parameters, made.parameter_count);
+    add_step(a, (plan_step){STEP_KERNEL, .launch = {arena_hold(&a->plan->memory, made.kernel), lanes,
+                                                    parameters, buffers, slots}});
+}
+
+void plan_map(assembly *a, lone_node n) {
+    bool *wanted = NEW(scratch(), bool, n.node->result_count);
+    for (int i = 0; i < n.node->result_count; i++) {
+        wanted[i] = n.results[i] != NO_NODE;
+        if (wanted[i]) n.outputs[i] = claim(a, n.outputs[i], type_bytes(n.node->results[i]));
+    }
+    add_sample_kernel(a, lower_map(n.node, wanted), n.inputs, n.outputs);
+    let_go_of_all(a, n.inputs, n.node->operand_count);
+}
+
+void plan_single(assembly *a, const graph *g, const int *inputs, int *outputs) {
+    for (int i = 0; i < g->output_count; i++)
+        outputs[i] = claim(a, outputs[i], type_bytes(output_type(g, i)));
+    add_sample_kernel(a, lower_single(g), inputs, outputs);
+    let_go_of_all(a, inputs, g->input_count);
+}

@@ -1,0 +1,34 @@
+/* Watching over a run: pausing the host once it proves long, and asking the host now and then whether to
+ * stop. */
+#ifndef LW_RUNTIME_WATCH_H
+#define LW_RUNTIME_WATCH_H
+
+#include "base/memory.h"
+
+/* Starts as all zeros. Only watch_stopped is for other threads than the caller's. */
+typedef struct watch {
+    atomic_bool stopped;
+    double work;   /* since the last poll */
+    int64_t asked; /* when the host was last asked, or paused; 0 before that */
+    void *paused;
+} watch;
+
+enum { POLLED_WORK = 1 << 20 }; /* instructions. It repays pausing the host. */
+
+static inline bool watch_stopped(const watch *w) {
+    return atomic_load_explicit(&w->stopped, memory_order_relaxed);
+}
+
+/* For a run that has gone on for some time. Gives whether it has stopped. It may run the host's code. */
+bool watch_poll(watch *w);
+
+/* Whether to go on to this much more work. */
+static inline bool watch_allows(watch *w, double work) {
+    w->work += work;
+    return w->work < POLLED_WORK ? !watch_stopped(w) : !watch_poll(w);
+}
+
+/* Resumes the host, and fails if the run was stopped. */
+void watch_end(watch *w);
+
+#endif
