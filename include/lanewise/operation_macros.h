@@ -120,12 +120,18 @@
 #define lw_index(x, ...)                                                                                     \
     lw_index_of(LW_VALUE(x), (int)(sizeof((const lw_index_item[]){__VA_ARGS__}) / sizeof(lw_index_item)),    \
                 (const lw_index_item[]){__VA_ARGS__})
+#define LW_INDEX(...)                                                                                        \
+    ((lw_indices){(int)(sizeof((const lw_index_item[]){__VA_ARGS__}) / sizeof(lw_index_item)),               \
+                  (const lw_index_item[]){__VA_ARGS__}})
 
 /* Callers add an empty last argument, since C11 does not let "..." match nothing. */
 #define LW_SIZED_(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
 #define LW_UNARY_WITH_(function, type, x, ...) function(LW_VALUE(x), LW_SIZED_(type, __VA_ARGS__))
 #define LW_BINARY_WITH_(function, type, x, y, ...)                                                           \
     function(LW_VALUE(x), LW_VALUE(y), LW_SIZED_(type, __VA_ARGS__))
+#define LW_GET_(x, index, ...) lw_get_with(LW_VALUE(x), index, LW_SIZED_(lw_get_options, __VA_ARGS__))
+#define LW_UPDATE_(x, index, values, ...)                                                                    \
+    lw_update_with(LW_VALUE(x), index, LW_VALUE(values), LW_SIZED_(lw_update_options, __VA_ARGS__))
 #define LW_EYE_(dtype, rows, ...) lw_eye_with(dtype, rows, LW_SIZED_(lw_eye_options, __VA_ARGS__))
 #define LW_LINSPACE_(dtype, start, stop, count, ...)                                                         \
     lw_linspace_with(dtype, LW_VALUE(start), LW_VALUE(stop), count,                                          \
@@ -149,6 +155,8 @@
 #define lw_ones_like(...) LW_UNARY_WITH_(lw_ones_like_with, lw_like_options, __VA_ARGS__, )
 #define lw_cross(...) LW_BINARY_WITH_(lw_cross_with, lw_axes_options, __VA_ARGS__, )
 #define lw_full_like(...) LW_BINARY_WITH_(lw_full_like_with, lw_like_options, __VA_ARGS__, )
+#define lw_get(...) LW_GET_(__VA_ARGS__, )
+#define lw_update(...) LW_UPDATE_(__VA_ARGS__, )
 #define lw_eye(...) LW_EYE_(__VA_ARGS__, )
 #define lw_linspace(...) LW_LINSPACE_(__VA_ARGS__, )
 

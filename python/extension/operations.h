@@ -15,6 +15,7 @@ typedef struct argument {
         double real;      /* f */
         bool flag;        /* b */
         const char *text; /* n: a name */
+        lw_indices index; /* x: what stands between brackets */
         struct {
             int count;
             lw_value *items;
@@ -32,6 +33,12 @@ void release_argument(char kind, argument *converted);
 bool wrong_type(const char *operation, const char *expected, PyObject *object);
 
 static inline bool is_nested(PyObject *object) { return PyList_Check(object) || PyTuple_Check(object); }
+
+/* Nested lists as one array. */
+lw_value nested_operand(PyObject *object, const char *operation);
+
+/* Converts an index, as convert_argument does. Its items are to be freed with PyMem_Free. */
+bool to_index(PyObject *object, lw_indices *index);
 
 /* array[index], and the refusal of array[index] = value. */
 PyObject *array_subscript(PyObject *array, PyObject *index);

@@ -11,7 +11,7 @@ bool wrong_type(const char *operation, const char *expected, PyObject *object) {
 }
 
 /* Python turns nested lists into an array, since NumPy reads those that hold only numbers. */
-static lw_value nested_operand(PyObject *object, const char *operation) {
+lw_value nested_operand(PyObject *object, const char *operation) {
     PyObject *module = PyImport_ImportModule("lanewise.numpy._conversion");
     PyObject *array = module ? PyObject_CallMethod(module, "from_nested", "sO", operation, object) : NULL;
     lw_value value = array ? lw_local(to_operand(array, operation)) : poison();
@@ -27,15 +27,6 @@ static bool to_value(PyObject *object, const char *operation, lw_value *value) {
     }
     *value = is_nested(object) ? nested_operand(object, operation) : to_operand(object, operation);
     return !PyErr_Occurred();
-}
-
-static lw_fn function_handle(PyObject *object, const char *operation) {
-    PyObject *core = PyImport_AddModule("lanewise._core");
-    PyObject *type = core ? PyObject_GetAttrString(core, "Function") : NULL;
-    bool fits = type && (PyObject_TypeCheck(object, (PyTypeObject *)type) ||
-                         wrong_type(operation, "a Function", object));
-    Py_XDECREF(type);
-    return fits ? array_value(object) : poison();
 }
 
 static bool to_integer(PyObject *object, const char *operation, int64_t limit, int64_t *integer) {
@@ -121,7 +112,8 @@ bool convert_argument(char kind, PyObject *object, const char *operation, argume
     case 'l': return to_list('v', object, operation, converted);
     case 'u': return to_list('t', object, operation, converted);
     case 'h': return to_list('g', object, operation, converted);
-    case 'g': converted->value = function_handle(object, operation); break;
+    case 'x': return to_index(object, &converted->index);
+    case 'g': converted->value = to_function(object); break;
     case 't': converted->value = to_tree(object, operation); break;
     case 'f': converted->real = PyFloat_AsDouble(object); break;
     case 'b': converted->flag = PyObject_IsTrue(object) > 0; break;
@@ -133,4 +125,5 @@ bool convert_argument(char kind, PyObject *object, const char *operation, argume
 
 void release_argument(char kind, argument *converted) {
     if (kind == 'l' || kind == 'u' || kind == 'h') PyMem_Free(converted->list.items);
+    if (kind == 'x') PyMem_Free((void *)converted->index.items);
 }

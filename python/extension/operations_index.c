@@ -4,22 +4,16 @@
 /* An item for each axis and for each new axis, and one ellipsis. */
 enum { MOST_ITEMS = 2 * LW_MAX_RANK + 1 };
 
-static bool unsupported(const char *kind) {
-    PyErr_Format(PyExc_NotImplementedError,
-                 "index: indexing by %s is not supported; use integers, slices, None and ...", kind);
-    return false;
-}
-
 static bool is_exact_integer(PyObject *object) { return PyLong_Check(object) && !PyBool_Check(object); }
 
-/* The library checks that a position is an integer whose value is known. */
+/* The library checks that positions are integers. */
 static bool to_position(PyObject *object, lw_value *position) {
     if (is_exact_integer(object) || (!is_operand(object) && PyIndex_Check(object)))
         *position = lw_int(PyNumber_AsSsize_t(object, NULL)); /* saturates, and positions are clamped */
     else if (is_operand(object))
         *position = to_operand(object, "index");
     else
-        return wrong_type("index", "an integer, a slice, None or ...", object);
+        return wrong_type("index", "an integer, an array of them, a slice, None or ...", object);
     return !PyErr_Occurred();
 }
 
@@ -42,32 +36,54 @@ static bool to_item(PyObject *object, lw_index_item *item) {
         return to_bound(object, "start", &item->start) && to_bound(object, "stop", &item->stop) &&
                to_bound(object, "step", &item->step);
     }
-    if (is_nested(object)) return unsupported("a sequence");
-    if (!to_position(object, &item->start)) return false;
-    if (lw_dtype_of(item->start) == LW_BOOL) return unsupported("a mask of bools");
-    return lw_rank(item->start) <= 0 || unsupported("an array of positions");
+    if (is_nested(object)) {
+        bool empty = PyObject_Length(object) == 0;
+        item->start = empty ? lw_zeros(LW_I32, LW_SHAPE(0)) : nested_operand(object, "index");
+    } else {
+        to_position(object, &item->start);
+    }
+    if (!PyErr_Occurred() && lw_dtype_of(item->start) == LW_BOOL)
+        PyErr_SetString(
+            PyExc_NotImplementedError,
+            "index: indexing by a mask of bools is not supported; use where, or integer positions");
+    return !PyErr_Occurred();
 }
 
-static lw_value subscript(lw_value array, PyObject *index) {
-    bool several = PyTuple_Check(index);
-    Py_ssize_t count = several ? PyTuple_Size(index) : 1;
-    if (count > MOST_ITEMS)
-        return lw_fail(LW_ERROR_INDEX, "index: there are more items than any array allows");
-    lw_index_item items[MOST_ITEMS];
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!to_item(several ? PyTuple_GetItem(index, i) : index, &items[i])) return poison();
-    return lw_index_of(array, (int)count, items);
+bool to_index(PyObject *object, lw_indices *index) {
+    bool several = PyTuple_Check(object);
+    Py_ssize_t count = several ? PyTuple_Size(object) : 1;
+    if (count > MOST_ITEMS) {
+        PyErr_SetString(PyExc_IndexError, "index: there are more items than any array allows");
+        return false;
+    }
+    if (PyList_Check(object)) {
+        PyErr_SetString(PyExc_TypeError, "index: a non-tuple sequence is not allowed as a whole index; write "
+                                         "x[np.array(items)] for positions, or x[tuple(items)] for axes");
+        return false;
+    }
+    lw_index_item *items = PyMem_Malloc((size_t)count * sizeof *items);
+    bool ok = items != NULL;
+    if (!ok) PyErr_NoMemory();
+    for (Py_ssize_t i = 0; ok && i < count; i++)
+        ok = to_item(several ? PyTuple_GetItem(object, i) : object, &items[i]);
+    *index = (lw_indices){(int)count, items};
+    if (!ok) PyMem_Free(items);
+    return ok;
 }
 
-PyObject *array_subscript(PyObject *array, PyObject *index) {
+PyObject *array_subscript(PyObject *array, PyObject *object) {
     call frame;
     begin(&frame);
-    return finish(&frame, subscript(array_value(array), index));
+    lw_indices index;
+    if (!to_index(object, &index)) return finish(&frame, poison());
+    lw_value result = lw_get_with(array_value(array), index, NULL);
+    PyMem_Free((void *)index.items);
+    return finish(&frame, result);
 }
 
 int array_assign_subscript(PyObject *array, PyObject *index, PyObject *value) {
     (void)array, (void)index, (void)value;
     PyErr_SetString(PyExc_TypeError, "index: arrays are immutable, so their elements cannot be assigned or "
-                                     "deleted; build a new array, with where or concatenate for example");
+                                     "deleted; instead of x[i] = y, write x = x.at[i].set(y)");
     return -1;
 }

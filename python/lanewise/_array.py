@@ -32,7 +32,13 @@ def block_until_ready(x: T) -> T:
 
 def _to_numpy(self: Array, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
     # NumPy tries the buffer protocol first and hides its error, which this raises again.
-    view = numpy.asarray(memoryview(self))
+    try:
+        view = numpy.asarray(memoryview(self))
+    except TracerArrayConversionError as error:
+        if self.dtype.kind not in "iu":
+            raise
+        advice = "To index a NumPy array by a traced value, write lanewise.numpy.asarray(table)[i]."
+        raise TracerArrayConversionError(f"{error}\n{advice}") from None
     return numpy.asarray(view, dtype) if copy is None else numpy.array(view, dtype, copy=copy)
 
 

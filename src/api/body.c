@@ -82,10 +82,6 @@ site site_open(const char *name, int count, const value *operands, int body_coun
     return s;
 }
 
-void append_nodes(node_list *list, int count, const node *nodes) {
-    for (int i = 0; i < count; i++) PUSH(scratch(), list, nodes[i]);
-}
-
 node *build_inputs(builder *inner, int count, const type *types) {
     node *inputs = NEW(scratch(), node, count);
     for (int i = 0; i < count; i++) inputs[i] = build_input(inner, types[i]);

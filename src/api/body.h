@@ -3,6 +3,7 @@
 #define LW_API_BODY_H
 
 #include "api/trace.h"
+#include "ops/node_list.h"
 
 /* The graph's inputs are the traced leaves of the call, and then the captured values. Its outputs are the
  * leaves of the result. */
@@ -29,14 +30,11 @@ expr split_rows(const char *name, const call *c, int first, type *types, value l
 typedef struct site {
     fragment fragment;
     const traced_body *bodies;
-    LIST(node) shared; /* what any body captured, once each */
-    int **places;      /* for each body, where its captured values are in `shared` */
+    node_list shared; /* what any body captured, once each */
+    int **places;     /* for each body, where its captured values are in `shared` */
 } site;
 
 site site_open(const char *name, int count, const value *operands, int body_count, const traced_body *bodies);
-
-typedef LIST(node) node_list;
-void append_nodes(node_list *list, int count, const node *nodes);
 
 /* New inputs of a body that is being built: of these types, or for the site's shared values. */
 node *build_inputs(builder *inner, int count, const type *types);

@@ -1,8 +1,6 @@
-/* The public operations that rearrange, join and index arrays. */
+/* The public operations that rearrange and join arrays. */
 #include "api/apply.h"
 #include "api/function.h"
-#include "api/operations_scalar.h"
-#include "api/scope.h"
 #include "ops/ops.h"
 
 /* An operation on one array and one list, which is given as it is or else in options. */
@@ -79,53 +77,6 @@ static node record_concatenate(builder *b, const node *operands, int count, cons
 
 lw_value lw_concatenate_of(int count, const lw_value *arrays, int axis) {
     return apply("concatenate", record_concatenate, &axis, count, arrays);
-}
-
-/* A part of a slice. False if it is left out. */
-static bool slice_part(const char *what, lw_value handle, int64_t *part) {
-    value given = option_of("index", handle);
-    if (!is_given(given) || given.kind == LW_NONE) return false;
-    *part = known_integer("index", what, given);
-    return true;
-}
-
-static index_item read_item(lw_index_item given) {
-    index_item item = {.kind = given.kind, .step = 1};
-    if (given.kind == LW_INDEX_AT)
-        item.start.value = known_integer("index", "a position", value_of("index", given.start));
-    if (given.kind == LW_INDEX_SLICE) {
-        item.has_start = slice_part("a slice's start", given.start, &item.start.value);
-        item.has_stop = slice_part("a slice's stop", given.stop, &item.stop.value);
-        slice_part("a slice's step", given.step, &item.step);
-    }
-    return item;
-}
-
-/* It has items or else positions. */
-typedef struct index_call {
-    int count;
-    const lw_index_item *items;
-    const lw_value *positions;
-} index_call;
-
-static node record_index(builder *b, const node *operands, int count, const void *context) {
-    (void)count;
-    const index_call *c = context;
-    if (c->count < 0) fail(LW_ERROR_VALUE, "index: the count of items is %d", c->count);
-    if (c->count && !c->items && !c->positions)
-        fail(LW_ERROR_VALUE, "index: the pointer to %d items is NULL", c->count);
-    index_item *items = NEW(scratch(), index_item, c->count);
-    for (int i = 0; i < c->count; i++)
-        items[i] = read_item(c->items ? c->items[i] : (lw_index_item){LW_INDEX_AT, .start = c->positions[i]});
-    return op_index(b, operands[0], items, c->count);
-}
-
-lw_value lw_index_of(lw_value x, int count, const lw_index_item *items) {
-    return apply("index", record_index, &(index_call){count, items, NULL}, 1, &x);
-}
-
-lw_value lw_at_of(lw_value x, int count, const lw_value *positions) {
-    return apply("index", record_index, &(index_call){count, NULL, positions}, 1, &x);
 }
 
 static node record_diagonal(builder *b, const node *operands, int count, const void *given) {

@@ -74,10 +74,30 @@ typedef struct index_item {
     bool has_start, has_stop;
     expr start, stop;
     int64_t step;
+    bool has_positions; /* in place of `start`, for LW_INDEX_AT */
+    node positions;
 } index_item;
 
+typedef struct index_mode {
+    lw_outside outside; /* not the default */
+    bool from_end;      /* a negative position counts from the end */
+} index_mode;
+
 node op_index(builder *b, node x, const index_item *items, int count);
+node op_get(builder *b, node x, const index_item *items, int count, index_mode mode,
+            node fill); /* may be NO_NODE */
+node op_dynamic_slice(builder *b, node x, const node *starts, int count, lw_ints sizes);
+
+/* updates.c */
+
+node op_update(builder *b, lw_combination how, node x, const index_item *items, int count, index_mode mode,
+               node values);
+node op_dynamic_update_slice(builder *b, node x, node update, const node *starts, int count);
+
+/* diagonals.c */
+
 node op_diagonal(builder *b, const char *name, node x, int64_t offset, lw_ints axes);
+node op_diag(builder *b, node x, int64_t offset);
 
 /* products.c */
 

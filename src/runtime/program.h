@@ -21,6 +21,7 @@ void program_run(program *p, array *const *inputs, array **outputs);
 
 /* The same for a graph that has no program of its own, through a bounded cache that the process shares. */
 void program_run_graph(const graph *g, array *const *inputs, array **outputs);
+enum { LARGEST_COPIED_SLICE = 1 << 14 }; /* elements; a graph that only takes such a slice needs no program */
 
 /* Waits for the native code that these inputs' shapes need. */
 void program_compile(program *p, array *const *inputs);

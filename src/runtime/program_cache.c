@@ -10,7 +10,7 @@
 /* jit has few sets, and its own: its programs should not long outlive their functions, or evict the others.
  */
 enum { EAGER_SETS = 256, JIT_SETS = 8, SETS = EAGER_SETS + JIT_SETS };
-enum { WAYS = 4, MOST_NODES = 1 << 19, LARGEST_COPIED = 1 << 14 /* elements */ };
+enum { WAYS = 4, MOST_NODES = 1 << 19 };
 
 static struct {
     pthread_mutex_t lock;
@@ -85,7 +85,7 @@ static const node_data *lone_slice(const graph *g) {
     if (n->op == OP_reshape) n = &g->nodes[n->operands[0]];
     if (n->op != OP_slice || n->operands[0] != 0) return NULL;
     int64_t size = type_size(n->type).value;
-    return size > 0 && size <= LARGEST_COPIED ? n : NULL;
+    return size > 0 && size <= LARGEST_COPIED_SLICE ? n : NULL;
 }
 
 static array *copy_slice(const node_data *slice, const array *whole, type result) {

@@ -148,7 +148,13 @@ PRODUCTS = cases("""
     np.cross(i, c); np.cross(v[:2], v[1:]); np.cross(v[:2], v); np.cross(d, d); np.trace(q); m.trace(1)
     q.trace(-1); q.trace(5); np.trace(t, 0, 1, 2); np.trace(t, axis1=-1, axis2=0); np.trace(i); np.trace(b)
     np.trace(i, dtype="float32"); np.trace(v); e.trace(); np.trace(q, 0, 1, 1); np.diagonal(m)
-    t.diagonal(1, 2, 1); q.diagonal(-4); np.diagonal(v)
+    t.diagonal(1, 2, 1); q.diagonal(-4); np.diagonal(v); np.diag(v, -1); np.diag(m); np.diag(t)
+    d[[0, 1]]; m[:, numpy.array([0])]; np.take(m, 1); lax.dynamic_slice(v, (1,), (2,))
+    lax.dynamic_update_slice(v, v[:1], (9,)); lax.dynamic_slice_in_dim(m, -1, 2, 1)
+    lax.dynamic_index_in_dim(m, 1); lax.dynamic_update_slice_in_dim(m, m[:1], 1, 0)
+    lax.dynamic_update_index_in_dim(m, m[0], 1, 0); lax.map(np.sum, m); lax.switch(5, [np.sin, np.cos], v)
+    lax.scan(lambda c, x: (c + x, c), 0, v)[1]; lax.fori_loop(1, 4, lambda i, c: c * i, v)
+    lax.while_loop(lambda c: c < 5, lambda c: c + 2, 0); lax.cond(2.5, np.sin, np.cos, v)
 """)
 
 CREATION = cases("""

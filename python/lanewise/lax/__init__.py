@@ -37,6 +37,14 @@ from lanewise.lax import linalg
 from lanewise.lax._basic import clamp, convert_element_type, integer_pow, select, stop_gradient
 from lanewise.lax._collectives import axis_index, pmax, pmean, pmin, psum
 from lanewise.lax._control import cond, fori_loop, map, scan, switch, while_loop
+from lanewise.lax._slicing import (
+    dynamic_index_in_dim,
+    dynamic_slice,
+    dynamic_slice_in_dim,
+    dynamic_update_index_in_dim,
+    dynamic_update_slice,
+    dynamic_update_slice_in_dim,
+)
 
 abs = _operations.absolute
 acos = _operations.arccos
@@ -70,4 +78,6 @@ __all__ = [
     "reciprocal", "rem", "rsqrt", "select", "shift_left", "sign", "sin", "sinh", "sqrt", "square",
     "stop_gradient", "sub", "tan", "tanh", "linalg",
     "cond", "fori_loop", "map", "scan", "switch", "while_loop",
+    "dynamic_index_in_dim", "dynamic_slice", "dynamic_slice_in_dim", "dynamic_update_index_in_dim",
+    "dynamic_update_slice", "dynamic_update_slice_in_dim",
 ]  # fmt: skip

@@ -84,7 +84,8 @@ from lanewise._operations import (
     tanh,
     trunc,
 )
-from lanewise.numpy import _methods as _methods, linalg
+from lanewise.numpy import _methods as _methods
+from lanewise.numpy import linalg
 from lanewise.numpy._conversion import array, asarray, astype, copy, ndim, real, shape, size
 from lanewise.numpy._creation import (
     arange,
@@ -114,7 +115,8 @@ from lanewise.numpy._dtypes import (
     uint64,
 )
 from lanewise.numpy._elementwise import clip, divmod, isclose, round, where
-from lanewise.numpy._products import cross, diagonal, dot, matmul, outer, trace
+from lanewise.numpy._indexing import take
+from lanewise.numpy._products import cross, diag, diagonal, dot, matmul, outer, trace
 from lanewise.numpy._reductions import all, allclose, any, array_equal, max, mean, min, prod, std, sum, var
 from lanewise.numpy._shapes import (
     broadcast_to,
@@ -164,7 +166,7 @@ __all__ = [
     "asarray", "asin", "asinh", "astype", "atan", "atan2", "atanh", "bitwise_and", "bitwise_invert",
     "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bool", "bool_",
     "broadcast_to", "cbrt", "ceil", "clip", "concat", "concatenate", "copy", "copysign", "cos", "cosh",
-    "cross", "diagonal", "divide", "divmod", "dot", "double", "dtype", "e", "equal", "exp", "exp2",
+    "cross", "diag", "diagonal", "divide", "divmod", "dot", "double", "dtype", "e", "equal", "exp", "exp2",
     "expand_dims", "expm1", "eye", "finfo", "float32", "float64", "float_", "floating", "floor",
     "floor_divide", "fmod", "full", "full_like", "generic", "greater", "greater_equal", "hypot", "identity",
     "iinfo", "inexact", "inf", "int16", "int32", "int64", "int8", "int_", "integer", "invert", "isclose",
@@ -175,6 +177,6 @@ __all__ = [
     "permute_dims", "pi", "positive", "pow", "power", "prod", "promote_types", "ravel", "real", "reciprocal",
     "remainder", "reshape", "result_type", "right_shift", "rint", "round", "shape", "sign", "signedinteger",
     "sin", "single", "sinh", "size", "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum",
-    "swapaxes", "tan", "tanh", "trace", "transpose", "true_divide", "trunc", "uint", "uint16", "uint32",
-    "uint64", "uint8", "unsignedinteger", "var", "where", "zeros", "zeros_like",
+    "swapaxes", "take", "tan", "tanh", "trace", "transpose", "true_divide", "trunc", "uint", "uint16",
+    "uint32", "uint64", "uint8", "unsignedinteger", "var", "where", "zeros", "zeros_like",
 ]  # fmt: skip

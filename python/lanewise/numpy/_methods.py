@@ -4,7 +4,7 @@ from typing import Any, SupportsIndex
 
 from lanewise import _operations
 from lanewise._core import Array
-from lanewise.numpy import _conversion, _elementwise, _products, _reductions, _shapes
+from lanewise.numpy import _conversion, _elementwise, _indexing, _products, _reductions, _shapes
 
 
 def reshape(self: Array, *shape: Any, order: str = "C") -> Array:
@@ -34,6 +34,7 @@ def builtin_round(self: Array, ndigits: SupportsIndex | None = None) -> Array:
 _ATTRIBUTES = {
     "T": property(transpose, doc="The array with its axes reversed."),
     "mT": property(_shapes.matrix_transpose),
+    "at": property(_indexing.At, doc=_indexing.At.__doc__),
     "real": property(_conversion.real),
     "__round__": builtin_round,
     "all": _reductions.all,
@@ -55,6 +56,7 @@ _ATTRIBUTES = {
     "std": _reductions.std,
     "sum": _reductions.sum,
     "swapaxes": _shapes.swapaxes,
+    "take": _indexing.take,
     "trace": _products.trace,
     "transpose": transpose,
     "var": _reductions.var,

@@ -38,6 +38,11 @@ def cross(
     return _operations.cross(a, b, (axisa, axisb, axisc) if axis is None else (axis, axis, axis))
 
 
+def diag(v: Operand, k: SupportsIndex = 0) -> Array:
+    """The diagonal of a matrix that is `k` above the main one; or the square matrix with a vector there."""
+    return _operations.diag(v, k)
+
+
 def diagonal(
     a: Operand, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
 ) -> Array:

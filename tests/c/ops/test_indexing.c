@@ -54,6 +54,33 @@ TEST(items_of_every_kind_mix) {
 
 static lw_value pick(lw_value x, lw_value position) { return lw_at(x, position); }
 
+static lw_value tail(lw_value x, lw_value start) { return lw_index(x, LW_SLICE(start, LW_END)); }
+
+TEST(positions_may_be_traced_or_arrays) {
+    EXPECT(lw_call(lw_jit(lw_def(pick)), counting(LW_SHAPE(3, 2)), -1), "f64[2]", 4, 5);
+    EXPECT(lw_at(counting(LW_SHAPE(3, 2)), VECTOR(LW_I8, 2, 9, -3), 1), "f64[3]", 5, 5, 1);
+    EXPECT(lw_get(counting(LW_SHAPE(3)), LW_INDEX(LW_AT(VECTOR(LW_I32, -1, 3, 1))), .outside = LW_DROP,
+                  .from_front = true, .fill_value = lw_int(7)),
+           "f64[3]", 7, 7, 1);
+}
+
+TEST(updates_are_dropped_clipped_or_wrapped) {
+    lw_scope scope = lw_enter();
+    lw_value x = counting(LW_SHAPE(3)), places = VECTOR(LW_I64, 0, 4, 0);
+    EXPECT(lw_update(x, LW_INDEX(LW_AT(places)), VECTOR(LW_F32, 5, 6, 7)), "f64[3]", 7, 1, 2);
+    EXPECT(lw_update(x, LW_INDEX(LW_AT(places)), 10, .combine = LW_ADD, .outside = LW_CLIP), "f64[3]", 20, 1,
+           12);
+    EXPECT(lw_update(x, LW_INDEX(LW_AT(places)), 10, .combine = LW_MAX, .outside = LW_WRAP), "f64[3]", 10, 10,
+           2);
+    CHECK(lw_leave(scope));
+}
+
+TEST(a_window_is_clamped_so_that_it_fits) {
+    EXPECT(lw_dynamic_slice(counting(LW_SHAPE(2, 3)), lw_tuple(-1, 2), LW_SHAPE(1, 2)), "f64[1,2]", 4, 5);
+    EXPECT(lw_dynamic_update_slice(counting(LW_SHAPE(3)), VECTOR(LW_F64, 7, 8), VECTOR(LW_U8, 9)), "f64[3]",
+           0, 7, 8);
+}
+
 TEST(bad_indices_are_errors) {
     lw_scope scope = lw_enter();
     lw_value x = counting(LW_SHAPE(3));
@@ -63,10 +90,15 @@ TEST(bad_indices_are_errors) {
     EXPECT_ERROR(lw_index(x, {.kind = (lw_index_kind)9}), LW_ERROR_INDEX, "unknown kind");
     EXPECT_ERROR(lw_index(x, LW_SLICE_BY(0, 1, 0)), LW_ERROR_VALUE, "step cannot be zero");
     EXPECT_ERROR(lw_at(x, 1.0), LW_ERROR_TYPE, "index: ");
-    EXPECT_ERROR(lw_at(x, VECTOR(LW_I32, 0, 1)), LW_ERROR_TYPE, "index: ");
+    EXPECT_ERROR(lw_get(x, LW_INDEX(LW_AT(0)), .outside = (lw_outside)9), LW_ERROR_VALUE, "index: 9");
+    EXPECT_ERROR(lw_update(x, LW_INDEX(LW_AT(0)), 1, .combine = (lw_combination)9), LW_ERROR_VALUE,
+                 "at[]: 9");
+    EXPECT_ERROR(lw_dynamic_slice(x, lw_tuple(lw_string("0")), LW_SHAPE(1)), LW_ERROR_TYPE,
+                 "a start is a string");
+    EXPECT_ERROR(lw_diag(x, INT64_MIN), LW_ERROR_VALUE, "");
     EXPECT_ERROR(lw_index_of(x, 1, NULL), LW_ERROR_VALUE, "index: ");
     EXPECT_ERROR(lw_at_of(x, -1, &x), LW_ERROR_VALUE, "index: ");
-    EXPECT_ERROR(lw_call(lw_jit(lw_def(pick)), x, SCALAR(LW_I32, 1)), LW_ERROR_ABSTRACT, "index: ");
+    EXPECT_ERROR(lw_call(lw_jit(lw_def(tail)), x, SCALAR(LW_I32, 1)), LW_ERROR_INDEX, "dynamic_slice");
     CHECK(lw_leave(scope));
 }
 

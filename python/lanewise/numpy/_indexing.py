@@ -1,0 +1,150 @@
+"""Reading and updating by an index: `x.at[index]` and `take`."""
+
+import operator
+from typing import Any, SupportsIndex, TypedDict, Unpack
+
+from lanewise import _operations
+from lanewise._core import Array
+from lanewise.numpy import _conversion
+from lanewise.numpy._arguments import Operand, refuse
+from lanewise.typing import ArrayLike
+
+# The values of lw_outside and lw_combination.
+_DEFAULT, _CLIP, _DROP, _WRAP = range(4)
+_SET, _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _MIN, _MAX = range(7)
+
+_AT_MODES = {None: _DEFAULT, "promise_in_bounds": _DEFAULT, "clip": _CLIP, "drop": _DROP, "fill": _DROP}
+_TAKE_MODES = {None: _DROP, "fill": _DROP, "clip": _CLIP, "wrap": _WRAP}
+
+
+def _outside(operation: str, modes: dict[str | None, int], mode: str | None) -> int:
+    if mode not in modes:
+        raise ValueError(f"{operation}: mode must be one of {list(modes)}, got {mode!r}")
+    return modes[mode]
+
+
+class _Options(TypedDict, total=False):
+    mode: str | None
+    wrap_negative_indices: bool
+    indices_are_sorted: bool
+    unique_indices: bool
+
+
+class Place:
+    """What `x.at[index]` gives. Its updates return a new array, which compiled code makes in place.
+
+    Reads that are out of range are clamped and such updates are dropped, unless `mode` is 'clip', or 'drop'
+    or 'fill'. Repeated positions all land, in order. `indices_are_sorted` and `unique_indices` are hints in
+    JAX, and change nothing here.
+    """
+
+    __slots__ = ("_array", "_index")
+
+    def __init__(self, array: Array, index: Any) -> None:
+        self._array, self._index = array, index
+
+    def __repr__(self) -> str:
+        return f"{self._array!r}.at[{self._index!r}]"
+
+    def get(
+        self,
+        *,
+        mode: str | None = None,
+        fill_value: ArrayLike | None = None,
+        wrap_negative_indices: bool = True,
+        indices_are_sorted: bool = False,
+        unique_indices: bool = False,
+    ) -> Array:
+        """`x[index]`. With mode 'fill', a position that is out of range gives `fill_value`, as in `take`."""
+        outside = _outside("at[]", _AT_MODES, mode)
+        return _operations.get(self._array, self._index, outside, not wrap_negative_indices, fill_value)
+
+    def _update(
+        self,
+        combination: int,
+        values: Operand,
+        mode: str | None = None,
+        wrap_negative_indices: bool = True,
+        indices_are_sorted: bool = False,
+        unique_indices: bool = False,
+    ) -> Array:
+        outside = _outside("at[]", _AT_MODES, mode)
+        return _operations.update(
+            self._array, self._index, values, outside, not wrap_negative_indices, combination
+        )
+
+    def set(self, values: Operand, **options: Unpack[_Options]) -> Array:
+        """`x[index] = values`."""
+        return self._update(_SET, values, **options)
+
+    def add(self, values: Operand, **options: Unpack[_Options]) -> Array:
+        """`x[index] += values`."""
+        return self._update(_ADD, values, **options)
+
+    def subtract(self, values: Operand, **options: Unpack[_Options]) -> Array:
+        """`x[index] -= values`."""
+        return self._update(_SUBTRACT, values, **options)
+
+    def multiply(self, values: Operand, **options: Unpack[_Options]) -> Array:
+        """`x[index] *= values`."""
+        return self._update(_MULTIPLY, values, **options)
+
+    def divide(self, values: Operand, **options: Unpack[_Options]) -> Array:
+        """`x[index] /= values`, which makes an array of integers one of floats."""
+        return self._update(_DIVIDE, values, **options)
+
+    def min(self, values: Operand, **options: Unpack[_Options]) -> Array:
+        """`x[index] = minimum(x[index], values)`."""
+        return self._update(_MIN, values, **options)
+
+    def max(self, values: Operand, **options: Unpack[_Options]) -> Array:
+        """`x[index] = maximum(x[index], values)`."""
+        return self._update(_MAX, values, **options)
+
+    mul = multiply
+
+
+class At:
+    """Reads and updates by an index: `x.at[index].set(values)` is x with `values` at `index`."""
+
+    __slots__ = ("_array",)
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __getitem__(self, index: Any) -> Place:
+        return Place(self._array, index)
+
+
+def take(
+    a: Operand,
+    indices: Operand,
+    axis: SupportsIndex | None = None,
+    out: None = None,
+    mode: str | None = None,
+    unique_indices: bool = False,
+    indices_are_sorted: bool = False,
+    fill_value: ArrayLike | None = None,
+) -> Array:
+    """The elements at `indices` along an axis, or of the flattened array.
+
+    `mode` says what a position that is out of range gives: 'fill' (the default) gives `fill_value`, or else
+    NaN, the least signed integer, the greatest unsigned one or True; 'clip' the nearest element, the first
+    for any negative position; and 'wrap' the element at the remainder.
+    """
+    refuse("take", out=out)
+    if mode == "raise":
+        raise NotImplementedError("take: mode='raise' is not supported")
+    outside = _outside("take", _TAKE_MODES, mode)
+    if axis is None:
+        a, axis = _operations.ravel(a), 0
+    index = (*[slice(None)] * checked_axis("take", a, axis), indices)
+    return _operations.get(a, index, outside, outside == _CLIP, fill_value)
+
+
+def checked_axis(operation: str, a: Operand, axis: SupportsIndex) -> int:
+    """An axis of `a`, counted from the front."""
+    shape, given = _conversion.shape(a), operator.index(axis)
+    if not -len(shape) <= given < len(shape):
+        raise ValueError(f"{operation}: axis {given} is out of bounds for an array of shape {shape}")
+    return given % len(shape)
