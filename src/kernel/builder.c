@@ -1,9 +1,13 @@
-/* The builder: sharing, scopes and uniformity, and every instruction that is not arithmetic. */
+/* The builder: sharing, scopes and uniformity, constants, routines and blocks. */
 #include "kernel/draft.h"
 
 kbuilder *kbuilder_new(bool single, bool has_fma) {
     kbuilder *b = NEW(scratch(), kbuilder, 1);
-    *b = (kbuilder){.memory = scratch(), .single = single, .has_fma = has_fma, .open_loop = NO_VALUE};
+    *b = (kbuilder){.memory = scratch(),
+                    .single = single,
+                    .has_fma = has_fma,
+                    .open_block = NO_VALUE,
+                    .open_loop = NO_VALUE};
     for (int i = 0; i < DTYPE_COUNT; i++) b->zeros[i] = NO_VALUE;
     return b;
 }
@@ -23,28 +27,24 @@ bool k_is_constant(const kbuilder *b, kvalue v, scalar *value) {
     return true;
 }
 
-static bool in_scope(const kbuilder *b, kvalue v) {
-    kvalue loop = b->scopes.items[v].loop;
-    return loop == NO_VALUE || b->scopes.items[loop].changed == NO_VALUE;
-}
-
 static bool is_uniform(const kbuilder *b, const instruction *in) {
-    if (b->single || in->op == K_LOOP || in->op == K_END) return true;
+    if (b->single || is_control(in->op)) return true;
+    if (in->op == K_VARIABLE) return in->immediate;
+    if (in->op == K_GET || in->op == K_SET) return b->instructions.items[in->operands[0]].uniform;
     if (!is_pure(in->op) || in->op == K_LANE) return false;
-    if (in->op == K_LOAD)
-        return !b->ports.items[in->immediate].stride && b->ports.items[in->immediate].stride_parameter < 0;
+    if (in->op == K_LOAD && !is_shared(b->ports.items[in->immediate])) return false;
     EACH_OPERAND (j, in)
         if (!b->instructions.items[in->operands[j]].uniform) return false;
     return true;
 }
 
-static kvalue emit(kbuilder *b, instruction in) {
+kvalue emit_instruction(kbuilder *b, instruction in) {
     EACH_OPERAND (j, &in) ENSURE(in_scope(b, in.operands[j]));
     in.uniform = is_uniform(b, &in);
     kvalue v = b->instructions.count;
-    bool everywhere = is_pure(in.op) && in.operands[0] == NO_VALUE;
     RESERVE(b->memory, &b->instructions);
-    PUSH(b->memory, &b->scopes, (value_scope){everywhere ? NO_VALUE : b->open_loop, NO_VALUE});
+    PUSH(b->memory, &b->scopes,
+         (value_scope){is_leaf(&in) ? NO_VALUE : b->open_block, b->open_loop, NO_VALUE, NO_VALUE});
     PUSH(b->memory, &b->instructions, in);
     if (writes_storage(in.op) || in.op == K_END) b->scopes.items[in.operands[0]].changed = v;
     return v;
@@ -54,7 +54,7 @@ static kvalue emit(kbuilder *b, instruction in) {
 static bool still_holds(const kbuilder *b, kvalue v) {
     const instruction *in = &b->instructions.items[v];
     if (is_pure(in->op)) return in_scope(b, v);
-    return b->scopes.items[v].loop == b->open_loop && b->scopes.items[in->operands[0]].changed < v;
+    return ran_in_this_trip(b, v) && b->scopes.items[in->operands[0]].changed < v;
 }
 
 kvalue intern_instruction(kbuilder *b, instruction in) {
@@ -64,18 +64,13 @@ kvalue intern_instruction(kbuilder *b, instruction in) {
         if (!same_instruction(&b->instructions.items[v], &in)) continue;
         if (still_holds(b, v)) return v;
         /* It takes the stale one's slot, or a variable that is read and set in turn would cost n^2. */
-        v = emit(b, in);
-        b->interned.slots[((uint32_t)hash + probes - 1) & (b->interned.capacity - 1)].entry = v + 1;
+        v = emit_instruction(b, in);
+        table_replace(&b->interned, hash, probes, v);
         return v;
     }
-    kvalue v = emit(b, in);
+    kvalue v = emit_instruction(b, in);
     table_add(b->memory, &b->interned, hash, v);
     return v;
-}
-
-static instruction with_immediate(kernel_op op, lw_dtype dtype, uint64_t immediate, kvalue x, kvalue y) {
-    return (instruction){
-        .op = op, .dtype = dtype, .operands = {x, y, NO_VALUE, NO_VALUE}, .immediate = immediate};
 }
 
 static kvalue leaf(kbuilder *b, kernel_op op, lw_dtype dtype, uint64_t immediate) {
@@ -139,106 +134,35 @@ kvalue k_rare(kbuilder *b, kvalue condition, kvalue usual, routine_body *body, k
     return intern_instruction(b, in);
 }
 
-int k_port(kbuilder *b, port p) {
-    ENSURE(dtype_valid(p.dtype) && p.stride_parameter >= -1);
-    if (b->single) p.stride_parameter = -1;
-    if (b->single || p.stride_parameter >= 0) p.stride = 0;
-    b->parameter_count = MAX(b->parameter_count, p.stride_parameter + 1);
-    PUSH(b->memory, &b->ports, p);
-    return b->ports.count - 1;
-}
-
-static port port_at(const kbuilder *b, int index) {
-    ENSURE(index >= 0 && index < b->ports.count);
-    return b->ports.items[index];
-}
-
-static kvalue as_index(kbuilder *b, kvalue v) {
-    ENSURE(definition(b, v)->dtype == LW_I64 && definition(b, v)->uniform);
-    return without_zero(b, v);
-}
-
-static kvalue as_element(kbuilder *b, kvalue v, lw_dtype dtype) {
-    ENSURE(k_dtype(b, v) == dtype);
-    return without_zero(b, v);
-}
-
-static lw_dtype storage_dtype(const kbuilder *b, kvalue storage, kernel_op kind) {
-    ENSURE(definition(b, storage)->op == kind);
-    return k_dtype(b, storage);
-}
-
-kvalue k_load(kbuilder *b, int port_index, kvalue index) {
-    port p = port_at(b, port_index);
-    ENSURE(p.role == PORT_IN);
-    return intern_instruction(b, with_immediate(K_LOAD, p.dtype, port_index, as_index(b, index), NO_VALUE));
-}
-
-void k_store(kbuilder *b, int port_index, kvalue index, kvalue v) {
-    port p = port_at(b, port_index);
-    ENSURE(p.role != PORT_IN);
-    index = as_index(b, index);
-    v = as_element(b, v, p.dtype);
-    emit(b, with_immediate(p.role == PORT_OUT ? K_STORE : K_ACCUMULATE, p.dtype, port_index, index, v));
-}
-
-kvalue k_array(kbuilder *b, lw_dtype dtype, int64_t length) {
-    ENSURE(dtype_valid(dtype) && length >= 0);
-    return emit(b, with_immediate(K_ARRAY, dtype, (uint64_t)length, NO_VALUE, NO_VALUE));
-}
-
-kvalue k_read(kbuilder *b, kvalue array, kvalue index) {
-    lw_dtype dtype = storage_dtype(b, array, K_ARRAY);
-    return intern_instruction(b, make_instruction(K_READ, dtype, array, as_index(b, index), NO_VALUE));
-}
-
-void k_write(kbuilder *b, kvalue array, kvalue index, kvalue v) {
-    lw_dtype dtype = storage_dtype(b, array, K_ARRAY);
-    index = as_index(b, index);
-    emit(b, make_instruction(K_WRITE, dtype, array, index, as_element(b, v, dtype)));
-}
-
-static void transfer(kbuilder *b, kernel_op op, kvalue array, int port_index, kvalue start) {
-    port p = port_at(b, port_index);
-    ENSURE(p.role == (op == K_FILL ? PORT_IN : PORT_OUT) && p.dtype == storage_dtype(b, array, K_ARRAY));
-    emit(b, with_immediate(op, p.dtype, port_index, array, as_index(b, start)));
-}
-
-void k_fill(kbuilder *b, kvalue array, int port_index, kvalue start) {
-    transfer(b, K_FILL, array, port_index, start);
-}
-
-void k_drain(kbuilder *b, kvalue array, int port_index, kvalue start) {
-    transfer(b, K_DRAIN, array, port_index, start);
-}
-
-kvalue k_variable(kbuilder *b, kvalue initial) {
-    lw_dtype dtype = k_dtype(b, initial);
-    return emit(b, make_instruction(K_VARIABLE, dtype, without_zero(b, initial), NO_VALUE, NO_VALUE));
-}
-
-kvalue k_get(kbuilder *b, kvalue variable) {
-    lw_dtype dtype = storage_dtype(b, variable, K_VARIABLE);
-    return intern_instruction(b, make_instruction(K_GET, dtype, variable, NO_VALUE, NO_VALUE));
-}
-
-void k_set(kbuilder *b, kvalue variable, kvalue v) {
-    lw_dtype dtype = storage_dtype(b, variable, K_VARIABLE);
-    emit(b, make_instruction(K_SET, dtype, variable, as_element(b, v, dtype), NO_VALUE));
+static kvalue open_block(kbuilder *b, kernel_op op, kvalue operand) {
+    instruction in = make_instruction(op, k_dtype(b, operand), without_zero(b, operand), NO_VALUE, NO_VALUE);
+    b->open_block = emit_instruction(b, in);
+    return b->open_block;
 }
 
 kvalue k_loop(kbuilder *b, kvalue count) {
-    scalar trips = 1;
-    k_is_constant(b, count, &trips);
-    ENSURE((int64_t)trips >= 1);
-    kvalue loop = emit(b, make_instruction(K_LOOP, LW_I64, as_index(b, count), NO_VALUE, NO_VALUE));
-    b->open_loop = loop;
-    return loop;
+    ENSURE(definition(b, count)->dtype == LW_I64 && definition(b, count)->uniform);
+    b->open_loop = open_block(b, K_LOOP, count);
+    return b->open_loop;
 }
 
-void k_end(kbuilder *b, kvalue loop) {
-    ENSURE(loop != NO_VALUE && loop == b->open_loop);
-    emit(b, make_instruction(K_END, LW_I64, loop, NO_VALUE, NO_VALUE));
-    b->open_loop = b->scopes.items[loop].loop;
-    b->scopes.items[loop].loop = loop; /* its counter ends with it */
+kvalue k_if(kbuilder *b, kvalue condition) {
+    ENSURE(k_dtype(b, condition) == LW_BOOL);
+    return open_block(b, K_IF, condition);
+}
+
+void k_while(kbuilder *b, kvalue loop, kvalue condition) {
+    ENSURE(loop != NO_VALUE && loop == b->open_block && loop == b->open_loop);
+    ENSURE(k_dtype(b, condition) == LW_BOOL);
+    scalar holds = 0;
+    if (k_is_constant(b, condition, &holds) && holds) return;
+    emit_instruction(b, make_instruction(K_WHILE, LW_BOOL, loop, without_zero(b, condition), NO_VALUE));
+}
+
+void k_end(kbuilder *b, kvalue block) {
+    ENSURE(block != NO_VALUE && block == b->open_block);
+    emit_instruction(b, make_instruction(K_END, LW_I64, block, NO_VALUE, NO_VALUE));
+    b->open_block = b->scopes.items[block].block;
+    b->open_loop = b->scopes.items[block].loop;
+    b->scopes.items[block].block = block; /* a loop's counter ends with it */
 }

@@ -87,7 +87,7 @@ static void touch_element(dependence_finder *f, phase *p, int task_index, kvalue
         add_touch(f, p, task_index, index, 0, writes);
 }
 
-/* Loads need no order, since no kernel writes its inputs; nor does a slot that is accumulated once. */
+/* Loads need no order, since no kernel writes its inputs; nor do the terms of a reduction. */
 static void follow_memory(dependence_finder *f, const instruction *in, int task_index) {
     phase *ports = f->phases + f->code.count;
     bool writes = writes_storage(in->op);
@@ -121,10 +121,10 @@ static task classify(const dependence_finder *f, const instruction *in) {
     kernel_op op = in->op;
     bool has_value = is_pure(op) || op == K_READ || op == K_GET;
     bool vector_work = f->single || !in->uniform;
+    bool costs = is_arithmetic(op) || op == K_RARE || has_varying_index(f->code.items, in);
     return (task){.holds = has_value && vector_work && op != K_CONSTANT,
                   .effect = writes_port(op) || op == K_WRITE || op == K_SET,
-                  .fetches = op == K_ARRAY || op == K_FILL ||
-                             (has_value && !(vector_work && (is_arithmetic(op) || op == K_RARE)))};
+                  .fetches = op == K_ARRAY || op == K_FILL || (has_value && !(vector_work && costs))};
 }
 
 static void link_followers(stretch *graph, int edge_count) {

@@ -6,8 +6,10 @@
 #include "kernel/passes.h"
 
 typedef struct value_scope {
-    kvalue loop;    /* that it ends with, or NO_VALUE */
-    kvalue changed; /* the latest write to an array or a variable, or the END of a loop; else NO_VALUE */
+    kvalue block;     /* that it ends with, or NO_VALUE */
+    kvalue loop;      /* the innermost that was open when it was made, or NO_VALUE */
+    kvalue changed;   /* the latest write to an array or a variable, or the END of a block; else NO_VALUE */
+    kvalue disturbed; /* the latest write to an array that has no constant index, or NO_VALUE */
 } value_scope;
 
 typedef struct draft_routine {
@@ -22,7 +24,8 @@ struct kbuilder {
     LIST(instruction) instructions;
     LIST(value_scope) scopes; /* one for each instruction */
     table interned;
-    kvalue open_loop;
+    table written; /* the latest WRITE to each array at each constant index */
+    kvalue open_block, open_loop;
     kvalue zeros[DTYPE_COUNT];
     LIST(port) ports;
     LIST(draft_routine) routines;
@@ -40,6 +43,25 @@ static inline kvalue without_zero(kbuilder *b, kvalue v) {
     if (v == NO_VALUE || definition(b, v)->op != K_ZERO) return v;
     return k_constant(b, definition(b, v)->dtype, 0);
 }
+
+/* Whether the block that made a value is still open. */
+static inline bool in_scope(const kbuilder *b, kvalue v) {
+    kvalue block = b->scopes.items[v].block;
+    return block == NO_VALUE || b->scopes.items[block].changed == NO_VALUE;
+}
+
+/* Whether an earlier instruction is sure to have run, and in the same trip of the open loop. */
+static inline bool ran_in_this_trip(const kbuilder *b, kvalue v) {
+    return v > b->open_loop && in_scope(b, v);
+}
+
+/* Puts another entry in the place of the one that table_next has just found. */
+static inline void table_replace(table *t, uint64_t hash, uint32_t probes, int entry) {
+    t->slots[((uint32_t)hash + probes - 1) & (t->capacity - 1)].entry = entry + 1;
+}
+
+/* Adds an instruction, and shares nothing. */
+kvalue emit_instruction(kbuilder *b, instruction in);
 
 /* An earlier instruction that has the same value and is still in scope, or else a new one. */
 kvalue intern_instruction(kbuilder *b, instruction in);

@@ -1,12 +1,9 @@
 /* Finishing: runs the passes, and packs what is left into a kernel. */
 #include "kernel/draft.h"
 
-/* What a loop is guessed to repeat, when only a launch knows. */
-enum { UNKNOWN_TRIPS = 64 };
-
 /* Takes the builder's instructions over. */
 static listing simplify(kbuilder *b, kvalue result) {
-    ENSURE(b->open_loop == NO_VALUE && !b->spent);
+    ENSURE(b->open_block == NO_VALUE && !b->spent);
     listing code = drop_unneeded((listing){b->instructions.items, b->instructions.count}, result);
     b->spent = true;
     b->instructions.count = 0;
@@ -40,27 +37,6 @@ static void pack_routines(kernel *k, const kbuilder *b, listing code) {
     k->routines = routines;
 }
 
-static int64_t estimate_cost(listing code) {
-    const double most = 1e15;
-    LIST(double) outer = {0};
-    double cost = 0, repeats = 1;
-    for (const instruction *in = code.items; in < code.items + code.count; in++) {
-        if (in->op == K_LOOP) {
-            const instruction *count = &code.items[in->operands[0]];
-            PUSH(scratch(), &outer, repeats);
-            repeats *= count->op == K_CONSTANT ? (double)count->immediate : UNKNOWN_TRIPS;
-            repeats = MIN(repeats, most);
-        } else if (in->op == K_END) {
-            repeats = outer.items[--outer.count];
-        } else if (in->op == K_FILL || in->op == K_DRAIN) {
-            cost += repeats * (double)code.items[in->operands[0]].immediate;
-        } else if (in->op != K_CONSTANT && in->op != K_ARRAY) {
-            cost += repeats;
-        }
-    }
-    return (int64_t)MIN(MAX(cost, 1), most);
-}
-
 static void finish_kernel(void *object) { arena_free(&((kernel *)object)->memory); }
 
 kernel *kbuilder_finish(kbuilder *b) {
@@ -69,13 +45,14 @@ kernel *kbuilder_finish(kbuilder *b) {
     code = schedule_instructions(&k->memory, code, b->ports.count, b->single);
     k->single = b->single;
     k->scratch_bytes = lay_out_arrays(code);
-    k->cost = estimate_cost(code);
     pack_routines(k, b, code);
     k->count = code.count;
     k->instructions = code.items;
     k->port_count = b->ports.count;
     k->ports = COPY(&k->memory, b->ports.items, b->ports.count);
     k->parameter_count = b->parameter_count;
+    estimate_cost(k);
+    k->revisits_slots = may_revisit_slots(k);
     k->hash = hash_kernel(k);
 #ifndef NDEBUG
     kernel_verify(k);

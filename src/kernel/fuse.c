@@ -27,7 +27,7 @@ static kvalue product_in(listing code, kvalue v) {
 
 /* A product that is made less often than its sum is cheaper apart. */
 static void find_uses(fuser *f) {
-    const kvalue *loops = enclosing_loops(f->code);
+    const kvalue *blocks = enclosing_blocks(f->code);
     for (kvalue v = 0; v < f->code.count; v++) {
         const instruction *in = &f->code.items[v];
         f->usages[v] = (usage){.first_use = -1, .fused_side = -1};
@@ -38,7 +38,7 @@ static void find_uses(fuser *f) {
             u->count++;
             if (product != in->operands[j]) f->usages[in->operands[j]].count++;
             if ((in->op != K_ADD && in->op != K_SUB) || product_in(f->code, in->operands[1 - j]) == product ||
-                loops[v] != loops[product] || in->uniform != f->code.items[product].uniform) {
+                blocks[v] != blocks[product] || in->uniform != f->code.items[product].uniform) {
                 u->rounded = true;
                 continue;
             }

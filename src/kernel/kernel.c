@@ -22,7 +22,8 @@ kernel_op reduction_op(port reduction) {
     return (reduction.dtype == LW_BOOL ? on_bools : on_numbers)[reduction.role];
 }
 
-/* Uniformity, offsets and cost follow from the rest, so neither the hash nor equality looks at them. */
+/* Uniformity, offsets, cost and the flags follow from the rest, so neither the hash nor equality looks at
+ * them. */
 
 static uint64_t hash_instructions(uint64_t hash, const instruction *instructions, int count) {
     for (int i = 0; i < count; i++) hash = hash_mix(hash, hash_instruction(&instructions[i]));

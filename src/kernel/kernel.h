@@ -66,7 +66,7 @@
     X(WRITE,      3) /* ... = c */                                                                           \
     X(FILL,       2) /* all of array a = the elements of port `immediate` from b on */                       \
     X(DRAIN,      2) /* the reverse */                                                                       \
-    X(VARIABLE,   1) /* a cell for each lane, which starts as a */                                           \
+    X(VARIABLE,   1) /* a cell for each lane, or with `immediate` 1 for all, which starts as a */            \
     X(GET,        1) /* what variable a holds now */                                                         \
     X(SET,        2) /* variable a = b */                                                                    \
     X(LOOP,       1) /* repeats up to its END, a times; its value counts from 0 */                           \
@@ -123,6 +123,22 @@ typedef struct instruction {
     int64_t offset; /* of an ARRAY: its place in one lane's scratch, in bytes, and a multiple of 8 */
 } instruction;
 
+/* The index of the element that an instruction moves, or of the first of them; else NO_VALUE. */
+static inline kvalue index_operand(const instruction *in) {
+    if (in->op >= K_LOAD && in->op <= K_ACCUMULATE) return in->operands[0];
+    return in->op >= K_READ && in->op <= K_DRAIN ? in->operands[1] : NO_VALUE;
+}
+
+/* Whether it gathers or scatters. `code` is the list that it is in. */
+static inline bool has_varying_index(const instruction *code, const instruction *in) {
+    return index_operand(in) != NO_VALUE && !code[index_operand(in)].uniform;
+}
+
+/* Whether it is an IF or a WHILE whose lanes may disagree. */
+static inline bool is_divergent(const instruction *code, const instruction *in) {
+    return (in->op == K_IF || in->op == K_WHILE) && !code[in->operands[in->op == K_WHILE]].uniform;
+}
+
 typedef enum port_role { PORT_IN, PORT_OUT, PORT_SUM, PORT_PRODUCT, PORT_MIN, PORT_MAX } port_role;
 
 /* A reduction over lanes has this many partial results, whatever the width, tile or thread count. */
@@ -140,6 +156,8 @@ typedef struct port {
     int64_t stride;       /* in elements, and may be negative. With 0, all lanes share it. */
     int stride_parameter; /* if not -1, the parameter that holds the stride instead */
 } port;
+
+static inline bool is_shared(port p) { return !p.stride && p.stride_parameter < 0; }
 
 /* The instruction with which a reduction's port combines two elements. */
 kernel_op reduction_op(port reduction);
@@ -165,8 +183,17 @@ typedef struct kernel {
                             * j * w + i from byte offset * w. Arrays that are never live together overlap. */
     int64_t cost;          /* about how many instructions one lane runs */
     bool cost_is_guess;    /* some loop's trips are not known until it runs, and may have no end */
+    bool revisits_slots;   /* a lane may update a slot twice, in a reduction whose order matters. To keep
+                            * that order, no group may have more than PARTIALS lanes. */
     uint64_t hash;
 } kernel;
+
+/* Whether a lane's work is known to be so little that a launch need never poll. */
+static inline bool is_brief(const kernel *k) { return !k->cost_is_guess && k->cost < 1024; }
+
+/* For each instruction, how many times it repeats if it is a LOOP with a constant count and no WHILE; else 0.
+ * In scratch(). */
+const int64_t *known_trips(const instruction *code, int count);
 
 bool kernel_equal(const kernel *a, const kernel *b);
 const char *kernel_text(const kernel *k);

@@ -13,7 +13,7 @@ typedef struct layout {
     int64_t bytes;
 } layout;
 
-/* From the first use to the last, and over all of each loop that uses it but does not hold it. */
+/* From the first use to the last, and over all of each block that uses it but does not hold it. */
 typedef struct lifetime {
     kvalue first, last;
     kvalue born, dead;           /* the first array whose life starts, or ends, at this instruction */
@@ -54,16 +54,16 @@ static void give_back(layout *l, int64_t start, int64_t bytes) {
 }
 
 static lifetime *find_lifetimes(listing code) {
-    const kvalue *loops = enclosing_loops(code);
+    const kvalue *blocks = enclosing_blocks(code);
     lifetime *lives = NEW(scratch(), lifetime, code.count);
     for (kvalue v = 0; v < code.count; v++) {
         lives[v] = (lifetime){v, v, NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE};
-        if (code.items[v].op == K_END) lives[loops[v]].last = v;
+        if (code.items[v].op == K_END) lives[blocks[v]].last = v;
     }
     for (kvalue v = 0; v < code.count; v++) {
         kvalue array = code.items[v].operands[0], user = v;
         if (array == NO_VALUE || code.items[array].op != K_ARRAY) continue;
-        while (loops[user] != loops[array]) user = loops[user];
+        while (blocks[user] != blocks[array]) user = blocks[user];
         if (lives[array].first == array) lives[array].first = user;
         lives[array].last = lives[user].last;
     }

@@ -1,4 +1,4 @@
-/* What the passes share: moving instructions, and finding their loops. */
+/* What the passes share: moving instructions, and finding their blocks. */
 #include "kernel/passes.h"
 
 listing rearrange(listing code, const kvalue *order, int count, instruction *moved) {
@@ -12,12 +12,12 @@ listing rearrange(listing code, const kvalue *order, int count, instruction *mov
     return (listing){moved, count};
 }
 
-kvalue *enclosing_loops(listing code) {
-    kvalue *loops = NEW(scratch(), kvalue, code.count), open = NO_VALUE;
+kvalue *enclosing_blocks(listing code) {
+    kvalue *blocks = NEW(scratch(), kvalue, code.count), open = NO_VALUE;
     for (kvalue v = 0; v < code.count; v++) {
-        loops[v] = open;
-        if (code.items[v].op == K_LOOP) open = v;
-        if (code.items[v].op == K_END) open = loops[open];
+        blocks[v] = open;
+        if (opens_block(code.items[v].op)) open = v;
+        if (code.items[v].op == K_END) open = blocks[open];
     }
-    return loops;
+    return blocks;
 }

@@ -17,8 +17,8 @@ typedef struct listing {
  * if the order only leaves some out. */
 listing rearrange(listing code, const kvalue *order, int count, instruction *moved);
 
-/* For each instruction, the innermost LOOP around it, or NO_VALUE. An END is inside its loop. */
-kvalue *enclosing_loops(listing code);
+/* For each instruction, the innermost LOOP or IF around it, or NO_VALUE. An END is inside its block. */
+kvalue *enclosing_blocks(listing code);
 
 /* Keeps, in place, what the outputs need, and `result` unless that is NO_VALUE. */
 listing drop_unneeded(listing code, kvalue result);
@@ -31,6 +31,12 @@ listing schedule_instructions(arena *memory, listing code, int port_count, bool 
 /* Sets the offset of each array, and returns the bytes that a lane needs. */
 int64_t lay_out_arrays(listing code);
 
+/* Sets a kernel's cost, and whether that is a guess. */
+void estimate_cost(kernel *k);
+
+/* False only if it is sure that no lane updates a slot twice, where the order would change the result. */
+bool may_revisit_slots(const kernel *k);
+
 uint64_t hash_kernel(const kernel *k);
 
 /* The dtypes that the last operand of an arithmetic instruction may have. */
@@ -39,6 +45,15 @@ dtype_kinds accepted_kinds(kernel_op op);
 static inline instruction make_instruction(kernel_op op, lw_dtype dtype, kvalue x, kvalue y, kvalue z) {
     return (instruction){.op = op, .dtype = dtype, .operands = {x, y, z, NO_VALUE}};
 }
+
+static inline instruction with_immediate(kernel_op op, lw_dtype dtype, uint64_t immediate, kvalue x,
+                                         kvalue y) {
+    return (instruction){
+        .op = op, .dtype = dtype, .operands = {x, y, NO_VALUE, NO_VALUE}, .immediate = immediate};
+}
+
+/* A constant, a parameter or the like. Wherever it was made, it may be used anywhere after. */
+static inline bool is_leaf(const instruction *in) { return is_pure(in->op) && in->operands[0] == NO_VALUE; }
 
 static inline scalar sign_bit(lw_dtype dtype) { return (scalar)1 << (8 * dtype_size(dtype) - 1); }
 

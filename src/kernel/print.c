@@ -37,8 +37,8 @@ static void print_instructions(text *out, const instruction *code, int count) {
         if (in->op == K_CONSTANT) continue;
         depth -= in->op == K_END;
         append(out, "%*s", 2 * depth, "");
-        depth += in->op == K_LOOP;
-        if (!writes_port(in->op) && !writes_storage(in->op) && in->op != K_END) {
+        depth += opens_block(in->op);
+        if (!writes_port(in->op) && !writes_storage(in->op) && (!is_control(in->op) || opens_block(in->op))) {
             print_value(out, code, v);
             append(out, ": %s = ", dtypes[in->dtype].short_name);
         }

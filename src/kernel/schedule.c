@@ -6,7 +6,7 @@ listing schedule_instructions(arena *memory, listing code, int port_count, bool 
     dependence_finder *finder = dependence_finder_new(code, port_count, single);
     kvalue *order = NEW(scratch(), kvalue, code.count);
     for (kvalue begin = 0, end = 0; begin < code.count; begin = ++end) {
-        while (end < code.count && code.items[end].op != K_LOOP && code.items[end].op != K_END) end++;
+        while (end < code.count && !is_control(code.items[end].op)) end++;
         stretch graph = find_dependences(finder, begin, end);
         placement p = placement_new(&graph);
         interleave_chains(&p, order_for_pressure(&p));

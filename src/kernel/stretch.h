@@ -1,5 +1,5 @@
-/* A stretch is the straight-line code between two of LOOP and END, as a graph of what must precede what.
- * Its tasks are its instructions, numbered from 0. */
+/* A stretch is the straight-line code between two instructions of control, as a graph of what must precede
+ * what. Its tasks are its instructions, numbered from 0. */
 #ifndef LW_KERNEL_STRETCH_H
 #define LW_KERNEL_STRETCH_H
 

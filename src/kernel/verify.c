@@ -5,8 +5,8 @@ typedef struct verifier {
     const kernel *k;
     const instruction *code;
     bool in_routine;
-    kvalue at, open_loop;
-    kvalue *loops; /* the loop that each value ends with */
+    kvalue at, open_block;
+    kvalue *blocks; /* the block that each value ends with */
     bool *ended;
 } verifier;
 
@@ -26,18 +26,24 @@ dtype_kinds accepted_kinds(kernel_op op) {
 
 static const instruction *operand(const verifier *v, int j) { return &v->code[v->code[v->at].operands[j]]; }
 
-static bool is_index(const instruction *in) { return in->dtype == LW_I64 && in->uniform; }
+static bool is_count(const instruction *in) { return in->dtype == LW_I64 && in->uniform; }
+
+static bool is_index(const instruction *in) {
+    return in->dtype == LW_I64 || (in->dtype == LW_I32 && !in->uniform);
+}
 
 static void verify_operands(const verifier *v, const instruction *in) {
     for (int j = 0; j < MAX_OPERANDS; j++) {
         kvalue x = in->operands[j];
         REQUIRE(v, j < kernel_ops[in->op].operand_count ? x >= 0 && x < v->at : x == NO_VALUE);
         if (x == NO_VALUE) continue;
-        REQUIRE(v, v->loops[x] == NO_VALUE || !v->ended[v->loops[x]]);
+        REQUIRE(v, v->blocks[x] == NO_VALUE || !v->ended[v->blocks[x]]);
         kernel_op source = v->code[x].op;
         if (j == 0 && (reads_storage(in->op) || writes_storage(in->op)))
             REQUIRE(v, source == (in->op == K_GET || in->op == K_SET ? K_VARIABLE : K_ARRAY) &&
                            v->code[x].dtype == in->dtype);
+        else if (j == 0 && (in->op == K_WHILE || in->op == K_END))
+            REQUIRE(v, x == v->open_block);
         else
             REQUIRE(v, is_pure(source) || source == K_READ || source == K_GET || source == K_LOOP);
     }
@@ -65,8 +71,9 @@ static void verify_port_access(const verifier *v, const instruction *in) {
     REQUIRE(v, p.dtype == in->dtype && p.stride_parameter < v->k->parameter_count);
     REQUIRE(v, in->op == K_ACCUMULATE ? p.role >= PORT_SUM
                                       : p.role == (writes_port(in->op) ? PORT_OUT : PORT_IN));
-    REQUIRE(v, is_index(operand(v, in->op == K_FILL || in->op == K_DRAIN)));
-    if (in->op == K_LOAD) REQUIRE(v, in->uniform == (!p.stride && p.stride_parameter < 0));
+    const instruction *index = &v->code[index_operand(in)];
+    REQUIRE(v, in->op == K_LOAD || in->op == K_ACCUMULATE ? is_index(index) : is_count(index));
+    if (in->op == K_LOAD) REQUIRE(v, in->uniform == (is_shared(p) && index->uniform));
     if (in->op == K_STORE || in->op == K_ACCUMULATE) REQUIRE(v, operand(v, 1)->dtype == in->dtype);
 }
 
@@ -76,10 +83,17 @@ static void verify_array_access(const verifier *v, const instruction *in) {
     if (in->op == K_WRITE) REQUIRE(v, operand(v, 2)->dtype == in->dtype);
 }
 
+static void verify_variable_access(const verifier *v, const instruction *in) {
+    const instruction *variable = in->op == K_VARIABLE ? in : operand(v, 0),
+                      *given = operand(v, in->op == K_SET);
+    REQUIRE(v, in->uniform == (v->k->single || variable->immediate));
+    REQUIRE(v, given->dtype == in->dtype && (given->uniform || !in->uniform));
+}
+
 static void verify_instruction(verifier *v, const instruction *in) {
     switch (in->op) {
     case K_CONSTANT: REQUIRE(v, in->uniform); break;
-    case K_PARAMETER: REQUIRE(v, is_index(in) && in->immediate < (uint64_t)v->k->parameter_count); break;
+    case K_PARAMETER: REQUIRE(v, is_count(in) && in->immediate < (uint64_t)v->k->parameter_count); break;
     case K_LANE: REQUIRE(v, in->dtype == LW_I64 && in->uniform == v->k->single); break;
     case K_ARGUMENT: REQUIRE(v, v->in_routine && in->immediate < 2); break;
     case K_LOAD:
@@ -95,15 +109,17 @@ static void verify_instruction(verifier *v, const instruction *in) {
     case K_WRITE: verify_array_access(v, in); break;
     case K_VARIABLE:
     case K_GET:
-    case K_SET: REQUIRE(v, operand(v, in->op == K_SET)->dtype == in->dtype); break;
+    case K_SET: verify_variable_access(v, in); break;
     case K_LOOP:
-        REQUIRE(v, is_index(in) && is_index(operand(v, 0)));
-        v->open_loop = v->at;
+    case K_IF:
+        REQUIRE(v,
+                in->op == K_IF ? operand(v, 0)->dtype == LW_BOOL : is_count(in) && is_count(operand(v, 0)));
+        v->open_block = v->at;
         break;
+    case K_WHILE: REQUIRE(v, operand(v, 0)->op == K_LOOP && operand(v, 1)->dtype == LW_BOOL); break;
     case K_END:
-        REQUIRE(v, in->operands[0] == v->open_loop);
-        v->open_loop = v->loops[in->operands[0]];
-        v->loops[in->operands[0]] = in->operands[0];
+        v->open_block = v->blocks[in->operands[0]];
+        v->blocks[in->operands[0]] = in->operands[0];
         v->ended[in->operands[0]] = true;
         break;
     default: verify_arithmetic(v, in);
@@ -117,13 +133,14 @@ static void verify_code(const kernel *k, const instruction *code, int count, boo
         const instruction *in = &code[v.at];
         REQUIRE(&v, (unsigned)in->op < KERNEL_OP_COUNT && in->op != K_ZERO && dtype_valid(in->dtype));
         REQUIRE(&v, !in_routine || is_arithmetic(in->op) || in->op == K_CONSTANT || in->op == K_ARGUMENT);
-        REQUIRE(&v, is_pure(in->op) || in->op == K_LOOP || in->op == K_END || in->uniform == k->single);
+        REQUIRE(&v, in->op < K_STORE || in->op > K_DRAIN || in->uniform == k->single);
+        REQUIRE(&v, in->uniform || !is_control(in->op));
         REQUIRE(&v, in->uniform || !k->single);
-        v.loops[v.at] = v.open_loop;
+        v.blocks[v.at] = v.open_block;
         verify_operands(&v, in);
         verify_instruction(&v, in);
     }
-    REQUIRE(&v, v.open_loop == NO_VALUE);
+    REQUIRE(&v, v.open_block == NO_VALUE);
 }
 
 void kernel_verify(const kernel *k) {

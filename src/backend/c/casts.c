@@ -93,7 +93,7 @@ static const char *cast_body(source *s, c_type to, lw_dtype from) {
 const char *cast(source *s, c_type to, lw_dtype from, const char *value) {
     if (to.dtype == from) return value;
     const char *name =
-        format("%s_to_%s%s", dtypes[from].short_name, dtypes[to.dtype].short_name, to.vector ? "v" : "");
+        format("%s_to_%s%s", dtypes[from].short_name, dtypes[to.dtype].short_name, name_suffix(s, to));
     if (first_mention(s, name)) {
         const char *body = cast_body(s, to, from);
         append(&s->definitions, "#define %s(a) (%s)\n", name, body);

@@ -35,6 +35,19 @@ enum {
     "#if __has_builtin(__builtin_elementwise_fma)\n#define $N __builtin_elementwise_fma\n"                   \
     "#else\n#define $N(a, b, c) __builtin_ia32_vfmaddp$x" call "\n#endif"
 
+/* The instruction clears its mask as it goes, and its three vectors must differ. Lanes that are not live are 0. */
+#define AVX2_GATHER(index)                                                                                   \
+    "({ $T r_ = {0}; $I m_ = @alive(live); __asm__(\"vgather" index "p$x %1, (%2,%3,$E), %0\" : "             \
+    "\"+&x\"(r_), \"+&x\"(m_) : \"r\"(p), \"x\"(at) : \"memory\"); r_; })"
+#define AVX512_GATHER(index)                                                                                 \
+    "({ $T r_ = {0}; u16 m_ = (live) >= $W ? 0xffff : (live) > 0 ? (1 << ((live) & 15)) - 1 : 0; "           \
+    "__asm__(\"vgather" index "p$x (%2,%3,$E), %0%{%1%}\" : "                                                \
+    "\"+&v\"(r_), \"+Yk\"(m_) : \"r\"(p), \"v\"(at) : \"memory\"); r_; })"
+
+/* Without this, gcc joins two halves in memory, and the load that follows must wait for both stores. */
+#define AVX_JOIN(name, class, whole)                                                                         \
+    ASSEMBLY(name " %3, %2, %" whole "1, %0", class, "\"" class "\"(a), \"" class "\"(b), \"i\"(1)")
+
 static const spelling portable[] = {
     {"add(a, b)",     ANY,      ALL_FORMS, "($T)((a) + (b))"},
     {"sub(a, b)",     ANY,      ALL_FORMS, "($T)((a) - (b))"},
@@ -124,6 +137,17 @@ static const spelling portable[] = {
     {"store_tail()", ANY, VECTORS,
      COLD "void $N($S *p, i64 stride, i64 live, $T a) {\n"
      "    for (i64 i = 0; i < live; i++) p[i * stride] = a[i];\n}"},
+    {"alive(live)", ANY, VECTORS, "($I){$[#]} < ($I){0} + (__typeof__(($I){0}[0]))((live) < $W ? (live) : $W)"},
+    {"each_live(live, ...)", ANY, VECTORS,
+     "({ if (__builtin_expect((live) < $W, 0)) for (i64 i = 0; i < (live); i++) __VA_ARGS__; "
+     "else $[({ enum { i = # }; __VA_ARGS__; })]; })"},
+    {"gather(p, stride, at, row)", ANY, VECTORS,
+     "({ __auto_type at_ = (at); ($T){$[(p)[# * (stride) + (i64)at_[#] * (row)]]}; })"},
+    {"gather_live(p, stride, at, live)", ANY, VECTORS,
+     "__builtin_expect((live) < $W, 0) ? ({ $T a_ = {0}; __auto_type at_ = (at); "
+     "for (i64 i = 0; i < (live); i++) a_[i] = (p)[i * (stride) + at_[i]]; a_; }) : @gather(p, stride, at, 1)"},
+    {"half(a, which)", ANY, VECTORS, "((union { $T whole; $V halves[2]; }){a}).halves[which]"},
+    {"join(a, b)",     ANY, VECTORS, "((union { $V halves[2]; $T whole; }){{a, b}}).whole"},
     {"keep_live(live, a, b)", ANY, SCALAR,  "a"},
     {"keep_live(live, a, b)", ANY, VECTORS,
      "__builtin_expect((live) < $W, 0) ? "
@@ -170,6 +194,8 @@ static const spelling avx[] = {
     {"floor(a)",      FLOATS,   REGISTERS, "@round(a, 9)"},
     {"ceil(a)",       FLOATS,   REGISTERS, "@round(a, 10)"},
     {"trunc(a)",      FLOATS,   REGISTERS, "@round(a, 11)"},
+    {"any(m)",        INTEGERS, 16 | 32,
+     "({ int any_; __asm__(\"vpmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
     /* gcc would convert each half apart. */
     {"from_f32(a)",   F64,         32 | 64, AVX_1("vcvtps2pd")},
     {"from_i32(a)",   F64,         32 | 64, AVX_1("vcvtdq2pd")},
@@ -182,10 +208,11 @@ static const spelling avx2[] = {
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vroundp$x %2, %1, %0", "x", "\"x\"(a), \"i\"(mode)")},
     {"select(m, a, b)", FLOATS, REGISTERS,
      ASSEMBLY("vblendvp$x %1, %2, %3, %0", "x", "\"x\"(m), \"x\"(a), \"x\"(b)")},
+    {"gather_by_i32(p, at, live)", FLOATS, REGISTERS, AVX2_GATHER("d")},
+    {"gather_by_i64(p, at, live)", FLOATS, REGISTERS, AVX2_GATHER("q")},
+    {"join(a, b)",    ANY,      32,        AVX_JOIN("vinsertf128", "x", "t")},
     {"from_i64(a)",   1 << LW_I32, 16,     ASSEMBLY("vextractf128 %2, %1, %0; vshufps %3, %0, %x1, %0", "&x",
                                                     "\"x\"(a), \"i\"(1), \"i\"(0x88)")},
-    {"any(m)",        INTEGERS, REGISTERS,
-     "({ int any_; __asm__(\"vpmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
     {0},
 };
 
@@ -195,6 +222,9 @@ static const spelling avx512[] = {
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vrndscalep$x %2, %1, %0", "v", "\"v\"(a), \"i\"(mode)")},
     {"min(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmin$g$z")},
     {"max(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmax$g$z")},
+    {"gather_by_i32(p, at, live)", FLOATS, 32 | 64, AVX512_GATHER("d")},
+    {"gather_by_i64(p, at, live)", FLOATS, 32 | 64, AVX512_GATHER("q")},
+    {"join(a, b)",    ANY,      64,        AVX_JOIN("vinsertf64x4", "v", "g")},
     /* gcc would widen each half apart, and narrow by masking and packing. */
     {"from_u32(a)",   F64,         64,      AVX_1("vcvtudq2pd")},
     {"from_i8(a)",    1 << LW_I16, 32,      AVX_1("vpmovsxbw")},

@@ -6,6 +6,7 @@
  *     $S   its element                     $W   lanes in a vector            $f   f for float32
  *     $I   signed integers of that shape   $B   bits in an element           $z   b, w, d or q, by size
  *     $U   unsigned ones                   $H   the highest $I               $g   s or u, by signedness
+ *     $V   half of the vector              $E   bytes in an element
  *     $[text]  for each lane #, with commas between                          $n   NEON's arrangement
  *     @name    that operation for the same type      @:name   for its element
  *

@@ -1,132 +1,61 @@
 /* Laying out a kernel's C code. */
 #include "backend/c/layout.h"
 
-#include "backend/backend.h"
 #include "base/error.h"
 
 enum {
-    PIECE_WEIGHT = 600, /* gcc's time grows faster than the length of a function */
-    MOST_GROUPS = 4,
-    INTERLEAVED_WEIGHT = 1200,    /* beyond this, interleaving costs more in compiling than it gains */
-    INTERLEAVED_BYTES = 16 << 10, /* nor may it push the arrays out of the first cache */
-    ASSUMED_TRIPS = 16
+    PIECE_WEIGHT = 600,        /* gcc's time grows faster than the length of a function */
+    SHORT_LOOP = FULL_FUEL / 2 /* a loop that is known to cost no more than this in all does not poll */
 };
 
-bool is_vector(const kernel *k, const instruction *in) {
-    if (k->single || in->op == K_LOOP || in->op == K_END) return false;
-    return !in->uniform || in->op == K_STORE || in->op == K_ACCUMULATE;
-}
-
-/* About how much code an instruction makes for one group. */
-static int weight_of(const instruction *in) {
-    switch (in->op) {
-    case K_CONSTANT:
-    case K_ARRAY: return 0;
-    case K_LOAD:
-    case K_STORE:
-    case K_ACCUMULATE:
-    case K_RARE: return in->uniform ? 1 : 5;
-    case K_FILL:
-    case K_DRAIN: return 10;
-    default: return 1;
-    }
-}
-
-/* In cycles, on a typical CPU. */
-static int latency_of(const instruction *in) {
-    static const int8_t of_floats[KERNEL_OP_COUNT] = {
-        [K_ADD] = 4,   [K_SUB] = 4,   [K_MUL] = 4,  [K_FMA] = 4,   [K_MIN] = 4,  [K_MAX] = 4, [K_DIV] = 13,
-        [K_SQRT] = 15, [K_FLOOR] = 6, [K_CEIL] = 6, [K_TRUNC] = 6, [K_RINT] = 6, [K_CAST] = 4};
-    return dtype_is(in->dtype, KIND_FLOAT) ? MAX(of_floats[in->op], 1) : 1;
-}
-
-static bool has_known_trips(const kernel *k, const instruction *loop) {
-    return k->instructions[loop->operands[0]].op == K_CONSTANT;
-}
-
-static double trips_of(const kernel *k, const instruction *loop) {
-    return has_known_trips(k, loop) ? (double)k->instructions[loop->operands[0]].immediate : ASSUMED_TRIPS;
-}
-
-typedef struct loop_timing {
-    kvalue start;
-    double trips; /* of its body, in all */
-    int recurrence;
-} loop_timing;
-
-/* The cycles that one group must wait, over the cycles that it keeps the CPU busy. Straight-line code waits
- * for its longest chain, and each step of a loop for the longest chain from a variable to a variable. */
-static double latency_ratio(const kernel *k) {
-    int *chains = NEW(scratch(), int, k->count),
-        longest = 0; /* in a loop, 0 unless it starts at a variable */
-    LIST(loop_timing) loops = {0};
-    PUSH(scratch(), &loops, (loop_timing){.trips = 1});
-    double waiting = 0, busy = 1;
-    for (kvalue v = 0; v < k->count; v++) {
+/* A uniform value outside every block can go first, unless it comes from a variable. */
+static bool *find_fixed(const kernel *k) {
+    bool *fixed = NEW(scratch(), bool, k->count);
+    for (kvalue v = 0, depth = 0; v < k->count; v++) {
         const instruction *in = &k->instructions[v];
-        loop_timing *loop = &loops.items[loops.count - 1];
-        if (in->op == K_LOOP) {
-            double trips = loop->trips * trips_of(k, in);
-            PUSH(scratch(), &loops, (loop_timing){v, trips, 0});
-        } else if (in->op == K_END) {
-            waiting += loop->trips * loop->recurrence;
-            loops.count--;
-        } else if (is_vector(k, in) && is_statement(in)) {
-            for (int i = 0; i < kernel_ops[in->op].operand_count; i++)
-                if (in->operands[i] >= loop->start) chains[v] = MAX(chains[v], chains[in->operands[i]]);
-            if (chains[v] || loops.count == 1 || in->op == K_GET) chains[v] += latency_of(in);
-            if (in->op == K_SET) loop->recurrence = MAX(loop->recurrence, chains[v] - 2);
-            if (loops.count == 1) longest = MAX(longest, chains[v]);
-            if (in->op != K_GET && in->op != K_SET) busy += loop->trips / 2;
-        }
+        depth += opens_block(in->op) - (in->op == K_END);
+        fixed[v] = in->op == K_CONSTANT || (depth == 0 && in->uniform && is_pure(in->op));
+        for (int j = 0; j < kernel_ops[in->op].operand_count; j++) fixed[v] &= fixed[in->operands[j]];
     }
-    return (waiting + longest) / busy;
+    return fixed;
 }
 
-static int choose_groups(const kernel *k, const layout *l) {
-    int64_t weight = 0;
-    for (kvalue v = 0; v < k->count; v++) weight += weight_of(&k->instructions[v]);
-    double ratio = k->single ? 0 : latency_ratio(k);
-    int groups = 1;
-    while (groups < MOST_GROUPS && ratio > 0.9 * groups * groups &&
-           2 * groups * weight <= INTERLEAVED_WEIGHT && 2 * groups * l->group_bytes <= INTERLEAVED_BYTES)
-        groups *= 2;
-    return groups;
-}
-
-/* What is uniform and outside every loop depends on nothing that varies, so it can go first. */
 static void order_statements(const kernel *k, layout *l) {
+    const bool *fixed = find_fixed(k);
     l->order = NEW(scratch(), kvalue, k->count);
     for (int pass = 0; pass < 2; pass++) {
         l->hoisted = l->count;
-        for (kvalue v = 0, depth = 0; v < k->count; v++) {
-            const instruction *in = &k->instructions[v];
-            depth += in->op == K_LOOP;
-            bool once = k->single || (depth == 0 && !is_vector(k, in));
-            depth -= in->op == K_END;
-            if (is_statement(in) && once == (pass == 0)) l->order[l->count++] = v;
-        }
+        for (kvalue v = 0; v < k->count; v++)
+            if (is_statement(&k->instructions[v]) && (k->single || fixed[v]) == (pass == 0))
+                l->order[l->count++] = v;
     }
 }
 
-/* A piece is a run of statements and whole short loops. `ends` gives each loop's last position. */
+static int copies_of(const kernel *k, const layout *l, kvalue v) {
+    return is_vector(k, &k->instructions[v]) ? l->groups : 1;
+}
+
+/* A piece is a run of statements and whole short blocks. `ends` gives each block's last position. */
 static void cut_pieces(const kernel *k, layout *l, const int *ends) {
     int64_t *before = NEW(scratch(), int64_t, l->count + 1);
-    for (int at = 0; at < l->count; at++) {
-        const instruction *in = &k->instructions[l->order[at]];
-        before[at + 1] = before[at] + weight_of(in) * (is_vector(k, in) ? l->groups : 1);
-    }
+    for (int at = 0; at < l->count; at++)
+        before[at + 1] = before[at] + weight_of(k, l, l->order[at]) * copies_of(k, l, l->order[at]);
     if (before[l->count] <= MAX(PIECE_WEIGHT, l->groups > 1 ? INTERLEAVED_WEIGHT : 0)) return;
     int piece = ROOT_PIECE, start = -1; /* of the open piece, if there is one */
     for (int at = 0; at < l->count;) {
         kernel_op op = k->instructions[l->order[at]].op;
-        int next = op == K_LOOP ? ends[l->order[at]] + 1 : at + 1;
-        if (op == K_END || before[next] - before[at] > PIECE_WEIGHT) {
+        int next = opens_block(op) ? ends[l->order[at]] + 1 : at + 1;
+        if (op == K_END || op == K_WHILE || before[next] - before[at] > PIECE_WEIGHT) {
             start = -1, at++;
             continue;
         }
         if (start < 0 || at == l->hoisted || before[next] - before[start] > PIECE_WEIGHT) piece++, start = at;
-        for (; at < next; at++) l->placements[l->order[at]].piece = piece;
+        for (int after_loop = at; at < next; at++) {
+            placement *p = &l->placements[l->order[at]];
+            p->piece = piece;
+            p->borrows = at >= after_loop && k->instructions[l->order[at]].op == K_LOOP;
+            if (p->borrows) after_loop = ends[l->order[at]];
+        }
     }
 }
 
@@ -147,26 +76,30 @@ static int *last_crossings(const kernel *k, const layout *l, const int *ends) {
             last[used] = MAX(last[used], until);
         }
         if (in->op == K_LOOP) PUSH(scratch(), &loops, v);
-        if (in->op == K_END) loops.count--;
+        if (in->op == K_END && k->instructions[in->operands[0]].op == K_LOOP) loops.count--;
     }
     return last;
 }
 
 /* Vectors reuse slots, which keeps them in cache. Scalars are too small to be worth it, and come last. */
 static void assign_slots(const kernel *k, layout *l, const int *last) {
-    typedef LIST(int64_t) slot_list;
-    slot_list spare = {0}, *freed = NEW(scratch(), slot_list, l->count);
+    typedef LIST(kvalue) value_list;
+    value_list spare[2] = {0},
+               *freed = NEW(scratch(), value_list, l->count); /* values whose slots are free, by size */
     for (int at = 0; at < l->count; at++) {
         kvalue v = l->order[at];
         if (last[v] && is_vector(k, &k->instructions[v])) {
-            if (!spare.count) {
-                PUSH(scratch(), &spare, l->scratch_bytes);
-                l->scratch_bytes += l->groups * l->width * l->widest;
-            }
-            l->placements[v].slot = spare.items[--spare.count];
-            PUSH(scratch(), &freed[last[v]], l->placements[v].slot);
+            value_list *alike = &spare[has_halves(k, l, v)];
+            l->placements[v].slot =
+                alike->count ? l->placements[alike->items[--alike->count]].slot : l->scratch_bytes;
+            if (l->placements[v].slot == l->scratch_bytes)
+                l->scratch_bytes += l->groups * l->vector_bytes << has_halves(k, l, v);
+            PUSH(scratch(), &freed[last[v]], v);
         }
-        for (int i = 0; i < freed[at].count; i++) PUSH(scratch(), &spare, freed[at].items[i]);
+        for (int i = 0; i < freed[at].count; i++) {
+            value_list *alike = &spare[has_halves(k, l, freed[at].items[i])];
+            PUSH(scratch(), alike, freed[at].items[i]);
+        }
     }
     for (kvalue v = 0; v < k->count; v++)
         if (last[v] && !is_vector(k, &k->instructions[v])) {
@@ -189,8 +122,10 @@ static void find_streams(const kernel *k, layout *l) {
     }
 }
 
-/* A loop of unknown length is given no time, since its share could not be divided among its trips. */
+/* A loop of unknown length is given no time, since its share could not be divided among its trips. Nor is
+ * an IF, which may not run. */
 static void time_statements(const kernel *k, layout *l) {
+    const int64_t *trips = known_trips(k->instructions, k->count);
     LIST(double) repeats = {0};
     PUSH(scratch(), &repeats, 1);
     placement *outermost = NULL;
@@ -198,9 +133,9 @@ static void time_statements(const kernel *k, layout *l) {
     for (int at = l->hoisted; at < l->count; at++) {
         const instruction *in = &k->instructions[l->order[at]];
         if (repeats.count == 1) outermost = &l->placements[l->order[at]], outermost->from = now;
-        if (in->op == K_LOOP) {
-            double trips = has_known_trips(k, in) ? repeats.items[repeats.count - 1] * trips_of(k, in) : 0;
-            PUSH(scratch(), &repeats, MIN(trips, (double)INT32_MAX));
+        if (opens_block(in->op)) {
+            double inside = repeats.items[repeats.count - 1] * (double)trips[l->order[at]];
+            PUSH(scratch(), &repeats, MIN(inside, (double)INT32_MAX));
         }
         outermost->until = now += repeats.items[repeats.count - 1];
         repeats.count -= in->op == K_END;
@@ -209,29 +144,35 @@ static void time_statements(const kernel *k, layout *l) {
         l->placements[v].from /= now, l->placements[v].until /= now;
 }
 
-/* Bools take the size that most comparisons make and most selections need, so that few are resized. */
-static int choose_mask_size(const kernel *k, int widest) {
-    int votes[sizeof(scalar) + 1] = {0}, best = widest;
-    for (const instruction *in = k->instructions; in < k->instructions + k->count; in++) {
-        if (!is_vector(k, in) || in->op < K_EQ || in->op > K_SELECT) continue;
-        lw_dtype dtype = k->instructions[in->operands[1]].dtype;
-        if (dtype != LW_BOOL) votes[dtype_size(dtype)]++;
+/* A toll covers one trip, with all of each short loop in it. Of a loop that pays its own, it covers the last
+ * trip, which may leave before it pays. */
+static void set_tolls(const kernel *k, layout *l) {
+    LIST(int64_t) open = {0};
+    PUSH(scratch(), &open, 0);
+    for (kvalue v = 0; v < k->count; v++) {
+        const instruction *in = &k->instructions[v];
+        if (in->op == K_LOOP) PUSH(scratch(), &open, 0);
+        int64_t *now = &open.items[open.count - 1];
+        int64_t cost =
+            in->op == K_FILL || in->op == K_DRAIN ? (int64_t)k->instructions[in->operands[0]].immediate : 1;
+        *now = MIN(*now + is_statement(in) * cost * copies_of(k, l, v), FULL_FUEL);
+        if (in->op != K_END || k->instructions[in->operands[0]].op != K_LOOP) continue;
+        const instruction *count = &k->instructions[k->instructions[in->operands[0]].operands[0]];
+        int64_t *outer = &open.items[--open.count - 1];
+        if (count->op == K_CONSTANT && count->immediate <= (uint64_t)(SHORT_LOOP / *now)) {
+            *outer += (int64_t)count->immediate * *now;
+        } else {
+            l->placements[in->operands[0]].toll = *now;
+            *outer += *now;
+        }
     }
-    for (int size = widest / 2; size; size /= 2)
-        if (votes[size] > votes[best]) best = size;
-    return best;
+    if (!is_brief(k)) l->toll = open.items[0];
 }
 
 layout lay_out(const kernel *k, const target *cpu) {
-    layout l = {.widest = 1, .placements = NEW(scratch(), placement, k->count)};
-    for (kvalue v = 0; v < k->count; v++) {
-        if (is_vector(k, &k->instructions[v])) l.widest = MAX(l.widest, dtype_size(k->instructions[v].dtype));
-        l.placements[v] = (placement){.piece = ROOT_PIECE, .slot = NO_SLOT};
-    }
-    l.mask_size = choose_mask_size(k, l.widest);
-    l.width = k->single ? 1 : MIN(cpu->vector_bytes / l.widest, LANE_BLOCK);
-    l.group_bytes = (k->scratch_bytes + 7) / 8 * 8 * l.width;
-    l.groups = choose_groups(k, &l);
+    layout l = {.placements = NEW(scratch(), placement, k->count)};
+    for (kvalue v = 0; v < k->count; v++) l.placements[v] = (placement){.piece = ROOT_PIECE, .slot = NO_SLOT};
+    choose_lanes(k, cpu, &l);
     l.scratch_bytes = l.groups * l.group_bytes;
     order_statements(k, &l);
 
@@ -240,6 +181,7 @@ layout lay_out(const kernel *k, const target *cpu) {
         if (k->instructions[l.order[at]].op == K_END) ends[k->instructions[l.order[at]].operands[0]] = at;
     cut_pieces(k, &l, ends);
     assign_slots(k, &l, last_crossings(k, &l, ends));
+    set_tolls(k, &l);
     find_streams(k, &l);
     if (l.stream_count) time_statements(k, &l);
     return l;

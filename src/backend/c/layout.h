@@ -9,9 +9,17 @@
 /* The entry point. Long code leaves in it only its long loops, and calls to the other pieces in order. */
 enum { ROOT_PIECE = 0, NO_SLOT = -1 };
 
+/* Beyond this weight, interleaving straight-line code costs more in compiling than it gains. */
+enum { INTERLEAVED_WEIGHT = 1200 };
+
+/* The instructions from one poll to the next. */
+enum { FULL_FUEL = 1 << 20 };
+
 typedef struct placement {
     int piece;
     int64_t slot; /* its byte offset in scratch if another piece uses it, with one vector for each group */
+    int64_t toll; /* of a loop: the fuel that each trip spends, or 0 if it need not poll */
+    bool borrows; /* it is an outermost loop of a piece other than the root */
     double from, until; /* outside loops, the part of a step's time that it takes, between 0 and 1 */
 } placement;
 
@@ -30,15 +38,17 @@ typedef struct stream {
 
 /* Its lists are in scratch(). */
 typedef struct layout {
-    int width;     /* lanes in a vector: as many as fit at the widest varying dtype */
-    int widest;    /* that dtype's size */
-    int mask_size; /* the bytes of each lane in a vector of bools */
-    int groups;    /* vectors whose instructions are interleaved, to hide latency */
+    int width;        /* lanes in a group: as many as fit in a vector at the widest varying dtype */
+    bool halved;      /* or twice as many, if little is 8 bytes wide. That work is then done by halves. */
+    int vector_bytes; /* of the longest vector */
+    int mask_size;    /* the bytes of each lane in a vector of bools */
+    int groups;       /* vectors whose instructions are interleaved, to hide latency */
     int count, hoisted;
     kvalue *order;         /* the statements. The first `hoisted` run once, before the loop over lanes. */
     placement *placements; /* by value */
     int64_t group_bytes;   /* of one group's arrays; scratch starts with those of each group in turn */
     int64_t scratch_bytes;
+    int64_t toll; /* of the loop over lanes */
     int stream_count;
     stream streams[MOST_STREAMS];
 } layout;
@@ -50,5 +60,15 @@ static inline bool is_statement(const instruction *in) { return in->op != K_CONS
 
 /* Whether an instruction's value, or what it moves, is a vector. */
 bool is_vector(const kernel *k, const instruction *in);
+
+/* Whether a value or an array is kept as two halves, and whether an instruction runs once for each half. */
+bool has_halves(const kernel *k, const layout *l, kvalue v);
+bool works_by_halves(const kernel *k, const layout *l, kvalue v);
+
+/* About how much code an instruction makes for one group. */
+int weight_of(const kernel *k, const layout *l, kvalue v);
+
+/* Sets all that says how lanes run together: from `width` to `groups`, and `group_bytes`. */
+void choose_lanes(const kernel *k, const target *cpu, layout *l);
 
 #endif

@@ -27,12 +27,24 @@ const char *type_name(source *s, c_type type) {
     type = represented(s, type);
     const char *element = dtypes[type.dtype == LW_BOOL ? LW_U8 : type.dtype].short_name;
     if (!type.vector) return element;
-    const char *name = format("%sv", element);
+    const char *name = format("%s%s", element, name_suffix(s, type));
     if (first_mention(s, name))
         append(
             &s->definitions,
             "typedef %s %s __attribute__((vector_size(%d)));\ntypedef %s %su __attribute__((aligned(%d)));\n",
             element, name, form_of(s, type), name, name, dtype_size(type.dtype));
+    return name;
+}
+
+void use_halves(source *s, bool halves) {
+    if (halves != s->halves) s->width = halves ? s->width / 2 : s->width * 2;
+    s->halves = halves;
+}
+
+static const char *half_type_name(source *s, c_type type) {
+    use_halves(s, true);
+    const char *name = type_name(s, type);
+    use_halves(s, false);
     return name;
 }
 
@@ -77,6 +89,8 @@ static const char *placeholder(expansion *e, char letter) {
     case 'S': return type_name(e->s, (c_type){dtype, false});
     case 'I': return type_name(e->s, (c_type){signed_like(dtype), e->type.vector});
     case 'U': return type_name(e->s, (c_type){dtype_with(KIND_UNSIGNED, size), e->type.vector});
+    case 'V': return half_type_name(e->s, e->type);
+    case 'E': return format("%d", size);
     case 'N': return e->name;
     case 'W': return format("%d", e->s->width);
     case 'B': return format("%d", 8 * size);
@@ -128,7 +142,7 @@ static spelling lane_by_lane(const source *s, const char *name, lw_dtype dtype) 
 
 const char *operation(source *s, const char *name, c_type type) {
     type = represented(s, type);
-    const char *full_name = format("%s_%s%s", name, dtypes[type.dtype].short_name, type.vector ? "v" : "");
+    const char *full_name = format("%s_%s%s", name, dtypes[type.dtype].short_name, name_suffix(s, type));
     if (!first_mention(s, full_name)) return full_name;
     const spelling *found = find_spelling(s->dialect, name, type.dtype, form_of(s, type));
     spelling row = found ? *found : lane_by_lane(s, name, type.dtype);

@@ -10,6 +10,7 @@
 typedef struct source {
     const dialect *dialect;
     int width;     /* lanes in a vector */
+    bool halves;   /* for now, vectors have half as many lanes as a group, and names of their own */
     lw_dtype mask; /* the signed integer that holds each lane of a vector of bools, as all ones or 0 */
     text definitions;
     LIST(const char *) names;
@@ -28,6 +29,13 @@ const char *type_name(source *s, c_type type);
 
 /* The name of an operation from the dialect's tables, for one type. */
 const char *operation(source *s, const char *name, c_type type);
+
+void use_halves(source *s, bool halves);
+
+/* What ends the names of types and operations. */
+static inline const char *name_suffix(const source *s, c_type type) {
+    return !type.vector ? "" : s->halves ? "h" : "v";
+}
 
 /* A scalar, exactly. */
 const char *literal(lw_dtype dtype, scalar value);
@@ -54,5 +62,16 @@ typedef struct transfer {
 } transfer;
 
 const char *transfer_call(source *s, const transfer *t);
+
+/* A K_LOAD or a K_READ with a vector of indices. */
+typedef struct gather {
+    lw_dtype dtype, index_dtype;
+    const char *elements, *indices; /* `elements` points to the first lane's first */
+    const char *stride, *live;      /* of a port; the stride is NULL if all lanes share it */
+    int row_length;                 /* of an array, and else 0 */
+    int64_t rows;
+} gather;
+
+const char *gather_call(source *s, const gather *g);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct chooser {
     const vector_steps *table;
     const instruction *code;
     kvalue *sources;   /* the instruction whose bits each one has: itself, unless it only renames them */
-    kvalue *stretches; /* the latest LOOP or END */
+    kvalue *stretches; /* the latest instruction of control */
     int *use_counts;
     bool *wanted;
     kvalue first_port, zero;
@@ -272,11 +272,12 @@ static bool has_port(kernel_op op) { return op == K_LOAD || op == K_FILL || writ
 /* A step of memory, with its place and its index. */
 static step memory_step(chooser *c, const instruction *in, step_function *run, kvalue result) {
     kvalue place = has_port(in->op) ? c->first_port + (kvalue)in->immediate : use(c, in->operands[0]);
-    kvalue index = in->operands[in->op != K_LOAD && in->op != K_STORE && in->op != K_ACCUMULATE];
+    kvalue index = index_operand(in);
     step s = step_of(run, in->dtype, result, place);
     s.size = dtype_size(in->dtype);
     const instruction *sum = &c->code[index];
-    bool displaced = sum->op == K_ADD && c->code[sum->operands[1]].op == K_CONSTANT;
+    s.operand_dtype = sum->dtype;
+    bool displaced = sum->uniform && sum->op == K_ADD && c->code[sum->operands[1]].op == K_CONSTANT;
     s.detail = (int64_t)(displaced               ? c->code[sum->operands[1]].immediate
                          : sum->op == K_CONSTANT ? sum->immediate
                                                  : 0);
@@ -332,6 +333,25 @@ static void choose_array_access(chooser *c, kvalue v) {
         mark(c, index, EFFECT_SNAPSHOT, in->operands[0]);
     }
     add(c, memory_step(c, in, locate_row, row))->effect = EFFECT_INVARIANT;
+}
+
+static void choose_gather(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    kvalue elements = in->dtype == LW_BOOL ? new_register(c, LW_U8) : v;
+    if (elements != v) add(c, step_of(cast_function(c, LW_BOOL, LW_U8), LW_BOOL, v, elements));
+    add(c, memory_step(c, in, in->op == K_LOAD ? gather_port : gather_array, elements));
+}
+
+static void choose_scatter(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    bool writes = in->op == K_WRITE;
+    kvalue stored = in->operands[1 + writes];
+    step s = memory_step(c, in, writes ? scatter_array : scatter_partials, NO_VALUE);
+    bool as_it_is = in->dtype != LW_BOOL && !is_uniform(c, stored);
+    s.operands[2] = as_it_is ? use(c, stored) : new_value(c, -1, s.size);
+    add(c, s);
+    if (writes) mark(c, c->d->steps.count - 1, EFFECT_WRITE, in->operands[0]);
+    if (!as_it_is) deliver_elements(c, s.operands[2], stored, v);
 }
 
 static void choose_varying(chooser *c, kvalue v) {
@@ -390,6 +410,33 @@ static void choose_transfer(chooser *c, const instruction *in) {
     if (in->op == K_FILL) mark(c, c->d->steps.count - 1, EFFECT_WRITE, in->operands[0]);
 }
 
+static void choose_uniform(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    int index = c->d->steps.count;
+    add(c, uniform_step(c, v));
+    if (in->op == K_GET || in->op == K_SET)
+        mark(c, index, in->op == K_GET ? EFFECT_SNAPSHOT : EFFECT_WRITE, in->operands[0]);
+    else if (is_pure(in->op) && !c->d->by_lane)
+        mark(c, index, EFFECT_INVARIANT, NO_VALUE);
+}
+
+/* The END of an IF is a step with no function. Each step's `op` says which instruction it is. */
+static void choose_control(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    kvalue last = in->operands[in->op == K_WHILE];
+    step s = step_of(NULL, in->dtype, NO_VALUE, NO_VALUE);
+    if (in->op == K_LOOP) {
+        s = step_of(begin_loop, LW_I64, v, use(c, last));
+    } else if (in->op != K_END) {
+        s = step_of(is_uniform(c, last) ? jump_unless : jump_unless_any, LW_BOOL, NO_VALUE, use(c, last));
+    } else if (c->code[last].op == K_LOOP) {
+        s = step_of(end_loop, LW_I64, NO_VALUE, last);
+        s.operands[1] = use(c, c->code[last].operands[0]);
+    }
+    s.op = in->op;
+    add(c, s);
+}
+
 static void choose(chooser *c, kvalue v) {
     const instruction *in = &c->code[v];
     step s = step_of(NULL, in->dtype, v, NO_VALUE);
@@ -402,17 +449,17 @@ static void choose(chooser *c, kvalue v) {
         s.detail = in->offset;
         add(c, s)->effect = EFFECT_INVARIANT;
         break;
-    case K_LOOP: add(c, step_of(begin_loop, LW_I64, v, NO_VALUE)); break;
-    case K_END:
-        s = step_of(end_loop, LW_I64, NO_VALUE, use(c, in->operands[0]));
-        s.operands[1] = use(c, c->code[in->operands[0]].operands[0]);
-        add(c, s);
-        break;
+    case K_LOOP:
+    case K_WHILE:
+    case K_IF:
+    case K_END: choose_control(c, v); break;
     default:
-        if (!is_uniform(c, v))
-            choose_varying(c, v);
+        if (is_uniform(c, v))
+            choose_uniform(c, v);
+        else if (has_varying_index(c->code, in))
+            (in->op == K_LOAD || in->op == K_READ ? choose_gather : choose_scatter)(c, v);
         else
-            add(c, uniform_step(c, v))->effect = !c->d->by_lane ? EFFECT_INVARIANT : EFFECT_NONE;
+            choose_varying(c, v);
     }
 }
 
@@ -426,7 +473,7 @@ static bool only_renames(const instruction *code, const instruction *in) {
 static void survey(chooser *c) {
     for (kvalue v = 0, stretch = 0; v < c->d->k->count; v++) {
         const instruction *in = &c->code[v];
-        if (in->op == K_LOOP || in->op == K_END) stretch = v;
+        if (is_control(in->op)) stretch = v;
         c->stretches[v] = stretch;
         c->sources[v] = only_renames(c->code, in) ? c->sources[in->operands[0]] : v;
         for (int j = 0; j < kernel_ops[in->op].operand_count && c->sources[v] == v; j++)
@@ -453,7 +500,7 @@ void choose_steps(decoding *d, const vector_steps *table) {
     c.zero = new_constant(&c, 0);
     for (kvalue v = count - 1; v >= 0; v--) {
         kernel_op op = c.code[v].op;
-        if (c.wanted[v] || writes_port(op) || writes_storage(op) || op == K_END) choose(&c, v);
+        if (c.wanted[v] || writes_port(op) || writes_storage(op) || is_control(op)) choose(&c, v);
     }
     for (int i = 0, j = d->steps.count - 1; i < j; i++, j--) {
         chosen_step later = d->steps.items[i];

@@ -20,11 +20,12 @@ struct interpreter {
     const kernel *k;
     const step *prologue; /* runs once in a launch */
     const step *body;     /* runs for each tile */
+    int64_t body_length;
     const cell *constants;
     const int *register_sizes;
     int constant_count, register_count, cell_count;
     int64_t register_bytes; /* for each lane */
-    int64_t tile;
+    int64_t tile;           /* the lanes that run together */
 };
 
 static const vector_steps *steps_for(const target *cpu) {
@@ -49,25 +50,54 @@ static int count_invariants(decoding *d) {
     return count;
 }
 
+/* The steps that jump to the end of an open block. */
+typedef struct open_jumps {
+    LIST(step *) steps;
+    LIST(int) firsts; /* for each block, the place of its own step among those */
+} open_jumps;
+
+/* `s` will be stored at `place`, if it has a function. */
+static void link_jump(open_jumps *open, step *s, step *place) {
+    if (opens_block(s->op)) PUSH(scratch(), &open->firsts, open->steps.count);
+    if (s->op != K_END) {
+        PUSH(scratch(), &open->steps, place);
+        return;
+    }
+    int first = open->firsts.items[--open->firsts.count];
+    s->detail = open->steps.items[first] + 1 - place;
+    while (open->steps.count > first) {
+        step *jump = open->steps.items[--open->steps.count];
+        jump->detail = place + (s->run != NULL) - jump;
+    }
+}
+
 static void pack_steps(interpreter *code, decoding *d) {
     int invariant_count = count_invariants(d);
     step *prologue = NEW(&code->memory, step, d->steps.count + 2), *body = prologue + invariant_count + 1;
     code->prologue = prologue;
     code->body = body;
-    LIST(const step *) loops = {0};
+    open_jumps open = {0};
     for (int i = 0; i < d->steps.count; i++) {
         step s = d->steps.items[i].step;
-        if (s.run == begin_loop) PUSH(scratch(), &loops, body + 1);
-        if (s.run == end_loop) s.detail = body - loops.items[--loops.count];
+        if (is_control(s.op)) link_jump(&open, &s, body);
         if (s.run) *(d->steps.items[i].effect == EFFECT_INVARIANT ? prologue++ : body++) = s;
     }
+    code->body_length = body - code->body;
     prologue->run = body->run = end_program;
 }
 
+/* A tile does all the work that any of its lanes needs, so where they may differ it is no wider than pays. */
+static int64_t widest_tile(const kernel *k) {
+    for (kvalue v = 0; v < k->count; v++)
+        if (is_divergent(k->instructions, &k->instructions[v])) return AMORTISED_TILE;
+    return WIDEST_TILE;
+}
+
 static int64_t choose_tile(const interpreter *code) {
-    int64_t all_bytes = MAX(code->register_bytes + code->k->scratch_bytes, 1);
+    if (code->k->revisits_slots) return PARTIALS;
+    int64_t all_bytes = MAX(code->register_bytes + code->k->scratch_bytes, 1), widest = widest_tile(code->k);
     int64_t lanes = MAX(CACHED_BYTES / all_bytes, MIN(AMORTISED_TILE, SPILLED_BYTES / all_bytes));
-    return MAX(MIN(lanes, WIDEST_TILE) / STEP_LANES, 1) * STEP_LANES;
+    return MAX(MIN(lanes, widest) / STEP_LANES, 1) * STEP_LANES;
 }
 
 static void finish_interpreter(void *object) { arena_free(&((interpreter *)object)->memory); }
@@ -92,7 +122,7 @@ interpreter *interpreter_for_target(const kernel *k, const target *cpu) {
 }
 
 static int64_t padded_lanes(const interpreter *code, int64_t lanes) {
-    return lanes >= code->tile ? code->tile : round_up(lanes, STEP_LANES);
+    return code->tile == 1 ? 1 : round_up(MIN(lanes, code->tile), STEP_LANES);
 }
 
 static int64_t machine_bytes(const interpreter *code) {
@@ -111,7 +141,8 @@ size_t interpreter_scratch_bytes(const interpreter *code, int64_t lanes) {
 static machine *set_up(const interpreter *code, const launch *call) {
     const kernel *k = code->k;
     machine *m = call->scratch;
-    *m = (machine){k->routines, call->parameters, .width = padded_lanes(code, call->end - call->begin)};
+    *m = (machine){k->routines, call, .fuel = WORK_BETWEEN_POLLS,
+                   .width = padded_lanes(code, call->end - call->begin)};
     for (int i = 0; i < k->port_count; i++) {
         int parameter = k->ports[i].stride_parameter;
         m->cells[2 * i].address = call->ports[i];
@@ -132,12 +163,16 @@ static void run_steps(const step *next, machine *m) {
 }
 
 bool interpreter_run(const interpreter *code, const launch *call) {
-    machine *m = set_up(code, call);
+    launch unpolled = *call;
+    unpolled.poll = NULL;
+    machine *m = set_up(code, is_brief(code->k) ? &unpolled : call);
     run_steps(code->prologue, m);
     for (m->first = call->begin; m->first < call->end; m->first += m->count) {
-        m->count = MIN(call->end - m->first, m->width);
+        if (m->first > call->begin && !spend_work(m, step_work(m, code->body_length))) return false;
+        m->count = MIN(call->end - m->first, code->tile);
         m->padded = padded_lanes(code, m->count);
         run_steps(code->body, m);
+        if (m->fuel < 0) return false;
     }
     return true;
 }

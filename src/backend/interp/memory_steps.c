@@ -98,8 +98,14 @@ static void clear_padding(const step *s, const machine *m, char *lanes) {
         memset(lanes + m->count * s->size, 0, (size_t)((m->padded - m->count) * s->size));
 }
 
+/* It brings the next poll nearer, and leaves the polling to the steps that can give up. */
+static void count_transfer(const step *s, machine *m) {
+    m->fuel = MAX(m->fuel - operand_cell(s, m, 3).number * m->padded, 0);
+}
+
 const step *fill_array(const step *s, machine *m) {
     BY_SIZE(s->size, transpose, s, m, true);
+    count_transfer(s, m);
     if (m->count == m->padded && s->dtype != LW_BOOL) return s + 1;
     for (int64_t j = 0, length = operand_cell(s, m, 3).number; j < length; j++) {
         char *row = operand_cell(s, m, 2).address + j * m->width * s->size;
@@ -112,6 +118,7 @@ const step *fill_array(const step *s, machine *m) {
 
 const step *drain_array(const step *s, machine *m) {
     BY_SIZE(s->size, transpose, s, m, false);
+    count_transfer(s, m);
     return s + 1;
 }
 
@@ -146,6 +153,52 @@ const step *store_lanes(const step *s, machine *m) {
     return s + 1;
 }
 
+/* Where lane i finds element j: at base + i * lane_bytes + j * element_bytes. */
+typedef struct grid {
+    char *base;
+    int64_t lane_bytes, element_bytes;
+} grid;
+
+ALWAYS_INLINE void move_indexed(grid g, const char *indices, char *lanes, int64_t count, bool gathers,
+                                bool wide, int size) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        char *element = g.base + (i * g.lane_bytes + lane_index(indices, wide, i) * g.element_bytes);
+        char *lane = lanes + i * size;
+        memmove(gathers ? lane : element, gathers ? element : lane, (size_t)size);
+    }
+}
+
+ALWAYS_INLINE void move_tile(const step *s, const machine *m, grid g, char *lanes, bool gathers) {
+    const char *indices = operand_cell(s, m, 1).address;
+    if (s->operand_dtype == LW_I64)
+        BY_SIZE(s->size, move_indexed, g, indices, lanes, m->count, gathers, true);
+    else
+        BY_SIZE(s->size, move_indexed, g, indices, lanes, m->count, gathers, false);
+}
+
+static const step *gather(const step *s, const machine *m, grid g) {
+    move_tile(s, m, g, m->cells[s->result].address, true);
+    clear_padding(s, m, m->cells[s->result].address);
+    return s + 1;
+}
+
+static grid array_grid(const step *s, const machine *m) {
+    return (grid){operand_cell(s, m, 0).address, s->size, m->width * s->size};
+}
+
+const step *gather_port(const step *s, machine *m) {
+    int64_t lane_bytes = port_stride(s, m) * s->size;
+    return gather(s, m, (grid){operand_cell(s, m, 0).address + m->first * lane_bytes, lane_bytes, s->size});
+}
+
+const step *gather_array(const step *s, machine *m) { return gather(s, m, array_grid(s, m)); }
+
+const step *scatter_array(const step *s, machine *m) {
+    move_tile(s, m, array_grid(s, m), operand_cell(s, m, 2).address, false);
+    return s + 1;
+}
+
 const step *copy_lanes(const step *s, machine *m) {
     memmove(m->cells[s->result].address, operand_cell(s, m, 0).address, (size_t)(m->padded * s->size));
     return s + 1;
@@ -158,10 +211,12 @@ const step *number_lanes(const step *s, machine *m) {
     return s + 1;
 }
 
-static bool any_set(const char *masks, int64_t count) {
+bool any_set(const char *masks, int64_t count) {
     quad any = {0};
-    for (const quad *next = (const quad *)masks, *end = next + count / 4; next < end; next += 4)
+    int64_t i = 0;
+    for (const quad *next = (const quad *)masks; i + 16 <= count; i += 16, next += 4)
         any |= next[0] | next[1] | next[2] | next[3];
+    for (; i < count; i++) any[0] |= ((const uint32_t *)masks)[i];
     return any[0] | any[1] | any[2] | any[3];
 }
 

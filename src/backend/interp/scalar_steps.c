@@ -1,4 +1,4 @@
-/* The steps on uniform values, and those of control. A program for one lane has no others. */
+/* The steps on uniform values. A program for one lane has only these, and those of control. */
 #include <string.h>
 
 #include "backend/interp/steps.h"
@@ -79,10 +79,13 @@ const step *write_scalar(const step *s, machine *m) {
     return put_element(s, array_row(s, m), operand_bits(s, m, 2));
 }
 
-static void combine(const step *s, const machine *m, int64_t lane, scalar bits) {
-    char *partial = port_partials(s, m) + lane % PARTIALS * s->size;
+static void combine_at(const step *s, char *partial, scalar bits) {
     scalar operands[] = {element_at(s, partial), bits};
     put_element(s, partial, evaluate_op(s->op, s->dtype, s->dtype, operands));
+}
+
+static void combine(const step *s, const machine *m, int64_t lane, scalar bits) {
+    combine_at(s, port_partials(s, m) + lane % PARTIALS * s->size, bits);
 }
 
 const step *accumulate_scalar(const step *s, machine *m) {
@@ -95,29 +98,35 @@ void accumulate_tail(const step *s, const machine *m) {
         combine(s, m, i, element_at(s, operand_cell(s, m, 2).address + i * s->size));
 }
 
+const step *scatter_partials(const step *s, machine *m) {
+    char *partials = operand_cell(s, m, 0).address;
+    const char *terms = operand_cell(s, m, 2).address;
+    for (int64_t i = 0; i < m->count; i++) {
+        int64_t at = lane_index(operand_cell(s, m, 1).address, s->operand_dtype == LW_I64, i) * PARTIALS +
+                     i % PARTIALS;
+        if (s->op == K_ADD && s->dtype == LW_F32)
+            ((float *)partials)[at] += ((const float *)terms)[i];
+        else if (s->op == K_ADD && s->dtype == LW_F64)
+            ((double *)partials)[at] += ((const double *)terms)[i];
+        else
+            combine_at(s, partials + at * s->size, element_at(s, terms + i * s->size));
+    }
+    return s + 1;
+}
+
 const step *rare_scalar(const step *s, machine *m) {
     if (!operand_bits(s, m, 0)) return give(s, m, operand_bits(s, m, 1));
     return give(s, m,
                 evaluate_routine(&m->routines[s->detail], operand_bits(s, m, 2), operand_bits(s, m, 3)));
 }
 
-const step *get_parameter(const step *s, machine *m) { return give(s, m, (scalar)m->parameters[s->detail]); }
+const step *get_parameter(const step *s, machine *m) {
+    return give(s, m, (scalar)m->call->parameters[s->detail]);
+}
 
 const step *get_lane(const step *s, machine *m) { return give(s, m, (scalar)m->first); }
 
 const step *locate_array(const step *s, machine *m) {
     m->cells[s->result].address = m->arrays + s->detail * m->width;
     return s + 1;
-}
-
-const step *begin_loop(const step *s, machine *m) { return give(s, m, 0); }
-
-/* The operands are the counter and the count, and the detail is the number of steps in the body. */
-const step *end_loop(const step *s, machine *m) {
-    return ++m->cells[s->operands[0]].number < operand_cell(s, m, 1).number ? s - s->detail : s + 1;
-}
-
-const step *end_program(const step *s, machine *m) {
-    (void)s, (void)m;
-    return NULL;
 }

@@ -20,14 +20,23 @@ typedef union cell {
 /* One thread's state, at the start of its scratch. */
 typedef struct machine {
     const routine *routines;
-    const int64_t *parameters;
+    const launch *call;
     char *arrays;
+    int64_t fuel;   /* the work left before the next poll, negative once it gives up */
     int64_t width;  /* the lanes in a register, or in a row of an array */
     int64_t first;  /* this tile's first lane */
     int64_t count;  /* the lanes in this tile. Only these touch a port or call a routine. */
     int64_t padded; /* the lanes that arithmetic runs on: the count, up to a multiple of STEP_LANES */
     cell cells[];   /* first each port's address and stride, then the constants */
 } machine;
+
+/* Work is counted in instructions on one lane, and the call of a step is worth this many. */
+enum { CALL_WORK = 32, WORK_BETWEEN_POLLS = 1 << 22 };
+
+static inline int64_t step_work(const machine *m, int64_t steps) { return steps * (m->padded + CALL_WORK); }
+
+/* Counts work, and polls when it is time. False if the launch must give up. */
+bool spend_work(machine *m, int64_t work);
 
 typedef struct step step;
 
@@ -48,6 +57,10 @@ static inline cell operand_cell(const step *s, const machine *m, int j) { return
 /* A step of memory has a port or an array first, then an index, to which it adds its detail. */
 static inline int64_t element_index(const step *s, const machine *m) {
     return (int64_t)(operand_cell(s, m, 1).bits + (uint64_t)s->detail);
+}
+
+static inline int64_t lane_index(const char *indices, bool wide, int64_t lane) {
+    return wide ? ((const int64_t *)indices)[lane] : ((const int32_t *)indices)[lane];
 }
 
 static inline int64_t port_stride(const step *s, const machine *m) {
@@ -71,11 +84,21 @@ static inline char *array_row(const step *s, const machine *m) {
 step_function *scalar_arithmetic(kernel_op op, lw_dtype operand_dtype);
 step_function copy_scalar, load_scalar, store_scalar, accumulate_scalar, read_scalar, write_scalar,
     rare_scalar;
-step_function get_parameter, get_lane, locate_array, begin_loop, end_loop, end_program;
+step_function get_parameter, get_lane, locate_array;
+
+/* Steps of control. The detail of each is how far it jumps. An IF and a WHILE are both a jump_unless, whose
+ * operand is the condition. */
+step_function begin_loop, end_loop, jump_unless, jump_unless_any, end_program;
 
 /* Steps that move tiles. */
 step_function copy_lanes, number_lanes, rare_lanes, locate_row, load_lanes, aim_at_port, store_lanes;
 step_function fill_array, drain_array;
+
+/* Steps whose index is a tile, of operand_dtype. They touch no lane past the tile's count. */
+step_function gather_port, gather_array, scatter_array, scatter_partials;
+
+/* Whether any of the first `count` masks is set. */
+bool any_set(const char *masks, int64_t count);
 
 /* Combines the lanes that are left after the tile's last whole block. */
 void accumulate_tail(const step *s, const machine *m);

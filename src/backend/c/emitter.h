@@ -1,0 +1,45 @@
+/* What the two halves of the emitter share: emit.c writes functions and control, and statements.c the rest.
+ * Value 7 is the C variable v7, or v7_1 in the next vector of lanes. All strings are in scratch(). */
+#ifndef LW_BACKEND_C_EMITTER_H
+#define LW_BACKEND_C_EMITTER_H
+
+#include "backend/c/layout.h"
+#include "backend/c/source.h"
+
+typedef struct function {
+    int piece, depth;
+    bool spends_fuel;
+    text opening, body; /* the opening names the ports that the body uses */
+} function;
+
+typedef struct emitter {
+    source *s;
+    const kernel *k;
+    const layout *l;                 /* NULL in a routine, which is one piece of scalars */
+    const instruction *instructions; /* the kernel's or the routine's */
+    function *f;
+    bool *borrowed;  /* by variable: it has a slot, but a C variable stands in for that at present */
+    int group, half; /* the half is 0 unless the source is set to halves */
+} emitter;
+
+static inline void line(emitter *e, const char *statement) {
+    append(&e->f->body, "%*s%s\n", 4 * e->f->depth, "", statement);
+}
+
+static inline c_type type_of(const emitter *e, kvalue v) {
+    return (c_type){e->instructions[v].dtype, e->l && is_vector(e->k, &e->instructions[v])};
+}
+
+/* These speak of the present group, or half of it. */
+const char *name_of(emitter *e, kvalue v);
+const char *live_lanes(const emitter *e);
+const char *port_address(emitter *e, kvalue v, const char *index); /* for the first lane */
+
+/* Any instruction but those of control, for all groups. */
+void emit_statement(emitter *e, kvalue v);
+
+/* From the C variables of a value to its slot, and from the slot to new C variables. */
+void emit_save(emitter *e, kvalue v);
+void emit_restore(emitter *e, kvalue v);
+
+#endif
