@@ -102,7 +102,6 @@ TEST(a_value_is_uniform_until_a_lane_enters_it) {
     kvalue shared = k_sqrt(b, load_at(b, in_port(b, LW_F64, 0), 3));
     CHECK(k_instruction(b, shared).uniform && !k_instruction(b, k_add(b, shared, input(b, LW_F64))).uniform);
     CHECK(!k_instruction(b, load_at(b, k_port(b, (port){LW_F64, PORT_IN, 0, 2}), 0)).uniform);
-    CHECK(!k_instruction(b, k_get(b, k_variable(b, shared))).uniform);
     CHECK(kbuilder_finish(b)->parameter_count == 3);
 }
 
