@@ -41,6 +41,9 @@ typedef struct lw_host {
      * the run, and the call fails with LW_ERROR_INTERRUPTED. It may call the library, in a scope of its own.
      */
     bool (*interrupted)(void);
+    /* Gives the address of a LAPACK or BLAS routine that takes 32-bit integers, such as "dgetrf"; or NULL. It
+     * is asked when a large matrix first needs one, on a thread that is inside a call. */
+    void *(*find_lapack)(const char *name);
 } lw_host;
 
 LW_API void lw_set_host(const lw_host *host);

@@ -204,7 +204,8 @@ void set_host(void) {
                            .warn = receive_warning,
                            .pause = pause_python,
                            .resume = resume_python,
-                           .interrupted = handle_signals});
+                           .interrupted = handle_signals,
+                           .find_lapack = find_scipy_routine});
 }
 
 /* The end of a call */

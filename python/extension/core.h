@@ -11,6 +11,7 @@
 
 /* Gives the library the hooks that release the GIL and collect warnings. */
 void set_host(void);
+void *find_scipy_routine(const char *name); /* lapack.c */
 
 /* Takes a buffer that stays valid until the innermost call ends. NULL, with an exception set, on failure. */
 const Py_buffer *borrow_buffer(PyObject *object);

@@ -8,6 +8,9 @@
  * so hold no lock, and do not be paused. */
 void lapack_prepare(const linalg_call *call);
 
+/* Makes that search now, as for this value of LANEWISE_LAPACK, and says whether it found a library. */
+bool lapack_choose(const char *setting);
+
 /* Needs no memory but the results, which overlap no operand. It never fails, and any thread may call it. */
 void lapack_run(const linalg_call *call, const void *const *operands, void *const *results);
 

@@ -1,6 +1,7 @@
 /* The passes that prepare a graph for planning, in their order. */
 #include "compile/rewrite.h"
 
+#include "compile/linalg.h"
 #include "transform/batch.h"
 #include "transform/simplify.h"
 
@@ -11,6 +12,8 @@ static node expand_node(builder *b, node_data n, const node *operands) {
     for (int i = 0; i < n.body_count; i++) bodies[i] = expand(n.bodies[i]);
     n.bodies = bodies;
     if (n.op == OP_map) return map_as_scan(b, &n, operands);
+    if (primitives[n.op].family == FAMILY_LINALG && !linalg_is_large(&n, LINALG_ALONE))
+        return linalg_expand(b, &n, operands);
     if (n.op != OP_checkpoint || checkpoint_is_apart(&n)) return build_like(b, &n, operands);
     return build_tuple(b, build_body(b, bodies[0], operands), n.result_count);
 }

@@ -11,8 +11,8 @@
  *   svd               (a) -> (singular values in any order[, right singular vectors as rows]). The matrix is
  *                     not empty, and has no more columns than rows.
  *
- * The factors stand for the matrix itself: their tangent is its tangent. So a derivative reuses them and never
- * differentiates the elimination, and any other primitive must read them through stop_gradient. */
+ * The factors stand for the matrix itself: their tangent is its tangent. So a derivative reuses them and
+ * never differentiates the elimination, and any other primitive must read them through stop_gradient. */
 #ifndef LW_OPS_LINALG_NODES_H
 #define LW_OPS_LINALG_NODES_H
 
@@ -28,27 +28,38 @@ static inline solve_form solve_form_of(const node_data *solve) {
     return (solve_form){solve->parameters[0].value, solve->parameters[1].value, solve->parameters[2].value};
 }
 
+static inline lw_dtype pivot_dtype(lw_dtype real) { return dtype_with(KIND_SIGNED, dtype_size(real)); }
+
 /* These give the results, in scratch(), or the only one. */
 node *build_lu(builder *b, node a);
 node build_solve(builder *b, primitive op, const node *operands, solve_form form);
 node *build_lu_slogdet(builder *b, const node *factored);
 node build_lu_det(builder *b, const node *factored, node a);
-node build_cofactors(builder *b, const node *factored, node a);
+node build_cofactors(builder *b, node cofactors, node a);
 node build_cholesky(builder *b, node a);
 node *build_svd(builder *b, node a, bool with_vectors);
 
 /* A tuple of a node's results, made from new operands without linear algebra. It fixes their extents. */
 node linalg_expand(builder *b, const node_data *n, const node *operands);
 
+/* det of a matrix of at most 3 rows, as the polynomial that it is. There may be leading axes. */
+enum { POLYNOMIAL_ORDER = 3 };
+node polynomial_det(builder *b, node a);
+
+/* The gradient of det, singular or not. It has no derivative of its own. */
+node cofactors_from_lu(builder *b, const node *factored);
+
 /* A graph of det, for a matrix of 4 rows or more, in which singular matrices have derivatives too. They are
  * right below the fourth order, and at every order unless the rank falls short by more than 3. */
 const graph *smooth_det_graph(type matrix);
 
-/* Square matrices of t's shape. The mask is true at and below the diagonal that is `offset` above the main. */
+/* Square matrices of t's shape. The mask is true at and below the diagonal that is `offset` above the main.
+ */
 node lower_mask(builder *b, type t, int offset);
 node identity_like(builder *b, type t);
 
+node with_fixed_extents(builder *b, node x); /* and strong */
+node diagonal_of(builder *b, node x);
 node transposed_matrix(builder *b, node x); /* swaps the last two axes */
-node matrix_product(builder *b, node x, node y);
 
 #endif

@@ -9,9 +9,6 @@
 #include "runtime/launch.h"
 #include "runtime/window.h"
 
-#pragma weak lapack_prepare
-#pragma weak lapack_run
-
 enum {
     SMALL_ROOM = 4 << 10, /* launches that need no more than this take it from the stack */
     STEP_WORK = 100       /* of a step or a loop's turn, beyond what it computes or moves */

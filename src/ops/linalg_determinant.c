@@ -1,0 +1,191 @@
+/* Determinants, and what gives them derivatives at singular matrices. */
+#include <float.h>
+#include <math.h>
+
+#include "ops/linalg_expansions.h"
+#include "ops/linalg_tiles.h"
+#include "ops/ops.h"
+
+static node mul(builder *b, node x, node y) { return build_binary(b, OP_mul, x, y); }
+
+static node equals(builder *b, node x, double value) {
+    return build_binary(b, OP_eq, x, constant_like(b, x, value));
+}
+
+static node filled_with(builder *b, node model, node element) {
+    type t = type_of(b, model);
+    return build_broadcast(b, element, t.rank, t.shape, NULL);
+}
+
+static node reduce_all(builder *b, primitive op, node x) {
+    return build_reduce(b, op, x, every_axis(type_of(b, x).rank));
+}
+
+static node negated_where(builder *b, node condition, node x) {
+    return build_select(b, condition, build_unary(b, OP_neg, x), x);
+}
+
+static node entry(builder *b, node a, int row, int column) {
+    int rank = type_of(b, a).rank;
+    a = build_slice_axis(b, a, rank - 2, expr_int(row), expr_int(1));
+    a = build_slice_axis(b, a, rank - 1, expr_int(column), expr_int(1));
+    return remove_axes(b, a, AXIS(rank - 2) | AXIS(rank - 1));
+}
+
+/* Of two rows from `row` on, and two columns. */
+static node minor_of(builder *b, node a, int row, int left, int right) {
+    return less_product(b, mul(b, entry(b, a, row, left), entry(b, a, row + 1, right)),
+                        entry(b, a, row, right), entry(b, a, row + 1, left));
+}
+
+node polynomial_det(builder *b, node a) {
+    type t = type_of(b, a);
+    int64_t order = expr_fix(t.shape[t.rank - 1]);
+    if (order == 0) return build_full(b, (type){t.dtype, false, t.rank - 2, t.shape}, 1);
+    if (order < 3) return order == 1 ? entry(b, a, 0, 0) : minor_of(b, a, 0, 0, 1);
+    node total = mul(b, entry(b, a, 0, 0), minor_of(b, a, 1, 1, 2));
+    total = less_product(b, total, entry(b, a, 0, 1), minor_of(b, a, 1, 0, 2));
+    return less_product(b, total, entry(b, a, 0, 2), minor_of(b, a, 1, 1, 0));
+}
+
+/* For each row, whether it was swapped with another. */
+static node swaps_of(builder *b, node pivots) {
+    node rows = build_iota(b, type_of(b, pivots).shape[0]);
+    return build_binary(b, OP_ne, pivots, convert(b, rows, element_type_of(b, pivots)));
+}
+
+/* -1 to the power of the number of true elements. */
+static node parity_of(builder *b, node flags, node model) {
+    return reduce_all(b, OP_reduce_prod, negated_where(b, flags, constant_like(b, model, 1)));
+}
+
+void expand_lu_slogdet(builder *b, const node_data *n, const node *operands, node *results) {
+    (void)n;
+    node diagonal = diagonal_of(b, operands[0]);
+    node negative = build_binary(b, OP_lt, diagonal, constant_like(b, diagonal, 0));
+    node sign = parity_of(b, build_binary(b, OP_xor, negative, swaps_of(b, operands[1])), diagonal);
+    node logarithm = reduce_all(b, OP_reduce_sum, build_unary(b, OP_log, build_unary(b, OP_abs, diagonal)));
+    node singular = reduce_all(b, OP_reduce_max, equals(b, diagonal, 0));
+    results[0] = build_select(b, singular, constant_like(b, sign, 0), sign);
+    results[1] = build_select(b, singular, constant_like(b, sign, -INFINITY), logarithm);
+}
+
+/* The product of the pivots is the more accurate, but a part of it may overflow or underflow though the whole
+ * would not. Where that could happen, logarithms serve. */
+void expand_lu_det(builder *b, const node_data *n, const node *operands, node *results) {
+    node diagonal = diagonal_of(b, operands[0]), size = build_unary(b, OP_abs, diagonal);
+    node one = constant_like(b, size, 1);
+    node most = reduce_all(b, OP_reduce_prod, build_binary(b, OP_max, size, one));
+    node least = reduce_all(b, OP_reduce_prod, build_binary(b, OP_min, size, one));
+    double smallest = type_of(b, size).dtype == LW_F32 ? FLT_MIN : DBL_MIN;
+    node unsafe = build_binary(b, OP_or, equals(b, most, INFINITY),
+                               build_binary(b, OP_lt, least, constant_like(b, least, smallest)));
+    results[0] = reduce_all(b, OP_reduce_prod, negated_where(b, swaps_of(b, operands[1]), diagonal));
+    loop fallback = loop_begin(b, results, 1);
+    node parts[2];
+    expand_lu_slogdet(b, n, operands, parts);
+    results[0] = mul(b, parts[0], build_unary(b, OP_exp, parts[1]));
+    loop_end_if(&fallback, unsafe);
+}
+
+void expand_cofactors(builder *b, const node_data *n, const node *operands, node *results) {
+    (void)b, (void)n;
+    results[0] = operands[0];
+}
+
+/* A row, if the axis is 0, or a column, as a matrix. */
+static node line_of(builder *b, node a, int axis, node index) {
+    extents shape = extents_of(type_of(b, a));
+    node starts[] = {position(b, 0), position(b, 0)};
+    shape.shape[axis] = expr_int(1);
+    starts[axis] = index;
+    return build_dynamic_slice(b, a, starts, shape.shape);
+}
+
+static node with_line(builder *b, node a, int axis, node index, node line) {
+    node starts[] = {position(b, 0), position(b, 0)};
+    starts[axis] = index;
+    return build_dynamic_update(b, OP_dynamic_set, a, line, starts);
+}
+
+/* The cofactors of the upper triangle, times `scale`, with no division. As U grows by a column u over a
+ * pivot d, its adjugate grows from M to [d M, -M u; 0, det U]. */
+static node upper_cofactors(builder *b, node factors, node scale) {
+    type t = type_of(b, factors);
+    enum { COFACTORS, DET };
+    node state[] = {constant_like(b, factors, 0), scale};
+    loop rows = loop_begin(b, state, 2);
+    node column = op_ravel(b, line_of(b, factors, 1, rows.index)),
+         pivot = load_element(b, column, rows.index);
+    node index = build_iota(b, t.shape[0]);
+    node at_pivot = build_binary(b, OP_eq, index, filled_with(b, index, rows.index));
+    node border = build_contract(b, column, (int[]){1}, state[COFACTORS], (int[]){1, 0}, 1);
+    border = build_select(b, at_pivot, filled_with(b, border, state[DET]), build_unary(b, OP_neg, border));
+    node scaled = mul(b, state[COFACTORS], filled_with(b, factors, pivot));
+    state[COFACTORS] = with_line(b, scaled, 0, rows.index, insert_axes(b, border, AXIS(0)));
+    state[DET] = mul(b, state[DET], pivot);
+    loop_end(&rows, t.shape[0].value, position(b, t.shape[0].value));
+    return state[COFACTORS];
+}
+
+/* With P a = L U, they are det P times the inverse of (P' L)' times the cofactors of U. */
+node cofactors_from_lu(builder *b, const node *factored) {
+    node factors = build_unary(b, OP_stop_gradient, factored[0]);
+    node fixed[] = {with_fixed_extents(b, factors), with_fixed_extents(b, factored[1])};
+    builder *sketch = builder_new();
+    node own = build_input(sketch, type_of(b, fixed[0])), pivots = build_input(sketch, type_of(b, fixed[1]));
+    node upper =
+        upper_cofactors(sketch, own, parity_of(sketch, swaps_of(sketch, pivots), diagonal_of(sketch, own)));
+    copy_sketch(b, sketch, fixed, 2, &upper, 1);
+    type t = type_of(b, factors);
+    node lower = build_select(b, lower_mask(b, t, -1), factors, identity_like(b, t));
+    node operands[] = {lower, factored[1], build_retype(b, upper, t)};
+    return build_solve(b, OP_lu_solve, operands, (solve_form){.transposed = true});
+}
+
+/* The row and the column of the largest element, or of (k, k) if all are zero. */
+static void find_largest(builder *b, node a, node k, node *place) {
+    node size = op_ravel(b, build_unary(b, OP_abs, build_unary(b, OP_stop_gradient, a)));
+    node largest = build_binary(b, OP_eq, size, filled_with(b, size, reduce_all(b, OP_reduce_max, size)));
+    expr count = type_size(type_of(b, a));
+    node index = build_iota(b, count), order = position(b, type_of(b, a).shape[0].value);
+    node first = reduce_all(b, OP_reduce_min,
+                            build_select(b, largest, index, constant_like(b, index, (double)count.value)));
+    place[0] = build_binary(b, OP_max, build_binary(b, OP_div, first, order), k);
+    place[1] = build_binary(b, OP_max, build_binary(b, OP_rem, first, order), k);
+}
+
+/* One step of elimination with complete pivoting, which leaves zeros in row and column k. */
+static void eliminate_largest(builder *b, node *a, node *det, node k) {
+    node place[2];
+    find_largest(b, *a, k, place);
+    for (int axis = 0; axis < 2; axis++) {
+        node displaced = line_of(b, *a, axis, k), chosen = line_of(b, *a, axis, place[axis]);
+        *a = with_line(b, with_line(b, *a, axis, place[axis], displaced), axis, k, chosen);
+        *det = negated_where(b, build_binary(b, OP_ne, place[axis], k), *det);
+    }
+    node row = op_ravel(b, line_of(b, *a, 0, k)), column = op_ravel(b, line_of(b, *a, 1, k));
+    node pivot = load_element(b, row, k);
+    node divisor = build_select(b, equals(b, pivot, 0), constant_like(b, pivot, 1), pivot);
+    node multipliers = build_binary(b, OP_div, column, filled_with(b, column, divisor));
+    *a = build_binary(b, OP_sub, *a, op_outer(b, multipliers, row));
+    for (int axis = 0; axis < 2; axis++)
+        *a = with_line(b, *a, axis, k, constant_like(b, line_of(b, *a, axis, k), 0));
+    *det = mul(b, *det, pivot);
+}
+
+/* Complete pivoting leaves whatever is singular for last, where the polynomial takes over. */
+const graph *smooth_det_graph(type matrix) {
+    builder *b = builder_new(), *sketch = builder_new();
+    node input = build_input(b, matrix);
+    node state[] = {build_input(sketch, matrix), build_full(sketch, (type){.dtype = matrix.dtype}, 1)};
+    int64_t steps = matrix.shape[0].value - POLYNOMIAL_ORDER;
+    loop pivots = loop_begin(sketch, state, 2);
+    eliminate_largest(sketch, &state[0], &state[1], pivots.index);
+    loop_end(&pivots, steps, position(sketch, steps));
+    axis_range last = {expr_int(steps), expr_int(POLYNOMIAL_ORDER), 1};
+    node corner = build_slice(sketch, state[0], (axis_range[]){last, last});
+    node det = mul(sketch, state[1], polynomial_det(sketch, corner));
+    copy_sketch(b, sketch, &input, 1, &det, 1);
+    return builder_close(b, &det, 1);
+}

@@ -1,0 +1,247 @@
+/* Factorisations and solves for one lane. A small matrix is one tile, and its code has no loop. A larger one
+ * is worked on in place, a tile at a time: each is brought up to date in registers, and is then final. */
+#include <math.h>
+
+#include "base/target.h"
+#include "ops/linalg_expansions.h"
+#include "ops/linalg_tiles.h"
+#include "ops/promotion.h"
+
+enum { SWAPPED_AT_ONCE = 2 };
+
+static int64_t extent_of(const builder *b, node x, int axis) { return type_of(b, x).shape[axis].value; }
+
+/* A tile's totals, one column of factors and one more must fit the registers. */
+static int block_width(void) {
+    instruction_set isa = current_target()->isa;
+    return isa == ISA_AVX2 || isa == ISA_SSE2 ? 3 : 4;
+}
+
+static blocks row_blocks(builder *b, node *x) {
+    int64_t order = extent_of(b, *x, 0);
+    return blocks_of(b, order, order <= TILE_ORDER ? TILE_ORDER : block_width(), x);
+}
+
+static blocks column_blocks(builder *b, node *x) {
+    int64_t columns = extent_of(b, *x, 1);
+    bool one_tile = columns <= (extent_of(b, *x, 0) <= TILE_ORDER ? TILE_ORDER : block_width());
+    return blocks_of(b, columns, one_tile ? TILE_ORDER : block_width(), x);
+}
+
+/* Swaps of rows */
+
+/* The pivot differs between lanes, so this gathers and scatters. It is skipped where no lane swaps. */
+static node swap_rows(builder *b, node x, node row, node pivot) {
+    node differs = build_binary(b, OP_ne, pivot, convert(b, row, element_type_of(b, pivot)));
+    loop swap = loop_begin(b, &x, 1);
+    for (blocks columns = blocks_of(b, extent_of(b, x, 1), SWAPPED_AT_ONCE, &x); next_block(&columns);) {
+        tile upper = load_tile(b, plain(x), row, columns.start, 1, columns.width);
+        tile lower = load_tile(b, plain(x), pivot, columns.start, 1, columns.width);
+        x = store_tile(b, plain(x), pivot, columns.start, &upper);
+        x = store_tile(b, plain(x), row, columns.start, &lower);
+    }
+    loop_end_if(&swap, differs);
+    return x;
+}
+
+static node apply_pivots(builder *b, node x, node pivots, bool undo) {
+    int64_t order = extent_of(b, x, 0);
+    if (order > TILE_ORDER) {
+        loop rows = loop_begin(b, &x, 1);
+        node row = undo ? distance_to(b, rows.index, order - 2) : rows.index;
+        x = swap_rows(b, x, row, load_element(b, pivots, row));
+        loop_end(&rows, order, position(b, order - 1));
+        return x;
+    }
+    for (blocks columns = column_blocks(b, &x); next_block(&columns);) {
+        tile t = load_tile(b, plain(x), position(b, 0), columns.start, (int)order, columns.width);
+        for (int step = 0; step < t.rows; step++) {
+            int row = undo ? t.rows - 1 - step : step;
+            swap_tile_rows(b, &t, row, load_element(b, pivots, position(b, row)));
+        }
+        x = store_tile(b, plain(x), position(b, 0), columns.start, &t);
+    }
+    return x;
+}
+
+/* LU */
+
+/* A search for a pivot is two nodes, which a loop carries after the matrix. */
+enum { MATRIX, LARGEST, PIVOT, SEARCH_STATE };
+
+static void begin_search(builder *b, node *state, node size, node row) {
+    state[LARGEST] = size;
+    state[PIVOT] = convert(b, row, strong(pivot_dtype(type_of(b, size).dtype)));
+}
+
+static void consider(builder *b, node *state, node candidate, node row) {
+    node size = build_unary(b, OP_abs, candidate), larger = build_binary(b, OP_lt, state[LARGEST], size);
+    state[LARGEST] = build_select(b, larger, size, state[LARGEST]);
+    state[PIVOT] = build_select(b, larger, convert(b, row, element_type_of(b, state[PIVOT])), state[PIVOT]);
+}
+
+/* Below a pivot of zero there are only zeros, which stay, so the factors of a singular matrix are finite. */
+static node divisor_of(builder *b, node pivot) {
+    node vanishes = build_binary(b, OP_eq, pivot, constant_like(b, pivot, 0));
+    return build_select(b, vanishes, constant_like(b, pivot, 1), pivot);
+}
+
+/* A true division, since equal rows must cancel exactly. */
+static void eliminate(builder *b, node *row, const node *pivot_row, node divisor, int width) {
+    row[0] = build_binary(b, OP_div, row[0], divisor);
+    for (int j = 1; j < width; j++) row[j] = less_product(b, row[j], row[0], pivot_row[j]);
+}
+
+static void factor_tile(builder *b, node a, node *results) {
+    int order = (int)extent_of(b, a, 0);
+    node origin = position(b, 0), pivots[TILE_ORDER], state[SEARCH_STATE];
+    tile t = load_tile(b, plain(a), origin, origin, order, order);
+    for (int k = 0; k < order; k++) {
+        begin_search(b, state, build_unary(b, OP_abs, t.at[k][k]), position(b, k));
+        for (int i = k + 1; i < order; i++) consider(b, state, t.at[i][k], position(b, i));
+        swap_tile_rows(b, &t, k, state[PIVOT]);
+        for (int i = k + 1; i < order; i++)
+            eliminate(b, &t.at[i][k], &t.at[k][k], divisor_of(b, t.at[k][k]), order - k);
+        pivots[k] = build_reshape(b, state[PIVOT], 1, &(expr){.value = 1});
+    }
+    results[0] = store_tile(b, plain(a), origin, origin, &t);
+    results[1] = build_concatenate(b, pivots, order, 0);
+}
+
+/* Factors some columns that are up to date. The pass that eliminates with one pivot looks for the next. */
+static void factor_panel(builder *b, node *a, node *pivots, node start, int width) {
+    int64_t order = extent_of(b, *a, 0);
+    node state[SEARCH_STATE] = {*a}, nothing = build_full(b, (type){.dtype = type_of(b, *a).dtype}, 0);
+    begin_search(b, state, nothing, start);
+    loop search = loop_begin(b, state + LARGEST, 2);
+    node row = build_binary(b, OP_add, start, search.index);
+    consider(b, state, load_tile(b, plain(*a), row, start, 1, 1).at[0][0], row);
+    loop_end(&search, order, distance_to(b, start, order));
+
+    for (int left = width; left > 0; left--) {
+        node k = position_after(b, start, width - left), below = position_after(b, k, 1);
+        *pivots = store_element(b, *pivots, k, state[PIVOT]);
+        state[MATRIX] = swap_rows(b, state[MATRIX], k, state[PIVOT]);
+        tile top = load_tile(b, plain(state[MATRIX]), k, k, 1, left);
+        node divisor = divisor_of(b, top.at[0][0]);
+        begin_search(b, state, nothing, below);
+        loop rows = loop_begin(b, state, left > 1 ? SEARCH_STATE : 1);
+        row = build_binary(b, OP_add, below, rows.index);
+        tile t = load_tile(b, plain(state[MATRIX]), row, k, 1, left);
+        eliminate(b, t.at[0], top.at[0], divisor, left);
+        state[MATRIX] = store_tile(b, plain(state[MATRIX]), row, k, &t);
+        if (left > 1) consider(b, state, t.at[0][1], row);
+        loop_end(&rows, order, distance_to(b, below, order));
+    }
+    *a = state[MATRIX];
+}
+
+/* Crout's order: a panel of columns, and then the rows of U beside it. */
+static void factor_block(builder *b, const blocks *panel, node *pivots) {
+    node *a = panel->array, start = panel->start;
+    if (start != position(b, 0)) {
+        for (blocks rows = blocks_from(panel, 0); next_block(&rows);) {
+            tile_update update = {plain(*a), plain(*a), plain(*a), start};
+            tile t = updated_tile(b, &update, rows.start, start, rows.width, panel->width);
+            *a = store_tile(b, plain(*a), rows.start, start, &t);
+        }
+    }
+    factor_panel(b, a, pivots, start, panel->width);
+    for (blocks columns = blocks_from(panel, panel->width); next_block(&columns);) {
+        tile_update update = {plain(*a), plain(*a), plain(*a), start};
+        tile t = updated_tile(b, &update, start, columns.start, panel->width, columns.width);
+        tile diagonal = load_tile(b, plain(*a), start, start, panel->width, panel->width);
+        solve_tile(b, &diagonal, true, &t);
+        *a = store_tile(b, plain(*a), start, columns.start, &t);
+    }
+}
+
+void expand_lu(builder *b, const node_data *n, const node *operands, node *results) {
+    (void)n;
+    type t = type_of(b, operands[0]);
+    if (t.shape[0].value <= TILE_ORDER) {
+        factor_tile(b, operands[0], results);
+        return;
+    }
+    results[0] = operands[0];
+    results[1] = build_full(b, (type){pivot_dtype(t.dtype), false, 1, t.shape}, 0);
+    blocks panels = row_blocks(b, results);
+    panels.array_count = 2;
+    while (next_block(&panels)) factor_block(b, &panels, &results[1]);
+}
+
+/* Solves */
+
+static node substitute(builder *b, node a, node x, solve_form form) {
+    bool backward = form.lower == form.transposed;
+    view lower = {a, form.transposed, backward, backward};
+    for (blocks rows = row_blocks(b, &x); next_block(&rows);) {
+        tile diagonal = load_tile(b, lower, rows.start, rows.start, rows.width, rows.width);
+        if (!form.unit) invert_diagonal(b, &diagonal);
+        for (blocks columns = column_blocks(b, &x); next_block(&columns);) {
+            view unknown = {x, .flip_rows = backward};
+            tile_update update = {unknown, lower, unknown, rows.start};
+            tile t = updated_tile(b, &update, rows.start, columns.start, rows.width, columns.width);
+            solve_tile(b, &diagonal, form.unit, &t);
+            x = store_tile(b, unknown, rows.start, columns.start, &t);
+        }
+    }
+    return x;
+}
+
+void expand_triangular_solve(builder *b, const node_data *n, const node *operands, node *results) {
+    results[0] = substitute(b, operands[0], operands[1], solve_form_of(n));
+}
+
+void expand_lu_solve(builder *b, const node_data *n, const node *operands, node *results) {
+    bool transposed = solve_form_of(n).transposed;
+    solve_form lower = {transposed, .lower = true, .unit = true}, upper = {.transposed = transposed};
+    node factors = operands[0], pivots = operands[1], x = operands[2];
+    if (transposed)
+        results[0] =
+            apply_pivots(b, substitute(b, factors, substitute(b, factors, x, upper), lower), pivots, true);
+    else
+        results[0] =
+            substitute(b, factors, substitute(b, factors, apply_pivots(b, x, pivots, false), lower), upper);
+}
+
+/* Cholesky */
+
+static void cholesky_tile(builder *b, tile *t) {
+    for (int j = 0; j < t->rows; j++) {
+        for (int i = j; i < t->rows; i++)
+            for (int k = 0; k < j; k++) t->at[i][j] = less_product(b, t->at[i][j], t->at[i][k], t->at[j][k]);
+        node root = t->at[j][j] = build_unary(b, OP_sqrt, t->at[j][j]);
+        node scale = build_binary(b, OP_div, constant_like(b, root, 1), root);
+        for (int i = j + 1; i < t->rows; i++) {
+            t->at[i][j] = build_binary(b, OP_mul, t->at[i][j], scale);
+            t->at[j][i] = constant_like(b, root, 0);
+        }
+    }
+}
+
+void expand_cholesky(builder *b, const node_data *n, const node *operands, node *results) {
+    (void)n;
+    node a = operands[0];
+    for (blocks panel = row_blocks(b, &a); next_block(&panel);) {
+        tile_update update = {plain(a), plain(a), {a, .transposed = true}, panel.start};
+        tile diagonal = updated_tile(b, &update, panel.start, panel.start, panel.width, panel.width);
+        cholesky_tile(b, &diagonal);
+        a = store_tile(b, plain(a), panel.start, panel.start, &diagonal);
+        invert_diagonal(b, &diagonal);
+        for (blocks rows = blocks_from(&panel, panel.width); next_block(&rows);) {
+            update.from.matrix = update.left.matrix = update.right.matrix = a;
+            tile t = updated_tile(b, &update, rows.start, panel.start, rows.width, panel.width);
+            transpose_tile(&t);
+            solve_tile(b, &diagonal, false, &t);
+            a = store_tile(b, update.right, panel.start, rows.start, &t);
+        }
+    }
+    /* A pivot that is not positive makes all that follow it NaN, so the last one tells. */
+    type t = type_of(b, a);
+    node corner = position(b, t.shape[0].value - 1),
+         last = load_tile(b, plain(a), corner, corner, 1, 1).at[0][0];
+    node definite = build_binary(b, OP_lt, constant_like(b, last, 0), last);
+    a = build_select(b, build_broadcast(b, definite, 2, t.shape, NULL), a, constant_like(b, a, NAN));
+    results[0] = build_select(b, lower_mask(b, t, 0), a, constant_like(b, a, 0));
+}

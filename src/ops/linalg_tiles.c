@@ -1,0 +1,113 @@
+/* Moving tiles in and out of matrices, and the arithmetic that is done on them. */
+#include "ops/linalg_tiles.h"
+
+#include "ops/promotion.h"
+
+/* Where a tile lies in the matrix behind a view. */
+typedef struct window {
+    node starts[2];
+    expr shape[2];
+} window;
+
+static window window_of(builder *b, view v, node row, node column, int rows, int columns) {
+    const expr *extents = type_of(b, v.matrix).shape;
+    int down = v.transposed, across = !v.transposed;
+    window w;
+    w.starts[down] = v.flip_rows ? distance_to(b, row, extents[down].value - rows) : row;
+    w.starts[across] = v.flip_columns ? distance_to(b, column, extents[across].value - columns) : column;
+    w.shape[down] = expr_int(rows);
+    w.shape[across] = expr_int(columns);
+    return w;
+}
+
+/* The place of a tile's element among those of its window. */
+static int place_of(view v, const tile *t, int i, int j) {
+    if (v.flip_rows) i = t->rows - 1 - i;
+    if (v.flip_columns) j = t->columns - 1 - j;
+    return v.transposed ? j * t->rows + i : i * t->columns + j;
+}
+
+static node as_scalar(builder *b, node x) { return build_reshape(b, x, 0, NULL); }
+static node as_vector(builder *b, node x) {
+    expr size = type_size(type_of(b, x));
+    return build_reshape(b, x, 1, &size);
+}
+
+tile load_tile(builder *b, view from, node row, node column, int rows, int columns) {
+    window w = window_of(b, from, row, column, rows, columns);
+    node elements = as_vector(b, build_dynamic_slice(b, from.matrix, w.starts, w.shape));
+    tile t = {.rows = rows, .columns = columns};
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < columns; j++)
+            t.at[i][j] = load_element(b, elements, position(b, place_of(from, &t, i, j)));
+    return t;
+}
+
+node store_tile(builder *b, view to, node row, node column, const tile *t) {
+    window w = window_of(b, to, row, column, t->rows, t->columns);
+    node elements[TILE_ORDER * TILE_ORDER];
+    for (int i = 0; i < t->rows; i++)
+        for (int j = 0; j < t->columns; j++) elements[place_of(to, t, i, j)] = as_vector(b, t->at[i][j]);
+    node update = build_reshape(b, build_concatenate(b, elements, t->rows * t->columns, 0), 2, w.shape);
+    return build_dynamic_update(b, OP_dynamic_set, to.matrix, update, w.starts);
+}
+
+node load_element(builder *b, node vector, node index) {
+    return as_scalar(b, build_dynamic_slice(b, vector, &index, &(expr){.value = 1}));
+}
+
+node store_element(builder *b, node vector, node index, node element) {
+    return build_dynamic_update(b, OP_dynamic_set, vector, as_vector(b, element), &index);
+}
+
+node less_product(builder *b, node total, node x, node y) {
+    return build_binary(b, OP_sub, total, build_binary(b, OP_mul, x, y));
+}
+
+tile updated_tile(builder *b, const tile_update *update, node row, node column, int rows, int columns) {
+    tile t = load_tile(b, update->from, row, column, rows, columns);
+    if (update->depth == position(b, 0)) return t;
+    node totals[TILE_ORDER * TILE_ORDER];
+    for (int k = 0; k < rows * columns; k++) totals[k] = t.at[k / columns][k % columns];
+    loop inner = loop_begin(b, totals, rows * columns);
+    tile left = load_tile(b, update->left, row, inner.index, rows, 1);
+    tile right = load_tile(b, update->right, inner.index, column, 1, columns);
+    for (int k = 0; k < rows * columns; k++)
+        totals[k] = less_product(b, totals[k], left.at[k / columns][0], right.at[0][k % columns]);
+    loop_end(&inner, type_of(b, update->left.matrix).shape[0].value, update->depth);
+    for (int k = 0; k < rows * columns; k++) t.at[k / columns][k % columns] = totals[k];
+    return t;
+}
+
+void invert_diagonal(builder *b, tile *t) {
+    for (int i = 0; i < t->rows; i++)
+        t->at[i][i] = build_binary(b, OP_div, constant_like(b, t->at[i][i], 1), t->at[i][i]);
+}
+
+void solve_tile(builder *b, const tile *lower, bool unit, tile *x) {
+    for (int i = 0; i < x->rows; i++) {
+        for (int j = 0; j < x->columns; j++) {
+            node total = x->at[i][j];
+            for (int k = 0; k < i; k++) total = less_product(b, total, lower->at[i][k], x->at[k][j]);
+            x->at[i][j] = unit ? total : build_binary(b, OP_mul, total, lower->at[i][i]);
+        }
+    }
+}
+
+void swap_tile_rows(builder *b, tile *t, int row, node pivot) {
+    for (int j = 0; j < t->columns; j++) {
+        node displaced = t->at[row][j];
+        for (int i = row + 1; i < t->rows; i++) {
+            node chosen = build_binary(b, OP_eq, pivot, constant_like(b, pivot, i));
+            t->at[row][j] = build_select(b, chosen, t->at[i][j], t->at[row][j]);
+            t->at[i][j] = build_select(b, chosen, displaced, t->at[i][j]);
+        }
+    }
+}
+
+void transpose_tile(tile *t) {
+    tile before = *t;
+    *t = (tile){.rows = before.columns, .columns = before.rows};
+    for (int i = 0; i < t->rows; i++)
+        for (int j = 0; j < t->columns; j++) t->at[i][j] = before.at[j][i];
+}
