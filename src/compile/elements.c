@@ -12,8 +12,29 @@ enum {
 };
 
 cursor cursor_new(cursor_kind kind, lw_dtype dtype, int depth) {
-    return (cursor){
-        .kind = kind, .dtype = dtype, .base = NO_VALUE, .strides = NEW(scratch(), int64_t, depth)};
+    return (cursor){.kind = kind,
+                    .dtype = dtype,
+                    .base = NO_VALUE,
+                    .spread = NO_VALUE,
+                    .strides = NEW(scratch(), int64_t, depth)};
+}
+
+void cursor_advance(kbuilder *b, cursor *c, kvalue elements) {
+    scalar known = 0;
+    if (k_is_constant(b, elements, &known))
+        c->offset += (int64_t)known;
+    else
+        c->base = c->base == NO_VALUE ? elements : k_add(b, c->base, elements);
+}
+
+kvalue cursor_stride(kbuilder *b, const cursor *c, int axis) {
+    bool late = c->late_strides && c->late_strides[axis] != NO_VALUE;
+    return late ? c->late_strides[axis] : k_int(b, LW_I64, c->strides[axis]);
+}
+
+void cursor_step(kbuilder *b, cursor *c, int axis, kvalue steps) {
+    kvalue stride = cursor_stride(b, c, axis);
+    if (c->strides[axis] || !k_is_constant(b, stride, NULL)) cursor_advance(b, c, k_mul(b, steps, stride));
 }
 
 static int64_t known_index(const cursor *c, const int64_t *position, int depth) {
@@ -27,12 +48,13 @@ kvalue cursor_index(kbuilder *b, const cursor *c, const int64_t *position, int d
     for (int axis = 0; c->late_strides && axis < depth; axis++)
         if (c->late_strides[axis] != NO_VALUE)
             index = k_add(b, k_mul(b, c->late_strides[axis], k_int(b, LW_I64, position[axis])), index);
-    return c->base == NO_VALUE ? index : k_add(b, c->base, index);
+    if (c->base != NO_VALUE) index = k_add(b, c->base, index);
+    return c->spread == NO_VALUE ? index : k_add(b, c->spread, k_cast(b, index, k_dtype(b, c->spread)));
 }
 
 kvalue cursor_read(kbuilder *b, const cursor *c, const int64_t *position, int depth) {
     switch (c->kind) {
-    case CURSOR_VALUES: return c->values[known_index(c, position, depth)];
+    case CURSOR_VALUES: ENSURE(c->base == NO_VALUE); return c->values[known_index(c, position, depth)];
     case CURSOR_INDEX: return cursor_index(b, c, position, depth);
     case CURSOR_ARRAY: return k_cast(b, k_read(b, c->array, cursor_index(b, c, position, depth)), c->dtype);
     case CURSOR_PORT: return k_load(b, c->port, cursor_index(b, c, position, depth));

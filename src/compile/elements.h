@@ -7,7 +7,8 @@
 
 typedef enum cursor_kind { CURSOR_VALUES, CURSOR_TABLE, CURSOR_INDEX, CURSOR_ARRAY, CURSOR_PORT } cursor_kind;
 
-/* Where the elements of a box are. The one at position p has the index base + offset + p . strides. */
+/* Where the elements of a box are. The one at position p has the index base + spread + offset + p . strides.
+ */
 typedef struct cursor {
     cursor_kind kind;
     lw_dtype dtype;
@@ -16,7 +17,8 @@ typedef struct cursor {
     kvalue array;           /* ARRAY, which may hold a wider dtype */
     int port;               /* PORT */
 
-    kvalue base; /* the part known only at run time, or NO_VALUE */
+    kvalue base;   /* the part known only at run time, or NO_VALUE */
+    kvalue spread; /* the part that differs between lanes, an int32 or an int64; or NO_VALUE */
     int64_t offset;
     int64_t *strides;
     kvalue *late_strides; /* strides known only at run time, NO_VALUE for the others; or NULL */
@@ -24,6 +26,11 @@ typedef struct cursor {
 
 /* A cursor of some kind at index 0, which no axis moves yet. */
 cursor cursor_new(cursor_kind kind, lw_dtype dtype, int depth);
+
+/* These move a cursor by a uniform amount: of elements, or of steps along an axis. */
+void cursor_advance(kbuilder *b, cursor *c, kvalue elements);
+void cursor_step(kbuilder *b, cursor *c, int axis, kvalue steps);
+kvalue cursor_stride(kbuilder *b, const cursor *c, int axis);
 
 kvalue cursor_index(kbuilder *b, const cursor *c, const int64_t *position, int depth);
 kvalue cursor_read(kbuilder *b, const cursor *c, const int64_t *position, int depth);

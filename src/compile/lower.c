@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "base/target.h"
-#include "compile/elements.h"
+#include "compile/transfer.h"
 
 enum {
     /* Past about this many instructions, loops run faster, since their code stays in the CPU's caches. They
@@ -15,8 +15,7 @@ enum {
     /* Unrolled elements that are worth visiting to see how many fold away: in all, and for each statement. */
     MOST_TRIED = 400000,
     TRIED_EACH = 32,
-    LONG_FLOAT_SUM = 4096, /* a float32 loop with more terms adds them in float64 */
-    SHORT_RUN = 8
+    LONG_FLOAT_SUM = 4096 /* a float32 loop with more terms adds them in float64 */
 };
 
 struct holding {
@@ -29,7 +28,8 @@ typedef struct emitter {
     const planner *planner;
     holding *holdings;
     kbuilder *builder;
-    ports outside;
+    ports *outside;
+    const cursor *sources; /* by statement, when the nest is a stretch of a larger kernel; else NULL */
     /* For each open loop, by level: the first index of its present step, and how many the step covers. */
     kvalue firsts[MAX_DEPTH + 1];
     int64_t widths[MAX_DEPTH + 1];
@@ -50,10 +50,6 @@ static int64_t spans_within(const emitter *e, int index, int level, int count, i
     return box_size(spans, s->rank);
 }
 
-static void add_to_base(emitter *e, cursor *c, kvalue amount) {
-    c->base = c->base == NO_VALUE ? amount : k_add(e->builder, c->base, amount);
-}
-
 /* Points a cursor at the box that `reader` covers now, in the body of a nest at level `here`. The source is
  * laid out by `strides`, and holds only the present step of the loops up to level `held`. */
 static void aim(emitter *e, cursor *c, int reader, int here, const access *a, const expr *strides, int held) {
@@ -64,13 +60,13 @@ static void aim(emitter *e, cursor *c, int reader, int here, const access *a, co
         offset = expr_add(offset, expr_mul(a->start[axis], strides[axis]));
     bool late = c->kind != CURSOR_VALUES && c->kind != CURSOR_TABLE;
     c->offset = late && !expr_is_constant(offset) ? 0 : expr_fix(offset);
-    if (late && !expr_is_constant(offset)) add_to_base(e, c, size_value(&e->outside, offset));
+    if (late && !expr_is_constant(offset)) cursor_advance(b, c, size_value(e->outside, offset));
     for (int axis = 0; axis < depth; axis++) {
         int level = site_of(e, reader)->levels[axis];
         if (a->walks[axis].axis == NO_AXIS || level == LANES) continue;
         expr stride = expr_mul(a->walks[axis].step, strides[a->walks[axis].axis]);
         if (level > held && level <= here)
-            add_to_base(e, c, k_mul(b, e->firsts[level], size_value(&e->outside, stride)));
+            cursor_advance(b, c, k_mul(b, e->firsts[level], size_value(e->outside, stride)));
         if (!late || expr_is_constant(stride)) {
             c->strides[axis] = expr_fix(stride);
             continue;
@@ -79,7 +75,7 @@ static void aim(emitter *e, cursor *c, int reader, int here, const access *a, co
             c->late_strides = NEW(scratch(), kvalue, depth);
             for (int i = 0; i < depth; i++) c->late_strides[i] = NO_VALUE;
         }
-        c->late_strides[axis] = size_value(&e->outside, stride);
+        c->late_strides[axis] = size_value(e->outside, stride);
     }
 }
 
@@ -116,16 +112,21 @@ static cursor operand_cursor(emitter *e, int reader, const nest *leaf, const acc
                           planned(p, reader)->depth);
     expr stride = lane_stride(p, reader, a);
     c.table = source;
-    if (needs_port(p, reader, a)) {
-        const gateway *way = gateway_for(&e->outside, a->source, stride, PORT_IN);
+    if (e->sources && needs_port(p, reader, a)) {
+        int64_t *strides = c.strides;
+        c = e->sources[a->source];
+        c.strides = strides;
+        c.late_strides = NULL;
+    } else if (needs_port(p, reader, a)) {
+        const gateway *way = gateway_for(e->outside, a->source, stride, PORT_IN);
         c.kind = way->array == NO_VALUE ? CURSOR_PORT : CURSOR_ARRAY;
         c.port = way->port;
         c.array = way->array;
         if (c.kind == CURSOR_ARRAY) c.offset = -way->low;
     } else if (source->kind == STATEMENT_SIZE) {
-        c.base = size_value(&e->outside, source->size);
+        c.base = size_value(e->outside, source->size);
     } else if (!expr_is(stride, 0)) {
-        c.base = k_mul(e->builder, k_lane(e->builder), size_value(&e->outside, stride));
+        c.base = k_mul(e->builder, k_lane(e->builder), size_value(e->outside, stride));
     }
     aim_outside(e, &c, reader, leaf->level, a);
     return c;
@@ -158,63 +159,19 @@ static cursor export_cursor(emitter *e, int index, int here) {
     for (int axis = 0; axis < s->rank; axis++)
         if (site_of(e, index)->levels[axis] == LANES) a.start[axis] = expr_int(e->segment_starts[LANES]);
     cursor c = cursor_new(CURSOR_PORT, s->dtype, s->depth);
-    c.port = gateway_for(&e->outside, index, stride, export_role(s, site_of(e, index)))->port;
+    c.port = gateway_for(e->outside, index, stride, export_role(s, site_of(e, index)))->port;
     aim_outside(e, &c, index, here, &a);
     return c;
 }
 
-typedef struct transfer {
-    cursor from, to;
-    int rank;
-    int64_t spans[MAX_RANK];
-    axis_set loopable;
-    bool adds;
-} transfer;
-
-static void step_cursor(emitter *e, cursor *c, int axis, kvalue steps) {
-    bool late = c->late_strides && c->late_strides[axis] != NO_VALUE;
-    if (!late && !c->strides[axis]) return;
-    kvalue stride = late ? c->late_strides[axis] : k_int(e->builder, LW_I64, c->strides[axis]);
-    add_to_base(e, c, k_mul(e->builder, steps, stride));
-}
-
-/* The part of a transfer that covers `span` indices of one axis, from `first` on. */
-static transfer part_of(emitter *e, transfer t, int axis, kvalue first, int64_t span) {
-    step_cursor(e, &t.from, axis, first);
-    step_cursor(e, &t.to, axis, first);
-    t.spans[axis] = span;
-    t.loopable &= ~AXIS(axis);
-    return t;
-}
-
-/* Moves a box, with loops over its outer axes until what is left is short. */
-static void emit_transfer(emitter *e, transfer t) {
-    kbuilder *b = e->builder;
-    int64_t size = box_size(t.spans, t.rank), position[MAX_RANK] = {0};
-    for (int axis = 0; axis < t.rank && size > SHORT_RUN; axis++) {
-        if (!(t.loopable & AXIS(axis)) || t.spans[axis] == 1) continue;
-        int64_t block = MAX(1, SHORT_RUN / 2 / (size / t.spans[axis])), rest = t.spans[axis] % block;
-        kvalue loop = k_loop(b, k_int(b, LW_I64, t.spans[axis] / block));
-        emit_transfer(e, part_of(e, t, axis, k_mul(b, loop, k_int(b, LW_I64, block)), block));
-        k_end(b, loop);
-        if (rest) emit_transfer(e, part_of(e, t, axis, k_int(b, LW_I64, t.spans[axis] - rest), rest));
-        return;
-    }
-    do {
-        kvalue v = cursor_read(b, &t.from, position, t.rank);
-        if (t.adds) v = k_add(b, cursor_read(b, &t.to, position, t.rank), v);
-        cursor_write(b, &t.to, position, t.rank, v);
-    } while (next_position(position, t.spans, t.rank));
-}
-
 static void fill_array(emitter *e, kvalue array, int64_t length, kvalue v) {
     lw_dtype dtype = k_dtype(e->builder, v);
-    transfer t = {
-        cursor_new(CURSOR_VALUES, dtype, 1), cursor_new(CURSOR_ARRAY, dtype, 1), 1, {length}, AXIS(0), false};
+    transfer t = transfer_new(cursor_new(CURSOR_VALUES, dtype, 1), cursor_new(CURSOR_ARRAY, dtype, 1), 1);
+    t.spans[0] = length;
     t.from.values = &v;
     t.to.array = array;
     t.to.strides[0] = 1;
-    emit_transfer(e, t);
+    emit_transfer(e->builder, t);
 }
 
 static void write_box(emitter *e, cursor to, const int64_t *spans, int rank, const kvalue *values) {
@@ -239,7 +196,8 @@ static void emit_scatter(emitter *e, int index, const statement *s, const nest *
     const int *levels = site_of(e, index)->levels;
     for (int i = 0; i < s->operand_count; i++) {
         access place = own_access(e, index);
-        transfer t = {.from = operands[i], .rank = s->rank, .adds = s->op == OP_embed && i > 0};
+        transfer t = {
+            .from = operands[i], .rank = s->rank, .adds = s->op == OP_embed && i > 0, .mask = NO_VALUE};
         spans_within(e, index, leaf->level, s->rank, t.spans);
         for (int axis = 0; axis < s->rank; axis++) {
             if (levels[axis] != UNROLLED) continue;
@@ -249,7 +207,7 @@ static void emit_scatter(emitter *e, int index, const statement *s, const nest *
             if (copies_in_loops(e->planner, index, &s->operands[i])) t.loopable |= AXIS(axis);
         }
         t.to = held_cursor(e, CURSOR_ARRAY, index, leaf->level, &place);
-        emit_transfer(e, t);
+        emit_transfer(e->builder, t);
     }
 }
 
@@ -324,13 +282,12 @@ static void before_child(emitter *e, const nest *child, int index) {
 static void export_array(emitter *e, int index) {
     const statement *s = planned(e->planner, index);
     kvalue array = e->holdings[index].array;
-    transfer t = {
-        home_cursor(e, index, LANES), export_cursor(e, index, LANES), s->rank, {0}, ~(axis_set)0, false};
+    transfer t = transfer_new(home_cursor(e, index, LANES), export_cursor(e, index, LANES), s->rank);
     spans_within(e, index, LANES, s->rank, t.spans);
     if (site_of(e, index)->levels[0] == LANES && k_dtype(e->builder, array) == s->dtype)
         k_drain(e->builder, array, t.to.port, cursor_index(e->builder, &t.to, NULL, 0));
     else
-        emit_transfer(e, t);
+        emit_transfer(e->builder, t);
 }
 
 static void after_child(emitter *e, const nest *child, int index) {
@@ -374,7 +331,7 @@ static void emit_loop(emitter *e, const nest *n) {
 static void emit_body(emitter *e, const nest *n) {
     for (const nest *child = n->children; child < n->children + n->child_count; child++) {
         fused group = child->group;
-        if (n->level == LANES) stage_inputs(&e->outside, group);
+        if (n->level == LANES && !e->sources) stage_inputs(e->outside, group);
         for (int i = 0; i < group.count; i++) before_child(e, child, group.members[i]);
         if (child->loop) emit_loop(e, child);
         for (int i = 0; !child->loop && i < group.count; i++) emit_statement(e, group.members[i], child);
@@ -382,8 +339,7 @@ static void emit_body(emitter *e, const nest *n) {
     }
 }
 
-/* Whether it reads a Jacobian's basis, most of whose products fold away once they are unrolled. */
-static bool is_sparse(const planner *p, fused group) {
+bool is_sparse(const planner *p, fused group) {
     for (int i = 0; i < group.count; i++) {
         const statement *s = planned(p, group.members[i]);
         for (int k = 0; k < s->operand_count; k++) {
@@ -396,14 +352,31 @@ static bool is_sparse(const planner *p, fused group) {
 
 static emitter *emit_nest(const planner *p, holding *holdings, const nest *root, int64_t first_lane) {
     emitter *e = NEW(scratch(), emitter, 1);
-    e->planner = e->outside.planner = p;
+    e->outside = NEW(scratch(), ports, 1);
+    e->planner = e->outside->planner = p;
     e->holdings = holdings;
-    e->builder = e->outside.builder = kbuilder_new(root->group.axes[0] == NO_AXIS, current_target()->has_fma);
+    e->builder = e->outside->builder =
+        kbuilder_new(root->group.axes[0] == NO_AXIS, current_target()->has_fma);
     e->widths[LANES] = 1;
     e->segment_starts[LANES] = first_lane;
-    survey_inputs(&e->outside, root->group);
+    survey_inputs(e->outside, root->group);
     emit_body(e, root);
     return e;
+}
+
+cursor *emit_within(const planner *p, const nest *root, ports *outside, const cursor *sources) {
+    emitter e = {p, holdings_new(p), outside->builder, outside, sources, .widths = {[LANES] = 1}};
+    emit_body(&e, root);
+    cursor *results = NEW(scratch(), cursor, p->all->list.count);
+    for (int i = 0; i < root->group.count; i++) {
+        int index = root->group.members[i];
+        if (!p->sites[index].kept) continue;
+        results[index] = cursor_new(p->sites[index].scope == root ? CURSOR_VALUES : CURSOR_ARRAY,
+                                    planned(p, index)->dtype, 0);
+        results[index].values = e.holdings[index].values;
+        results[index].array = e.holdings[index].array;
+    }
+    return results;
 }
 
 /* Unrolls as much as the budget allows. If nothing fits it, the shortest code wins, which is not always the
@@ -428,8 +401,8 @@ static lowered lower_range(planner *p, holding *holdings, fused group, int64_t f
         if (count < least) least = count, best = e, made = finished;
     }
     ENSURE(best);
-    return (lowered){made ? made : kbuilder_finish(best->builder), lanes, best->outside.gateways.items,
-                     best->outside.parameters.count, best->outside.parameters.items};
+    return (lowered){made ? made : kbuilder_finish(best->builder), lanes, best->outside->gateways.items,
+                     best->outside->parameters.count, best->outside->parameters.items};
 }
 
 void lower_group(planner *p, holding *holdings, fused group, lowered_list *made) {

@@ -2,6 +2,7 @@
 #ifndef LW_COMPILE_LOWER_H
 #define LW_COMPILE_LOWER_H
 
+#include "compile/elements.h"
 #include "compile/ports.h"
 
 typedef struct lowered {
@@ -20,5 +21,12 @@ typedef LIST(lowered) lowered_list;
 
 /* Adds one kernel; or, for an array that is assembled along its lanes, one for each segment. */
 void lower_group(planner *p, holding *holdings, fused group, lowered_list *made);
+
+/* Emits a nest with no lanes of its own into a kernel that is being built. `sources` has, by statement, where
+ * the elements start of each one that needs_port. It gives the same for each statement that is kept. */
+cursor *emit_within(const planner *p, const nest *root, ports *outside, const cursor *sources);
+
+/* Whether a group reads a Jacobian's basis, most of whose products fold away once they are unrolled. */
+bool is_sparse(const planner *p, fused group);
 
 #endif

@@ -246,7 +246,7 @@ static void find_homes(planner *p, const nest *root, const nest *n) {
         const statement *s = planned(p, index);
         site *at = &p->sites[index];
         at->staged = at->exported && needs_staging(s, at);
-        if (at->staged) raise_home(at, root);
+        if (at->staged || (at->kept && at->scope != root)) raise_home(at, root);
         for (int k = 0; k < s->operand_count; k++) {
             site *source = &p->sites[s->operands[k].source];
             if (source->kernel == at->kernel && !reads_values(p, index, n, &s->operands[k]))
@@ -259,7 +259,10 @@ const nest *nest_kernel(planner *p, fused group, unrolling limits) {
     for (int i = 0; i < group.count; i++) {
         site *at = &p->sites[group.members[i]];
         int depth = planned(p, group.members[i])->depth;
-        *at = (site){.kernel = at->kernel, .exported = at->exported, .levels = NEW(scratch(), int, depth)};
+        *at = (site){.kernel = at->kernel,
+                     .exported = at->exported,
+                     .kept = at->kept,
+                     .levels = NEW(scratch(), int, depth)};
         for (int axis = 0; axis < depth; axis++) at->levels[axis] = UNROLLED;
     }
     nest *root = NEW(scratch(), nest, 1);

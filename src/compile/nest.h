@@ -24,6 +24,7 @@ typedef struct nest {
 typedef struct site {
     int kernel;          /* the number of the kernel that computes it, from 1 */
     bool exported;       /* a later kernel reads it, or it is an output */
+    bool kept;           /* the rest of its kernel reads it, after the nest */
     int *levels;         /* for each axis: LANES, the level of its loop, or UNROLLED */
     const nest *reducer; /* its outermost loop over an axis that it reduces, or NULL */
     const nest *scope;   /* in whose body its finished elements are plain values; NULL if they never are */

@@ -32,7 +32,7 @@ static bool is_lone(const node_data *n) {
     return is_compound(n->op) || primitives[n->op].family == FAMILY_INDEX;
 }
 
-static bool is_alias(const graph *g, const node_data *n) {
+bool is_alias(const graph *g, const node_data *n) {
     if (primitives[n->op].family != FAMILY_CONVERT) return n->op == OP_reshape;
     return g->nodes[n->operands[0]].type.dtype == n->type.dtype;
 }

@@ -28,6 +28,8 @@ typedef struct parts {
  * made again in each stretch that reads them. */
 parts divide_graph(const graph *g);
 
+bool is_alias(const graph *g, const node_data *n); /* whether it shares its first operand's holder */
+
 /* The operand whose storage a lone node's result would take over, if that operand were dying; or -1. For a
  * branch it is one that some body updates, or passes on, to make that result. */
 int operand_in_place(const node_data *lone, int result);

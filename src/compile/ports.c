@@ -1,9 +1,6 @@
 /* Ports, parameters, and the choice between loading elements one by one and transposing whole samples. */
 #include "compile/ports.h"
 
-/* Transposing an element costs about this many times less than gathering it. */
-enum { GATHER_COST = 4 };
-
 static int parameter_for(ports *outside, expr size) {
     for (int i = 0; i < outside->parameters.count; i++)
         if (expr_same(outside->parameters.items[i], size)) return i;
@@ -22,16 +19,25 @@ expr lane_stride(const planner *p, int reader, const access *a) {
     return expr_int(0);
 }
 
-bool needs_port(const planner *p, int reader, const access *a) {
-    const statement *source = planned(p, a->source);
-    if (source->kind != STATEMENT_TABLE)
-        return source->kind == STATEMENT_INPUT ||
-               (is_computed(source) && p->sites[a->source].kernel != p->sites[reader].kernel);
+bool indexes_at_run_time(const planner *p, int reader, const access *a) {
     bool loops = copies_in_loops(p, reader, a);
     for (int axis = 0; axis < planned(p, reader)->depth; axis++)
         if (a->walks[axis].axis != NO_AXIS && (loops || p->sites[reader].levels[axis] != UNROLLED))
             return true;
-    return !expr_is_constant(access_offset(source, a));
+    return !expr_is_constant(access_offset(planned(p, a->source), a));
+}
+
+bool needs_port(const planner *p, int reader, const access *a) {
+    const statement *source = planned(p, a->source);
+    if (source->kind == STATEMENT_TABLE) return indexes_at_run_time(p, reader, a);
+    return source->kind == STATEMENT_INPUT ||
+           (is_computed(source) && p->sites[a->source].kernel != p->sites[reader].kernel);
+}
+
+int add_port(ports *outside, lw_dtype dtype, port_role role, expr stride) {
+    port made = {dtype, role, stride.value, -1};
+    if (!expr_is_constant(stride)) made.stride = 0, made.stride_parameter = parameter_for(outside, stride);
+    return k_port(outside->builder, made);
 }
 
 gateway *gateway_for(ports *outside, int index, expr stride, port_role role) {
@@ -40,9 +46,7 @@ gateway *gateway_for(ports *outside, int index, expr stride, port_role role) {
         gateway *found = &outside->gateways.items[known];
         if (found->statement == index && expr_same(found->stride, stride)) return found;
     }
-    port made = {planned(outside->planner, index)->dtype, role, stride.value, -1};
-    if (!expr_is_constant(stride)) made.stride = 0, made.stride_parameter = parameter_for(outside, stride);
-    int number = k_port(outside->builder, made);
+    int number = add_port(outside, planned(outside->planner, index)->dtype, role, stride);
     ENSURE(number == outside->gateways.count);
     PUSH(
         scratch(), &outside->gateways,

@@ -6,6 +6,9 @@
 #include "compile/nest.h"
 #include "kernel/builder.h"
 
+/* Transposing an element costs about this many times less than gathering it. */
+enum { GATHER_COST = 4 };
+
 /* One statement's buffer, at one stride between lanes. */
 typedef struct gateway {
     int statement;
@@ -35,6 +38,12 @@ expr lane_stride(const planner *p, int reader, const access *a);
 
 /* Whether an access to a statement of another kernel goes through a port, and is not known here. */
 bool needs_port(const planner *p, int reader, const access *a);
+
+/* Whether the elements that an access reads are not all known while lowering. */
+bool indexes_at_run_time(const planner *p, int reader, const access *a);
+
+/* A port that has no gateway. */
+int add_port(ports *outside, lw_dtype dtype, port_role role, expr stride);
 
 /* The pointer lasts until the next gateway is made. */
 gateway *gateway_for(ports *outside, int statement, expr stride, port_role role);

@@ -1,0 +1,122 @@
+/* The outside of a kernel that runs a whole graph: its ports.
+ *
+ * The gradient of a shared table is a summed result that each sample only adds to, a few elements at a time.
+ * A copy in each lane would cost the table's size, so there the reduction's port stands in for the array. */
+#include "compile/sample.h"
+
+#include "base/target.h"
+#include "compile/blocks.h"
+#include "graph/control.h"
+
+enum { LARGE_TOTAL = 256 };
+
+static const int *count_uses(const graph *g) {
+    int *uses = NEW(scratch(), int, g->node_count);
+    for (node i = 0; i < g->node_count; i++)
+        for (int k = 0; k < g->nodes[i].operand_count; k++) uses[g->nodes[i].operands[k]]++;
+    for (int i = 0; i < g->output_count; i++) uses[g->outputs[i]]++;
+    return uses;
+}
+
+static node start_of_total(const graph *g, int output, diversion *first);
+
+static bool only_adds(const node_data *lone, int operand, int result) {
+    if (!is_compound(lone->op)) return lone->op == OP_dynamic_add;
+    for (int k = 0; k < lone->body_count; k++) {
+        const graph *body = lone->bodies[k];
+        node input = operand - (lone->operand_count - body->input_count);
+        bool is_test = lone->op == OP_while && k == WHILE_TEST;
+        if (count_uses(body)[input] != !is_test) return false;
+        if (!is_test && start_of_total(body, result, &(diversion){0}) != input) return false;
+    }
+    return true;
+}
+
+/* Follows an output back through additions in place whose results nothing else reads. It gives the node that
+ * they start from, and sets `first` to the earliest of them, if there is one. */
+static node start_of_total(const graph *g, int output, diversion *first) {
+    const int *uses = count_uses(g);
+    node at = g->outputs[output];
+    while (uses[at] == 1 && at >= g->input_count) {
+        const node_data *n = &g->nodes[at], *lone = n->op == OP_result ? &g->nodes[n->operands[0]] : n;
+        int result = lone == n ? 0 : (int)n->parameters[0].value, operand = 0;
+        if (!is_alias(g, n)) {
+            operand = operand_in_place(lone, result);
+            if (operand < 0 || !only_adds(lone, operand, result)) break;
+            *first = (diversion){.lone = lone, .operand = operand};
+        }
+        at = lone->operands[operand];
+    }
+    return at;
+}
+
+static bool is_zeros(const graph *g, node at) {
+    const node_data *n = &g->nodes[g->nodes[at].op == OP_broadcast ? g->nodes[at].operands[0] : at];
+    return n->op == OP_zero ||
+           (n->op == OP_constant && !n->type.rank && !scalar_load(n->type.dtype, n->data, 0));
+}
+
+static void divert_total(workshop *w, const graph *body, int output, place total) {
+    diversion first = {0};
+    if (place_size(total) < LARGE_TOTAL || !is_zeros(body, start_of_total(body, output, &first)) ||
+        !first.lone)
+        return;
+    first.total = reshaped(w, total, body->nodes[first.lone->operands[first.operand]].type);
+    first.total.owned = true;
+    PUSH(scratch(), &w->diversions, first);
+}
+
+static workshop workshop_new(bool single) {
+    kbuilder *b = kbuilder_new(single, current_target()->has_fma);
+    return (workshop){b, single, .outside = {.builder = b}};
+}
+
+/* An output with no port is not written. */
+static sample_kernel finish(workshop *w, const graph *g, const place *inputs, const place *outputs,
+                            expr lanes) {
+    place *wishes = COPY(scratch(), outputs, g->output_count);
+    for (int i = 0; i < g->output_count; i++)
+        if (wishes[i].at.kind == CURSOR_PORT && w->bindings.items[wishes[i].at.port].slots)
+            wishes[i] = (place){0};
+    const place *results = emit_graph(w, g, inputs, wishes, NO_VALUE);
+    for (int i = 0; i < g->output_count; i++)
+        if (outputs[i].at.kind == CURSOR_PORT && !same_storage(outputs[i], results[i]))
+            move_to(w, outputs[i], results[i], false);
+    return (sample_kernel){kbuilder_finish(w->builder), lanes, w->bindings.items, w->outside.parameters.count,
+                           w->outside.parameters.items};
+}
+
+sample_kernel lower_map(const node_data *map, const bool *wanted) {
+    const graph *body = map->bodies[0];
+    workshop w = workshop_new(false);
+    place *inputs = NEW(scratch(), place, body->input_count),
+          *outputs = NEW(scratch(), place, body->output_count);
+    for (int i = 0; i < body->input_count; i++) {
+        int axis = map_in_axis(map, i);
+        type t = axis == MAP_SHARED ? body->nodes[i].type
+                                    : type_with_axis(body->nodes[i].type, axis, map_size(map));
+        inputs[i] = place_in_buffer(&w, (binding){BINDING_INPUT, .index = i}, PORT_IN, t,
+                                    axis == MAP_SHARED ? NO_AXIS : axis);
+    }
+    for (int i = 0; i < body->output_count; i++) {
+        if (!wanted[i]) continue;
+        bool summed = map_out_axis(map, i) == MAP_SUMMED;
+        binding buffer = {BINDING_OUTPUT, i, .slots = summed ? fixed_size(map->results[i]) : 0};
+        outputs[i] = place_in_buffer(&w, buffer, summed ? PORT_SUM : PORT_OUT, map->results[i],
+                                     summed ? NO_AXIS : map_out_axis(map, i));
+        if (summed) divert_total(&w, body, i, outputs[i]);
+    }
+    return finish(&w, body, inputs, outputs, map_size(map));
+}
+
+sample_kernel lower_single(const graph *g) {
+    workshop w = workshop_new(true);
+    place *inputs = NEW(scratch(), place, g->input_count), *outputs = NEW(scratch(), place, g->output_count);
+    for (int i = 0; i < g->input_count; i++)
+        inputs[i] =
+            place_in_buffer(&w, (binding){BINDING_INPUT, .index = i}, PORT_IN, g->nodes[i].type, NO_AXIS);
+    for (int i = 0; i < g->output_count; i++)
+        outputs[i] =
+            place_in_buffer(&w, (binding){BINDING_OUTPUT, .index = i}, PORT_OUT, output_type(g, i), NO_AXIS);
+    return finish(&w, g, inputs, outputs, expr_int(1));
+}
