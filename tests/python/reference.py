@@ -52,8 +52,76 @@ def erf(x):
     return numpy.fromiter(map(math.erf, x.ravel().tolist()), x.dtype, x.size).reshape(x.shape)
 
 
-lax = types.SimpleNamespace(erf=erf, rsqrt=lambda x: 1 / numpy.sqrt(x), stop_gradient=lambda x: x)
-library = types.SimpleNamespace(numpy=numpy, lax=lax, vmap=vmap, jit=lambda function: function)
+def scan(step, carry, arrays, reverse=False):
+    """For tuples of arrays. With no rows, a made-up one gives the results' types."""
+    length = len(arrays[0])
+    rows = list(zip(*arrays, strict=True)) or [tuple(numpy.ones(x.shape[1:], x.dtype) for x in arrays)]
+    order, stacked, last = -1 if reverse else 1, [], carry
+    for row in rows[::order]:
+        last, results = step(last, row)
+        stacked.append(results)
+    return last if length else carry, tuple(numpy.stack(x)[:length] for x in zip(*stacked[::order], strict=True))
+
+
+def while_loop(test, step, carry):
+    while test(carry):
+        carry = step(carry)
+    return carry
+
+
+def window(x, starts, shape):
+    firsts = [min(max(i + n * (i < 0), 0), n - k) for i, n, k in zip(starts, x.shape, shape, strict=True)]
+    return tuple(slice(first, first + extent) for first, extent in zip(firsts, shape, strict=True))
+
+
+class At:
+    """x.at, whose updates out of range are dropped."""
+
+    def __init__(self, x, index=None):
+        self.x, self.index = numpy.array(x), index
+
+    def __getitem__(self, index):
+        return At(self.x, index)
+
+    def set(self, update):
+        with contextlib.suppress(IndexError):
+            self.x[self.index] = update
+        return self.x
+
+    def add(self, update):
+        with contextlib.suppress(IndexError):
+            self.x[self.index] += update
+        return self.x
+
+
+def ignoring_rules(function):
+    function.defjvp = function.defvjp = lambda *rules: None
+    return function
+
+
+lax = types.SimpleNamespace(
+    erf=erf,
+    rsqrt=lambda x: 1 / numpy.sqrt(x),
+    stop_gradient=lambda x: x,
+    scan=scan,
+    while_loop=while_loop,
+    fori_loop=lambda low, high, step, c: functools.reduce(lambda c, i: step(i, c), range(low, high), c),
+    cond=lambda chosen, on_true, on_false, *args: (on_true if chosen else on_false)(*args),
+    switch=lambda index, functions, *args: functions[min(max(index, 0), len(functions) - 1)](*args),
+    map=lambda function, x: vmap(function, (0,), 0)(x),
+    dynamic_slice=lambda x, starts, shape: x[window(x, starts, shape)],
+    dynamic_update_slice=lambda x, update, starts: At(x)[window(x, starts, update.shape)].set(update),
+)
+library = types.SimpleNamespace(
+    numpy=numpy,
+    lax=lax,
+    vmap=vmap,
+    at=At,
+    jit=lambda function: function,
+    checkpoint=lambda function: function,
+    custom_jvp=ignoring_rules,
+    custom_vjp=ignoring_rules,
+)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ import time
 import numpy
 import pytest
 import reference
-from random_programs import DOUBLE, ROUNDING, data, generate, shrink
+from random_programs import BEYOND_JAX, DOUBLE, ROUNDING, data, generate, shrink
 
 import lanewise
 
@@ -345,7 +345,7 @@ def test_grad_of_jit_equals_jit_of_grad(seed):
 
 @seeds(7, 6)
 def test_derivatives_are_jaxs(seed):
-    verify(check_derivatives_against_jax, with_floats(seed, floats=["float64"]))
+    verify(check_derivatives_against_jax, with_floats(seed, floats=["float64"], without=BEYOND_JAX))
 
 
 @seeds(8, 30)

@@ -87,7 +87,8 @@ def data(seed, shape, dtype):
 
 
 def namespace(library):
-    return {"lib": library, "np": library.numpy, "lax": library.lax, "data": data}
+    at = getattr(library, "at", lambda x: library.numpy.asarray(x).at)
+    return {"lib": library, "np": library.numpy, "lax": library.lax, "data": data, "at": at}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -183,16 +183,17 @@ class Writer:
             outputs.append(self.pick())
         return tuple(dict.fromkeys(outputs))
 
-    def function(self, parameters, trips):
+    def function(self, parameters, trips, finish=None):
         """Writes an inner function that runs `trips` times and may close over any earlier value. Gives its
-        name, its source and its outputs."""
-        if self.depth == 2 or self.trips * trips > 320:
+        name, its source and its outputs, which `finish` may write."""
+        if self.depth == 3 or self.trips * trips > 320:
             raise Unsuitable
         outer = self.values, self.steps, self.trips, self.depth
         self.values, self.steps = self.values + list(parameters), []
         self.trips, self.depth = self.trips * max(trips, 1), self.depth + 1
-        self.write_steps(self.random.randint(1, 5))
-        name, outputs = self.name("f"), self.choose_outputs(2)
-        source = function_source(name, parameters, self.steps, outputs)
-        self.values, self.steps, self.trips, self.depth = outer
-        return name, source, outputs
+        try:
+            self.write_steps(self.random.randint(1, 5))
+            name, outputs = self.name("f"), finish() if finish else self.choose_outputs(2)
+            return name, function_source(name, parameters, self.steps, outputs), outputs
+        finally:
+            self.values, self.steps, self.trips, self.depth = outer
