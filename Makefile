@@ -58,8 +58,9 @@ format: $(VENV)/lint.installed
 
 bench: $(VENV)/test.installed
 	$(BIN)/pip install --quiet --target build/bench --upgrade --no-deps .
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py greeks arm stiffness rows clipped train
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite others
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite loops
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/scaling.py
 
 # Installs the dependencies and one extra of pyproject.toml, but not lanewise itself.
