@@ -1,10 +1,7 @@
 /* Joining a graph's narrow parts into graphs that each become one kernel. */
 #include "compile/plan_grouping.h"
 
-#include "compile/sample.h"
 #include "graph/control.h"
-
-#pragma weak lower_single
 
 typedef struct grouping {
     const graph *g;
@@ -67,7 +64,6 @@ static part joined(grouping *s, int first, int end) {
 }
 
 static bool is_narrow(const graph *g, const part *p, bool repeated) {
-    if (!lower_single) return false;
     return p->lone ? is_narrow_node(g, p->lone, repeated) : is_narrow_stretch(p->straight);
 }
 

@@ -3,9 +3,6 @@
 #include "compile/plan_assembly.h"
 #include "compile/sample.h"
 
-#pragma weak lower_map
-#pragma weak lower_single
-
 void plan_window(assembly *a, lone_node n) {
     type whole = operand_type(n, 0);
     bool updates = n.node->op != OP_dynamic_slice;
