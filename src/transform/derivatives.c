@@ -165,6 +165,13 @@ static node cast_jvp(builder *b, const point *p) { return build_retype(b, p->dx,
 
 static node surrogate_jvp(builder *b, const point *p) { return build_retype(b, p->dy, p->model->type); }
 
+/* The arrays come before the starts. */
+static node window_jvp(builder *b, const point *p) {
+    node *operands = COPY(scratch(), p->operands, p->model->operand_count);
+    for (int i = 0; i < p->model->operand_count - p->model->type.rank; i++) operands[i] = p->tangents[i];
+    return build_like(b, p->model, operands);
+}
+
 static node contract_jvp(builder *b, const point *p) {
     return add(b, build_like(b, p->model, (node[]){p->dx, p->y}),
                build_like(b, p->model, (node[]){p->x, p->dy}));

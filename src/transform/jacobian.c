@@ -109,7 +109,7 @@ static void check_ranks(const jacobian *j, int seed) {
 }
 
 graph *jacobian_graph(const graph *g, const bool *active, int differentiated, bool reverse) {
-    linearization halves = linearize(g, active, differentiated);
+    linearization halves = (reverse ? linearize : linearize_without_tapes)(g, active, differentiated);
     jacobian j = {.b = builder_new(), .reverse = reverse, .residual_count = halves.residual_count};
     j.map = reverse ? transpose_graph(halves.linear, j.residual_count) : halves.linear;
     j.seed_count = j.map->output_count ? j.map->input_count - j.residual_count : 0;

@@ -11,13 +11,18 @@ typedef struct linearization {
     int residual_count;
 } linearization;
 
-/* jvp_graph, split in two. */
+/* jvp_graph, split in two. It is a type error for a custom rule to make a result of a tangent. */
 linearization linearize(const graph *g, const bool *active, int differentiated);
 
-/* From (fixed..., x...) -> (y...), which is linear in x, to (fixed..., y's cotangents...) -> (x's). */
+/* The same for a linear graph that will only run forwards. Its loops run beside their primals, with no tape.
+ */
+linearization linearize_without_tapes(const graph *g, const bool *active, int differentiated);
+
+/* From (fixed..., x...) -> (y...) to (fixed..., y's cotangents...) -> (x's). Terms that are free of x are
+ * dropped, and it is a type error for the rest not to be linear in x. */
 graph *transpose_graph(const graph *linear, int fixed_count);
 
-/* For each node, whether it depends on an input after the first `fixed_count`. In scratch(). */
-const bool *find_linear_nodes(const graph *g, int fixed_count);
+/* That error. `why` follows the operation's name, as in "mul" "multiplies two tangents". */
+_Noreturn void fail_nonlinear(const char *operation, const char *why);
 
 #endif

@@ -1,12 +1,7 @@
 /* Splits forward mode into a primal graph and a linear one, joined by residuals. */
 #include "transform/linear.h"
 
-typedef enum role {
-    PRIMAL_ONLY,
-    RESIDUAL, /* the primal graph passes it to the linear one */
-    REBUILT,  /* both graphs make it */
-    TANGENT
-} role;
+#include "transform/separate.h"
 
 typedef struct split {
     const graph *joint;
@@ -15,15 +10,6 @@ typedef struct split {
     int primal_inputs, primal_outputs;
     LIST(expr) hidden_sizes; /* symbols that are no residual's extent */
 } split;
-
-const bool *find_linear_nodes(const graph *g, int fixed_count) {
-    bool *linear = NEW(scratch(), bool, g->node_count);
-    for (node i = fixed_count; i < g->node_count; i++) {
-        linear[i] = i < g->input_count;
-        for (int k = 0; k < g->nodes[i].operand_count; k++) linear[i] |= linear[g->nodes[i].operands[k]];
-    }
-    return linear;
-}
 
 /* Constants and broadcasts cost nothing to make again, and would be large or opaque if saved. */
 static void need(const split *s, node n) {
@@ -34,9 +20,12 @@ static void need(const split *s, node n) {
 
 static bool in_linear_graph(role r) { return r == TANGENT || r == REBUILT; }
 
-static void assign_roles(const split *s) {
+static void assign_roles(const split *s, const bool *linear) {
     const graph *g = s->joint;
-    const bool *linear = find_linear_nodes(g, s->primal_inputs);
+    for (int i = 0; i < s->primal_outputs; i++)
+        if (linear[g->outputs[i]])
+            fail(LW_ERROR_TYPE, "linearize: a function's result depends on a tangent\n"
+                                "A custom rule must compute its primal result from the primals alone.");
     for (node i = 0; i < g->node_count; i++) s->roles[i] = linear[i] ? TANGENT : PRIMAL_ONLY;
     for (int i = s->primal_outputs; i < g->output_count; i++) need(s, g->outputs[i]);
     for (node i = g->node_count - 1; i >= 0; i--)
@@ -68,8 +57,8 @@ static node empty_residual(builder *b, expr size) {
 static graph *primal_graph(const split *s) {
     const graph *g = s->joint;
     builder *b = builder_new();
-    for (node i = 0; i < g->node_count; i++)
-        if (s->roles[i] != TANGENT) s->copies[i] = build_copy(b, &g->nodes[i], s->copies);
+    for (node i = 0; i < s->primal_inputs; i++) s->copies[i] = build_input(b, g->nodes[i].type);
+    copy_primal_half(b, g, s->roles, s->copies);
     LIST(node) outputs = {0};
     for (int i = 0; i < s->primal_outputs; i++) PUSH(scratch(), &outputs, s->copies[g->outputs[i]]);
     for (node i = 0; i < g->node_count; i++)
@@ -88,23 +77,33 @@ static graph *linear_graph(const split *s, const graph *primal) {
         while (residual < g->node_count && s->roles[residual] != RESIDUAL) residual++;
         if (residual < g->node_count) s->copies[residual] = input;
     }
-    for (node i = 0; i < g->node_count; i++)
-        if (in_linear_graph(s->roles[i])) s->copies[i] = build_copy(b, &g->nodes[i], s->copies);
+    for (node i = s->primal_inputs; i < g->input_count; i++) s->copies[i] = build_input(b, g->nodes[i].type);
+    copy_linear_half(b, g, s->roles, s->copies);
     int count = g->output_count - s->primal_outputs;
     node *outputs = NEW(scratch(), node, count);
     for (int i = 0; i < count; i++) outputs[i] = s->copies[g->outputs[s->primal_outputs + i]];
     return builder_close(b, outputs, count);
 }
 
-linearization linearize(const graph *g, const bool *active, int differentiated) {
-    split s = {.primal_inputs = g->input_count, .primal_outputs = g->output_count};
-    s.joint = jvp_graph(g, active, differentiated);
+static linearization split_in_two(const graph *joint, int primal_inputs, int primal_outputs, bool taping) {
+    bool *tangents = NEW(scratch(), bool, joint->input_count);
+    for (int i = primal_inputs; i < joint->input_count; i++) tangents[i] = true;
+    separated apart = taping ? separate(joint, tangents, NULL) : separate_without_tapes(joint, tangents);
+    split s = {.joint = apart.g, .primal_inputs = primal_inputs, .primal_outputs = primal_outputs};
     s.roles = NEW(scratch(), role, s.joint->node_count);
     s.copies = NEW(scratch(), node, s.joint->node_count);
-    assign_roles(&s);
+    assign_roles(&s, apart.linear);
     find_hidden_sizes(&s);
     graph *primal = primal_graph(&s);
-    return (linearization){primal, linear_graph(&s, primal), primal->output_count - g->output_count};
+    return (linearization){primal, linear_graph(&s, primal), primal->output_count - primal_outputs};
+}
+
+linearization linearize(const graph *g, const bool *active, int differentiated) {
+    return split_in_two(jvp_graph(g, active, differentiated), g->input_count, g->output_count, true);
+}
+
+linearization linearize_without_tapes(const graph *g, const bool *active, int differentiated) {
+    return split_in_two(jvp_graph(g, active, differentiated), g->input_count, g->output_count, false);
 }
 
 vjp_graphs vjp_graph(const graph *g, const bool *active, int differentiated) {

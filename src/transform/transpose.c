@@ -1,5 +1,10 @@
 /* Transposition: runs a linear graph backwards, carrying cotangents from its outputs to its inputs. */
+#include "transform/backward.h"
+#include "transform/bodies.h"
+#include "transform/dependence.h"
 #include "transform/linear.h"
+#include "transform/prune.h"
+#include "transform/tape.h"
 
 /* The cotangent of one slice of a value. */
 typedef struct patch {
@@ -8,14 +13,31 @@ typedef struct patch {
     node cotangent;
 } patch;
 
+/* What has come to a linear node so far. Patches wait until all of it has. */
+typedef struct account {
+    node total;           /* NO_NODE is zero */
+    const patch *patches; /* for one embed, so that n slices cost n and not n squared */
+    const patch *windows; /* to be added to the total in place */
+    node *result_totals;  /* of a compound node; NULL if all are zero */
+    int readers;          /* that have yet to be transposed */
+} account;
+
 typedef struct backward_pass {
     builder *b;
     const graph *g;
     const bool *linear;
-    node *values;          /* of the nodes that are not linear */
-    node *cotangents;      /* so far, of those that are; NO_NODE is zero */
-    const patch **patches; /* kept apart to make one embed, so that n slices cost n and not n squared */
+    bool repeated;
+    node *values; /* of the nodes that are not linear */
+    account *accounts;
 } backward_pass;
+
+_Noreturn void fail_nonlinear(const char *operation, const char *why) {
+    fail(LW_ERROR_TYPE,
+         "transpose: %s %s\n"
+         "Only a linear function can be transposed. A rule that serves the other mode must be linear in its "
+         "tangents or cotangents, or else each mode needs a rule of its own.",
+         operation, why);
+}
 
 /* The share of a node's cotangent that goes to one linear operand. */
 typedef node transpose_rule(const backward_pass *s, const node_data *n, int operand, node cotangent);
@@ -24,9 +46,13 @@ static type operand_type(const backward_pass *s, const node_data *n, int operand
     return s->g->nodes[n->operands[operand]].type;
 }
 
-static node fixed_operand(const backward_pass *s, const node_data *n, int operand) {
-    ENSURE(!s->linear[n->operands[operand]]);
+static node fixed_operand(const backward_pass *s, const node_data *n, int operand, const char *otherwise) {
+    if (s->linear[n->operands[operand]]) fail_nonlinear(primitives[n->op].name, otherwise);
     return s->values[n->operands[operand]];
+}
+
+static node other_factor(const backward_pass *s, const node_data *n, int operand) {
+    return fixed_operand(s, n, 1 - operand, "multiplies two tangents, which is not linear");
 }
 
 static node transpose_sum(const backward_pass *s, const node_data *n, int operand, node cotangent) {
@@ -40,17 +66,36 @@ static node transpose_symmetric(const backward_pass *s, const node_data *n, int 
 }
 
 static node transpose_mul(const backward_pass *s, const node_data *n, int operand, node cotangent) {
-    return build_binary(s->b, OP_mul, cotangent, fixed_operand(s, n, 1 - operand));
+    return build_binary(s->b, OP_mul, cotangent, other_factor(s, n, operand));
+}
+
+static node transpose_div(const backward_pass *s, const node_data *n, int operand, node cotangent) {
+    (void)operand;
+    if (!dtype_is(n->type.dtype, KIND_INEXACT)) fail_nonlinear("div", "rounds integers, which is not linear");
+    return build_binary(s->b, OP_div, cotangent,
+                        fixed_operand(s, n, 1, "divides by a tangent, which is not linear"));
 }
 
 static node transpose_select(const backward_pass *s, const node_data *n, int operand, node cotangent) {
-    node condition = fixed_operand(s, n, 0), zero = build_zero(s->b, n->type);
+    node condition = fixed_operand(s, n, 0, "has a condition that depends on a tangent, which is not linear");
+    node zero = build_zero(s->b, n->type);
     return operand == 1 ? build_select(s->b, condition, cotangent, zero)
                         : build_select(s->b, condition, zero, cotangent);
 }
 
 static node transpose_retype(const backward_pass *s, const node_data *n, int operand, node cotangent) {
     return build_retype(s->b, cotangent, operand_type(s, n, operand));
+}
+
+static node transpose_cast(const backward_pass *s, const node_data *n, int operand, node cotangent) {
+    if (dtype_is(operand_type(s, n, 0).dtype, KIND_INEXACT) && !dtype_is(n->type.dtype, KIND_INEXACT))
+        fail_nonlinear("cast", "rounds a tangent to an integer, which is not linear");
+    return transpose_retype(s, n, operand, cotangent);
+}
+
+/* For what has the value of its first operand. */
+static node transpose_marker(const backward_pass *s, const node_data *n, int operand, node cotangent) {
+    return operand == 0 ? cotangent : build_zero(s->b, n->type);
 }
 
 static node transpose_reduce(const backward_pass *s, const node_data *n, int operand, node cotangent) {
@@ -89,7 +134,25 @@ static node transpose_contract(const backward_pass *s, const node_data *n, int o
     for (int label = 0; label < n->type.rank; label++)
         if (renamed[label] < 0) renamed[label] = next++;
     for (int axis = 0; axis < other_rank; axis++) other_labels[axis] = renamed[other[axis].value];
-    return build_contract(s->b, cotangent, renamed, fixed_operand(s, n, 1 - operand), other_labels, rank);
+    return build_contract(s->b, cotangent, renamed, other_factor(s, n, operand), other_labels, rank);
+}
+
+/* Where the window of a slice or an update starts. */
+static const node *window_starts(const backward_pass *s, const node_data *n) {
+    node *starts = NEW(scratch(), node, n->type.rank);
+    for (int axis = 0; axis < n->type.rank; axis++)
+        starts[axis] = n->op == OP_slice ? build_size(s->b, n->parameters[2 * axis])
+                                         : fixed_operand(s, n, n->operand_count - n->type.rank + axis,
+                                                         "has an index that depends on a tangent");
+    return starts;
+}
+
+static node transpose_update(const backward_pass *s, const node_data *n, int operand, node cotangent) {
+    type update = operand_type(s, n, 1);
+    const node *starts = window_starts(s, n);
+    if (operand == 1) return build_dynamic_slice(s->b, cotangent, starts, update.shape);
+    if (n->op == OP_dynamic_add) return cotangent;
+    return build_dynamic_update(s->b, OP_dynamic_set, cotangent, build_zero(s->b, update), starts);
 }
 
 static transpose_rule *const transpose_rules[PRIMITIVE_COUNT] = {
@@ -98,38 +161,83 @@ static transpose_rule *const transpose_rules[PRIMITIVE_COUNT] = {
     [OP_neg] = transpose_symmetric,
     [OP_psum] = transpose_symmetric,
     [OP_mul] = transpose_mul,
+    [OP_div] = transpose_div,
     [OP_select] = transpose_select,
-    [OP_cast] = transpose_retype,
+    [OP_cast] = transpose_cast,
+    [OP_stop_gradient] = transpose_marker,
+    [OP_surrogate] = transpose_marker,
     [OP_reshape] = transpose_retype,
     [OP_reduce_sum] = transpose_reduce,
     [OP_broadcast] = transpose_broadcast,
     [OP_transpose] = transpose_permutation,
     [OP_embed] = transpose_embed,
     [OP_contract] = transpose_contract,
+    [OP_dynamic_set] = transpose_update,
+    [OP_dynamic_add] = transpose_update,
 };
 
+static node reshaped(const backward_pass *s, node x, type t) {
+    return type_same(type_of(s->b, x), t) ? x : build_reshape(s->b, x, t.rank, t.shape);
+}
+
+/* A reshape has the elements of its operand, so a window of either is added to one total. */
+static node holder_of(const backward_pass *s, node n) {
+    for (const node_data *view = &s->g->nodes[n]; view->op == OP_reshape || view->op == OP_cast;
+         view = &s->g->nodes[n]) {
+        if (operand_type(s, view, 0).dtype != view->type.dtype) break;
+        n = view->operands[0];
+    }
+    return n;
+}
+
 static void accumulate(const backward_pass *s, node n, node cotangent) {
-    node before = s->cotangents[n];
-    s->cotangents[n] = before == NO_NODE ? cotangent : build_binary(s->b, OP_add, before, cotangent);
+    if (cotangent == NO_NODE || is_zero(s->b, cotangent)) return;
+    const node_data *data = &s->g->nodes[n];
+    if (data->type.dtype == LW_BOOL)
+        fail_nonlinear(primitives[data->op].name, "makes a bool of a tangent, which is not linear");
+    node *total = &s->accounts[n].total;
+    *total = *total == NO_NODE ? cotangent : build_binary(s->b, OP_add, *total, cotangent);
+}
+
+/* A small part of a big array should not cost the whole array on each trip of a loop. */
+static bool is_window(const backward_pass *s, const node_data *slice) {
+    if (slice->op == OP_dynamic_slice) return true;
+    for (int axis = 0; axis < slice->type.rank; axis++)
+        if (!expr_is(slice->parameters[2 * axis + 1], 1)) return false;
+    double whole = element_count(operand_type(s, slice, 0));
+    return s->repeated && whole > BIG_ARRAY && whole >= 8 * element_count(slice->type);
 }
 
 static void add_patch(const backward_pass *s, const node_data *slice, node cotangent) {
-    patch added = {s->patches[slice->operands[0]], slice, cotangent};
-    s->patches[slice->operands[0]] = COPY(scratch(), &added, 1);
+    node x = slice->operands[0];
+    if (slice->op == OP_dynamic_slice) window_starts(s, slice);
+    const patch **list =
+        is_window(s, slice) ? &s->accounts[holder_of(s, x)].windows : &s->accounts[x].patches;
+    patch added = {*list, slice, cotangent};
+    *list = COPY(scratch(), &added, 1);
 }
 
 static void merge_patches(const backward_pass *s, node n) {
     type t = s->g->nodes[n].type;
     int count = 0;
-    for (const patch *p = s->patches[n]; p; p = p->next) count++;
+    for (const patch *p = s->accounts[n].patches; p; p = p->next) count++;
     node *pieces = NEW(scratch(), node, count);
     axis_range *ranges = NEW(scratch(), axis_range, count * t.rank);
-    const patch *p = s->patches[n];
+    const patch *p = s->accounts[n].patches;
     for (int i = 0; i < count; i++, p = p->next) {
         pieces[i] = p->cotangent;
         window_ranges(p->slice->type, p->slice->parameters, ranges + i * t.rank);
     }
     accumulate(s, n, build_embed(s->b, t, pieces, count, ranges));
+}
+
+static void add_windows(const backward_pass *s, node n) {
+    type t = s->g->nodes[n].type;
+    node total = or_zero(s->b, s->accounts[n].total, t);
+    for (const patch *p = s->accounts[n].windows; p; p = p->next)
+        total = build_dynamic_update(s->b, OP_dynamic_add, reshaped(s, total, operand_type(s, p->slice, 0)),
+                                     p->cotangent, window_starts(s, p->slice));
+    s->accounts[n].total = reshaped(s, total, t);
 }
 
 static void split_among_pieces(const backward_pass *s, const node_data *n, node cotangent) {
@@ -144,41 +252,131 @@ static void split_among_pieces(const backward_pass *s, const node_data *n, node 
 }
 
 static void propagate(const backward_pass *s, const node_data *n, node cotangent) {
-    if (n->op == OP_slice) {
+    if (n->op == OP_slice || n->op == OP_dynamic_slice) {
         add_patch(s, n, cotangent);
     } else if (n->op == OP_concatenate) {
         split_among_pieces(s, n, cotangent);
+    } else if (n->op == OP_result) {
+        node **totals = &s->accounts[n->operands[0]].result_totals;
+        if (!*totals) *totals = no_nodes(s->g->nodes[n->operands[0]].result_count);
+        (*totals)[n->parameters[0].value] = cotangent;
     } else {
         for (int i = 0; i < n->operand_count; i++) {
-            ENSURE(transpose_rules[n->op]);
+            if (!transpose_rules[n->op])
+                fail_nonlinear(primitives[n->op].name, "is applied to a tangent, and is not linear");
             if (s->linear[n->operands[i]])
                 accumulate(s, n->operands[i], transpose_rules[n->op](s, n, i, cotangent));
         }
     }
 }
 
+static bool takes_total(const backward_pass *s, const node_data *n, int operand) {
+    return s->linear[n->operands[operand]] && is_control(n) && threads_total(n, operand);
+}
+
+static void propagate_compound(const backward_pass *s, const node_data *n, const node *cotangents) {
+    compound_pullback p = {n, marks_among(n, s->linear), operands_among(n, s->values), cotangents,
+                           no_nodes(n->operand_count)};
+    for (int i = 0; i < n->operand_count; i++) {
+        node *total = &s->accounts[holder_of(s, n->operands[i])].total;
+        if (!takes_total(s, n, i) || *total == NO_NODE) continue;
+        p.shares[i] = reshaped(s, *total, operand_type(s, n, i));
+        *total = NO_NODE;
+    }
+    if (is_control(n))
+        control_transpose(s->b, &p, s->g, s->repeated);
+    else
+        (primitives[n->op].family == FAMILY_CALL ? call_transpose : linalg_transpose)(s->b, &p);
+    for (int i = 0; i < n->operand_count; i++) {
+        if (!p.linear[i] || p.shares[i] == NO_NODE) continue;
+        node holder = is_control(n) ? holder_of(s, n->operands[i]) : n->operands[i];
+        accumulate(s, holder, reshaped(s, p.shares[i], s->g->nodes[holder].type));
+    }
+}
+
+static void settle(const backward_pass *s, node n) {
+    const account *a = &s->accounts[n];
+    if (a->patches) merge_patches(s, n);
+    if (a->windows) add_windows(s, n);
+    if (a->result_totals) propagate_compound(s, &s->g->nodes[n], a->result_totals);
+    if (a->total != NO_NODE && n >= s->g->input_count) propagate(s, &s->g->nodes[n], a->total);
+}
+
+/* Whether a control node only reads a big array that has no total yet. Something else may be about to give it
+ * one, such as an update of the array, and two totals would have to be added in full. */
+static bool had_better_wait(const backward_pass *s, const node_data *n) {
+    for (int i = 0; i < n->operand_count; i++) {
+        if (!takes_total(s, n, i) || element_count(operand_type(s, n, i)) <= BIG_ARRAY) continue;
+        bool waits = s->accounts[holder_of(s, n->operands[i])].total == NO_NODE;
+        for (int k = carries_of(n).count; k < n->result_count; k++)
+            waits &= !type_same(n->results[k], operand_type(s, n, i));
+        if (waits) return true;
+    }
+    return false;
+}
+
+/* Takes the nodes from the last to the first, except for those that wait and whatever waits for them. */
+static void sweep(const backward_pass *s) {
+    nodes ready = {0}, waiting = {0};
+    for (node next = s->g->node_count - 1, served = 0; next >= 0 || served < waiting.count || ready.count;) {
+        node n = NO_NODE;
+        if (ready.count || next >= 0) {
+            n = ready.count ? ready.items[--ready.count] : next--;
+            if (!s->linear[n] || s->accounts[n].readers) continue;
+            if (had_better_wait(s, &s->g->nodes[n])) {
+                push(&waiting, n);
+                continue;
+            }
+        } else {
+            n = waiting.items[served++];
+        }
+        settle(s, n);
+        for (int k = 0; k < s->g->nodes[n].operand_count; k++) {
+            node operand = s->g->nodes[n].operands[k];
+            if (!--s->accounts[operand].readers && operand > next) push(&ready, operand);
+        }
+    }
+}
+
+void pull_back(builder *b, const graph *g, const bool *linear, const node *inputs, const node *cotangents,
+               node *totals, bool repeated) {
+    /* A carry that no cotangent reaches must go, or its zero might meet an infinity. */
+    bool *reached = NEW(scratch(), bool, g->output_count);
+    nodes seeds = {0};
+    for (int i = 0; i < g->output_count; i++) {
+        reached[i] = cotangents[i] != NO_NODE;
+        if (reached[i]) push(&seeds, cotangents[i]);
+    }
+    separated apart =
+        separate(seeds.count < g->output_count ? prune_graph(g, NULL, reached) : g, linear, NULL);
+    g = apart.g;
+    backward_pass s = {
+        b, g, apart.linear, repeated, no_nodes(g->node_count), NEW(scratch(), account, g->node_count)};
+    for (node i = 0; i < g->node_count; i++) {
+        const node_data *n = &g->nodes[i];
+        s.accounts[i].total = i < g->input_count && linear[i] ? totals[i] : NO_NODE;
+        if (!s.linear[i]) s.values[i] = i < g->input_count ? inputs[i] : build_copy(b, n, s.values);
+        for (int k = 0; s.linear[i] && k < n->operand_count; k++) s.accounts[n->operands[k]].readers++;
+    }
+    for (int i = 0; i < seeds.count; i++)
+        if (s.linear[g->outputs[i]]) accumulate(&s, g->outputs[i], seeds.items[i]);
+    sweep(&s);
+    for (node i = 0; i < g->input_count; i++)
+        if (linear[i]) totals[i] = s.accounts[i].total;
+}
+
 graph *transpose_graph(const graph *g, int fixed_count) {
     builder *b = builder_new();
-    backward_pass s = {.b = b, .g = g, .linear = find_linear_nodes(g, fixed_count)};
-    s.values = NEW(scratch(), node, g->node_count);
-    s.cotangents = NEW(scratch(), node, g->node_count);
-    s.patches = NEW(scratch(), const patch *, g->node_count);
-    for (node i = 0; i < g->node_count; i++) {
-        s.cotangents[i] = NO_NODE;
-        if (!s.linear[i]) s.values[i] = build_copy(b, &g->nodes[i], s.values);
+    bool *linear = NEW(scratch(), bool, g->input_count);
+    node *inputs = no_nodes(g->input_count), *totals = no_nodes(g->input_count);
+    node *cotangents = NEW(scratch(), node, g->output_count);
+    for (node i = 0; i < g->input_count; i++) {
+        linear[i] = i >= fixed_count;
+        if (!linear[i]) inputs[i] = build_input(b, g->nodes[i].type);
     }
-    for (int i = 0; i < g->output_count; i++) {
-        node cotangent = build_input(b, g->nodes[g->outputs[i]].type);
-        if (s.linear[g->outputs[i]]) accumulate(&s, g->outputs[i], cotangent);
-    }
-    for (node i = g->node_count - 1; i >= 0; i--) {
-        if (s.patches[i]) merge_patches(&s, i);
-        if (s.cotangents[i] != NO_NODE) propagate(&s, &g->nodes[i], s.cotangents[i]);
-    }
-    node *results = s.cotangents + fixed_count;
-    for (int i = 0; i < g->input_count - fixed_count; i++) {
-        type t = g->nodes[fixed_count + i].type;
-        results[i] = results[i] == NO_NODE ? build_zero(b, t) : build_retype(b, results[i], t);
-    }
-    return builder_close(b, results, g->input_count - fixed_count);
+    for (int i = 0; i < g->output_count; i++) cotangents[i] = build_input(b, output_type(g, i));
+    pull_back(b, g, linear, inputs, cotangents, totals, false);
+    for (node i = fixed_count; i < g->input_count; i++)
+        totals[i] = build_retype(b, or_zero(b, totals[i], g->nodes[i].type), g->nodes[i].type);
+    return builder_close(b, totals + fixed_count, g->input_count - fixed_count);
 }

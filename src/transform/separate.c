@@ -1,0 +1,161 @@
+/* Separation: gives the primal and the linear results of each control node a node of their own. */
+#include "transform/separate.h"
+
+#include "transform/bodies.h"
+#include "transform/dependence.h"
+#include "transform/prune.h"
+
+void copy_primal_half(builder *b, const graph *g, const role *roles, node *copies) {
+    for (node i = g->input_count; i < g->node_count; i++)
+        if (roles[i] != TANGENT) copies[i] = build_copy(b, &g->nodes[i], copies);
+}
+
+void copy_linear_half(builder *b, const graph *g, const role *roles, node *copies) {
+    for (node i = g->input_count; i < g->node_count; i++)
+        if (roles[i] == TANGENT || roles[i] == REBUILT) copies[i] = build_copy(b, &g->nodes[i], copies);
+}
+
+static node without_weakening(const graph *g, node n) {
+    while (g->nodes[n].op == OP_cast &&
+           g->nodes[g->nodes[n].operands[0]].type.dtype == g->nodes[n].type.dtype)
+        n = g->nodes[n].operands[0];
+    return n;
+}
+
+static bool adds_one(const graph *step, node sum, node input) {
+    const node_data *n = &step->nodes[without_weakening(step, sum)];
+    for (int i = 0; n->op == OP_add && i < 2; i++) {
+        const node_data *other = &step->nodes[n->operands[1 - i]];
+        if (without_weakening(step, n->operands[i]) == input && other->op == OP_constant &&
+            scalar_load(n->type.dtype, other->data, 0) == 1)
+            return true;
+    }
+    return false;
+}
+
+counter find_counter(const node_data *loop) {
+    const graph *test = loop->bodies[WHILE_TEST], *step = loop->bodies[WHILE_STEP];
+    const node_data *goes_on = &test->nodes[test->outputs[0]];
+    counter none = {-1, NO_NODE};
+    if (goes_on->op != OP_lt) return none;
+    node input = without_weakening(test, goes_on->operands[0]);
+    counter found = {input - while_shared(loop), without_weakening(test, goes_on->operands[1])};
+    bool fixed = found.bound < while_shared(loop) || test->nodes[found.bound].op == OP_constant;
+    if (!fixed || found.carry < 0 || found.carry >= loop->result_count ||
+        !dtype_is(test->nodes[input].type.dtype, KIND_SIGNED))
+        return none;
+    return adds_one(step, step->outputs[found.carry], input) ? found : none;
+}
+
+/* The loop with a first operand, `trips`, and a last carry that counts from 0. Unless `trips` is NO_NODE, it
+ * makes that many trips, whatever its test says. */
+static const node_data *with_counter(builder *b, const mixed_node *m, node trips) {
+    const node_data *n = m->model;
+    const graph *bodies[2];
+    open_body body = {0};
+    for (int k = 0; k < 2; k++) {
+        body = body_open(b);
+        node bound = take(&body, trips == NO_NODE ? build_count(b, 0) : trips);
+        const node *inputs = take_all(&body, m->operands, n->operand_count);
+        node count = take(&body, build_count(b, 0));
+        if (k == WHILE_TEST && trips != NO_NODE)
+            push(&body.outputs, build_binary(body.b, OP_lt, count, bound));
+        else
+            push_all(&body.outputs, build_body(body.b, n->bodies[k], inputs), n->bodies[k]->output_count);
+        if (k == WHILE_STEP) push(&body.outputs, build_binary(body.b, OP_add, count, build_count(body.b, 1)));
+        bodies[k] = body_close(&body);
+    }
+    return data_of(b, build_while(b, bodies[WHILE_TEST], bodies[WHILE_STEP], body.operands.items));
+}
+
+/* For each result, and for a counter after them, whether it is in the linear half or in the primal one. */
+static bool *results_in_half(const mixed_node *m, bool linear) {
+    bool *marks = NEW(scratch(), bool, m->model->result_count + 1);
+    for (int i = 0; i < m->model->result_count; i++) marks[i] = m->linear_results[i] == linear;
+    marks[m->model->result_count] = !linear;
+    return marks;
+}
+
+static node *join_halves(const mixed_node *m, node *primal, const node *linear) {
+    for (int i = 0; i < m->model->result_count; i++)
+        if (m->linear_results[i]) primal[i] = linear[i];
+    return primal;
+}
+
+static node *separate_by_repeating(builder *b, const mixed_node *m) {
+    node *primal = build_pruned(b, m->model, m->operands, results_in_half(m, false));
+    return join_halves(m, primal, build_pruned(b, m->model, m->operands, results_in_half(m, true)));
+}
+
+/* The primal loop counts its trips as it goes, which saves the transpose a pass. */
+static node *separate_while(builder *b, const mixed_node *m) {
+    if (find_counter(m->model).carry >= 0) return separate_by_repeating(b, m);
+    int count = m->model->result_count;
+    const node_data *counting = with_counter(b, m, NO_NODE);
+    bool *linear = NEW(scratch(), bool, counting->operand_count);
+    for (int i = 0; i < m->model->operand_count; i++) linear[1 + i] = m->linear[i];
+    if (dependent_results(counting, linear)[count]) return separate_by_repeating(b, m);
+    node *primal = build_pruned(b, counting, counting->operands, results_in_half(m, false));
+    const node_data *bounded = with_counter(b, m, primal[count]);
+    return join_halves(m, primal, build_pruned(b, bounded, bounded->operands, results_in_half(m, true)));
+}
+
+static node separate_node(builder *b, const mixed_node *m, bool taping) {
+    const node_data *n = m->model;
+    int linear_count = count_marks(m->linear_results, n->result_count);
+    bool tapes = taping && linear_count && linear_count < n->result_count;
+    node *results = tapes && n->op == OP_scan     ? separate_scan(b, m)
+                    : tapes && n->op == OP_branch ? separate_branch(b, m)
+                    : taping && n->op == OP_while ? separate_while(b, m)
+                                                  : separate_by_repeating(b, m);
+    for (int i = 0; i < n->result_count; i++) results[i] = build_retype(b, results[i], n->results[i]);
+    return build_tuple(b, results, n->result_count);
+}
+
+static const graph *separate_nodes(const graph *g, const bool *linear_inputs, const bool *lasting_inputs,
+                                   bool taping) {
+    builder *b = builder_new();
+    node *copies = NEW(scratch(), node, g->node_count), *outputs = NEW(scratch(), node, g->output_count);
+    bool *linear = NEW(scratch(), bool, g->node_count), *lasting = NEW(scratch(), bool, g->node_count);
+    const bool **linear_results = NEW(scratch(), const bool *, g->node_count);
+    for (node i = 0; i < g->node_count; i++) {
+        const node_data *n = &g->nodes[i];
+        linear[i] = i < g->input_count && linear_inputs[i];
+        lasting[i] = i >= g->input_count || !lasting_inputs || lasting_inputs[i];
+        for (int k = 0; k < n->operand_count; k++) {
+            linear[i] |= linear[n->operands[k]];
+            lasting[i] &= lasting[n->operands[k]];
+        }
+        if (n->op == OP_result && linear_results[n->operands[0]])
+            linear[i] = linear_results[n->operands[0]][n->parameters[0].value];
+        if (!is_control(n) || !linear[i]) {
+            copies[i] = build_copy(b, n, copies);
+            continue;
+        }
+        mixed_node m = {n, operands_among(n, copies), marks_among(n, linear), marks_among(n, lasting), NULL};
+        m.linear_results = linear_results[i] = dependent_results(n, m.linear);
+        copies[i] = separate_node(b, &m, taping);
+    }
+    for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
+    return builder_close(b, outputs, g->output_count);
+}
+
+static separated separate_graph(const graph *g, const bool *linear_inputs, const bool *lasting_inputs,
+                                bool taping) {
+    if (has_family(g, FAMILY_CONTROL))
+        g = separate_nodes(prune_graph(g, NULL, NULL), linear_inputs, lasting_inputs, taping);
+    bool *linear = NEW(scratch(), bool, g->node_count);
+    for (node i = 0; i < g->node_count; i++) {
+        linear[i] = i < g->input_count && linear_inputs[i];
+        for (int k = 0; k < g->nodes[i].operand_count; k++) linear[i] |= linear[g->nodes[i].operands[k]];
+    }
+    return (separated){g, linear};
+}
+
+separated separate(const graph *g, const bool *linear_inputs, const bool *lasting_inputs) {
+    return separate_graph(g, linear_inputs, lasting_inputs, true);
+}
+
+separated separate_without_tapes(const graph *g, const bool *linear_inputs) {
+    return separate_graph(g, linear_inputs, NULL, false);
+}
