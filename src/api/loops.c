@@ -166,8 +166,11 @@ static type index_type(value lower, value upper) {
     return low.dtype != high.dtype && low.weak ? high : low;
 }
 
-static bool is_constant(value v) {
-    return !v.traced || is_splat(v.tracer->trace->builder, v.tracer->node, NULL);
+static bool known_bound(const site *s, int operand, int64_t *bound) {
+    const fragment *f = &s->fragment;
+    if (f->sources[operand].traced && !is_splat(f->builder, f->inputs[operand], NULL)) return false;
+    *bound = known_integer(f->name, "a bound", f->sources[operand]);
+    return true;
 }
 
 /* A scan whose index comes from the row number, so that reverse mode need not keep it. */
@@ -219,11 +222,9 @@ static value fori_loop(value lower, value upper, function *f, value init) {
     for (int i = 0; i <= c->leaf_count; i++) operands[i] = i ? c->leaves[i - 1] : upper;
     site s = site_open(l.name, c->leaf_count + 1, operands, 1, &step);
     /* A loop that runs at once takes its bounds as inputs, so that one plan serves them all. */
-    if (!s.fragment.trace || !is_constant(lower) || !is_constant(upper))
-        return site_close(&s, step.result, fori_as_while(&l, &s));
-    return site_close(
-        &s, step.result,
-        fori_as_scan(&l, &s, known_integer(l.name, "lower", lower), known_integer(l.name, "upper", upper)));
+    int64_t first = 0, end = 0;
+    bool known = s.fragment.trace && known_bound(&s, 1, &first) && known_bound(&s, 0, &end);
+    return site_close(&s, step.result, known ? fori_as_scan(&l, &s, first, end) : fori_as_while(&l, &s));
 }
 
 lw_value lw_fori_loop(lw_value lower, lw_value upper, lw_fn body, lw_value init) {

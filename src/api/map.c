@@ -8,17 +8,25 @@
 #include "ops/ops.h"
 
 /* A row whose arrays have no more elements than NARROW stays in a kernel's lanes, and takes no memory. Wider
- * rows are taken together only as far as their largest array stays within BUDGET elements. */
+ * rows are taken together as far as their largest array stays within BUDGET elements, or within what the
+ * operands and results take anyway. */
 enum { NARROW = 256, BUDGET = 1 << 18 };
 
-/* The elements of the largest array that a graph computes. */
-static int64_t largest_array(const graph *g) {
+/* The elements of the largest array that a graph computes from its inputs after the shared ones. A product
+ * with a large matrix leaves the lanes, so it never counts as narrow. */
+static int64_t largest_array(const graph *g, int shared) {
     int64_t largest = 1;
+    bool *varies = NEW(scratch(), bool, g->node_count);
+    for (node i = shared; i < g->input_count; i++) varies[i] = true;
     for (node i = g->input_count; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
+        for (int k = 0; k < n->operand_count; k++) varies[i] |= varies[n->operands[k]];
+        if (!varies[i]) continue;
         largest = MAX(largest, type_size(n->type).value);
+        for (int k = 0; n->op == OP_contract && k < n->operand_count; k++)
+            if (type_size(g->nodes[n->operands[k]].type).value > NARROW) largest = MAX(largest, NARROW + 1);
         for (int k = 0; k < n->body_count; k++) {
-            int64_t inside = largest_array(n->bodies[k]);
+            int64_t inside = largest_array(n->bodies[k], 0);
             largest = MAX(largest, inside);
         }
     }
@@ -70,9 +78,18 @@ static node *map_in_turns(builder *b, mapping m, node *operands, int64_t turns, 
     return results;
 }
 
+static int64_t rows_together(mapping m, int64_t batch_size) {
+    int64_t largest = largest_array(m.body, m.shared), stored = NARROW;
+    for (int i = m.shared; i < m.body->input_count; i++)
+        stored = MAX(stored, type_size(m.body->nodes[i].type).value);
+    for (int i = 0; i < m.body->output_count; i++)
+        stored = MAX(stored, type_size(output_type(m.body, i)).value);
+    return largest <= stored ? INT64_MAX : MAX(MAX(batch_size, 1), BUDGET / largest);
+}
+
 static node *map_rows(builder *b, mapping m, const node *operands, expr rows, int64_t batch_size) {
-    int64_t largest = largest_array(m.body), together = MAX(MAX(batch_size, 1), BUDGET / largest);
-    if (largest <= NARROW || expr_decide(expr_le(rows, expr_int(together))))
+    int64_t together = rows_together(m, batch_size);
+    if (together == INT64_MAX || expr_decide(expr_le(rows, expr_int(together))))
         return map_together(b, m, operands);
     int64_t turns = expr_fix(rows) / together, done = turns * together;
     node *results = map_in_turns(b, m, rows_of(b, m, operands, 0, done), turns, together);

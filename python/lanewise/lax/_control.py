@@ -81,6 +81,9 @@ def cond(
 
     Both are traced, and must agree in the tree, shapes and dtypes of their results. Only one runs.
     """
+    if len(operands) == 2 and callable(operands[1]) and callable(false_fun) and not callable(true_fun):
+        # JAX still takes its first signature: (pred, true_operand, true_fun, false_operand, false_fun).
+        return cond(pred, lambda x, _: false_fun(x), lambda _, y: operands[1](y), true_fun, operands[0])
     on_true, on_false = as_function("cond", true_fun), as_function("cond", false_fun)
     return _operations.cond(pred, on_true, on_false, _operands("cond", operands, operand))
 
