@@ -108,6 +108,40 @@ static lw_value pulled_back(void) {
 
 TEST(vjp_of_a_closure_that_branches) { fail_each_allocation(pulled_back, "(18.0,)"); }
 
+static lw_value below_ten(lw_value x) { return lw_less(x, 10); }
+static lw_value square(lw_value x) { return lw_square(x); }
+static lw_value square_until_ten(lw_value x) { return lw_while_loop(lw_def(below_ten), lw_def(square), x); }
+
+BODY(add_chosen) {
+    lw_value x = lw_at(captured, arguments[1]);
+    return lw_tuple(lw_add(arguments[0], lw_cond(arguments[1], lw_def(square_until_ten), lw_def(square), x)),
+                    x);
+}
+
+static lw_value scanned(lw_value x) {
+    lw_fn step = lw_checkpoint(lw_closure(add_chosen, .captured = x));
+    return lw_item(lw_scan(step, 0, lw_arange(LW_I32, 0, 2, 1)), 0);
+}
+
+static lw_value loop_gradients(void) {
+    return lw_call(lw_jit(lw_vmap(lw_grad(lw_def(scanned)))),
+                   lw_array(LW_F64, LW_SHAPE(2, 2), DOUBLES(1, 2, 3, 4)));
+}
+
+TEST(gradients_of_nested_loops_and_branches) {
+    fail_each_allocation(loop_gradients, "[[ 2. 32.]\n [ 6.  8.]]");
+}
+
+static lw_value count_twice(lw_value i, lw_value counts) {
+    return lw_update(counts, LW_INDEX(LW_AT(lw_stack(i, 0))), 1, .combine = LW_ADD);
+}
+
+static lw_value eager_loops(void) {
+    return lw_map(lw_def(square), lw_fori_loop(0, 2, lw_def(count_twice), VECTOR(0, 0)));
+}
+
+TEST(eager_loops_that_update) { fail_each_allocation(eager_loops, "[9. 1.]"); }
+
 static int objects_alive;
 
 static void release_counted(UNUSED void *object) { objects_alive--; }
