@@ -34,7 +34,8 @@ kvalue cursor_stride(kbuilder *b, const cursor *c, int axis) {
 
 void cursor_step(kbuilder *b, cursor *c, int axis, kvalue steps) {
     kvalue stride = cursor_stride(b, c, axis);
-    if (c->strides[axis] || !k_is_constant(b, stride, NULL)) cursor_advance(b, c, k_mul(b, steps, stride));
+    scalar known = 0;
+    if (!k_is_constant(b, stride, &known) || known) cursor_advance(b, c, k_mul(b, steps, stride));
 }
 
 static int64_t known_index(const cursor *c, const int64_t *position, int depth) {
