@@ -43,6 +43,9 @@ kvalue emit_instruction(kbuilder *b, instruction in) {
     in.uniform = is_uniform(b, &in);
     kvalue v = b->instructions.count;
     RESERVE(b->memory, &b->instructions);
+    RESERVE(b->memory, &b->scopes);
+    bounds reach = find_bounds(b, &in);
+    PUSH(b->memory, &b->bounds, reach);
     PUSH(b->memory, &b->scopes,
          (value_scope){is_leaf(&in) ? NO_VALUE : b->open_block, b->open_loop, NO_VALUE, NO_VALUE});
     PUSH(b->memory, &b->instructions, in);

@@ -12,6 +12,11 @@ typedef struct value_scope {
     kvalue disturbed; /* the latest write to an array that has no constant index, or NO_VALUE */
 } value_scope;
 
+/* The least and the greatest that an integer or a bool can be. */
+typedef struct bounds {
+    int64_t low, high;
+} bounds;
+
 typedef struct draft_routine {
     routine_body *body;
     lw_dtype dtype;
@@ -23,6 +28,7 @@ struct kbuilder {
     bool single, has_fma, in_routine, spent;
     LIST(instruction) instructions;
     LIST(value_scope) scopes; /* one for each instruction */
+    LIST(bounds) bounds;      /* likewise */
     table interned;
     table written; /* the latest WRITE to each array at each constant index */
     kvalue open_block, open_loop;
@@ -65,6 +71,15 @@ kvalue emit_instruction(kbuilder *b, instruction in);
 
 /* An earlier instruction that has the same value and is still in scope, or else a new one. */
 kvalue intern_instruction(kbuilder *b, instruction in);
+
+/* The bounds of an instruction that is about to be added. They mean nothing unless has_bounds. */
+bounds find_bounds(const kbuilder *b, const instruction *in);
+static inline bool has_bounds(lw_dtype dtype) { return !dtype_is(dtype, KIND_FLOAT) && dtype != LW_U64; }
+
+bool fits_in(bounds value, lw_dtype dtype);
+
+/* What the bounds of its operands make of an arithmetic instruction, or NO_VALUE. */
+kvalue fold_by_bounds(kbuilder *b, const instruction *in);
 
 /* k_exact, but a float product that results may be fused. */
 kvalue k_fusable(kbuilder *b, kernel_op op, kvalue x, kvalue y);

@@ -92,7 +92,9 @@ static kvalue fold_float_quotient(kbuilder *b, lw_dtype dtype, kvalue x, kvalue 
 static kvalue fold_integer_division(kbuilder *b, kernel_op op, lw_dtype dtype, kvalue x, kvalue y) {
     scalar divisor = 0;
     if (!k_is_constant(b, y, &divisor) || !divisor || (divisor & (divisor - 1))) return NO_VALUE;
-    if (divisor != 1 && dtype_is(dtype, KIND_SIGNED)) return NO_VALUE;
+    if (divisor != 1 && dtype_is(dtype, KIND_SIGNED) &&
+        (b->bounds.items[x].low < 0 || b->bounds.items[y].low < 0))
+        return NO_VALUE;
     if (op == K_REM) return binary(b, K_AND, x, k_constant(b, dtype, divisor - 1));
     return binary(b, K_SHR, x, k_int(b, dtype, __builtin_ctzll(divisor)));
 }
@@ -174,6 +176,7 @@ static kvalue apply(kbuilder *b, kernel_op op, kvalue x, kvalue y, kvalue z, boo
     x = in.operands[0], y = in.operands[1];
     if ((is_commutative(op) || op == K_FMA) && out_of_order(b, x, y)) in.operands[0] = y, in.operands[1] = x;
     kvalue folded = fold(b, &in, dtype, fusable);
+    if (folded == NO_VALUE) folded = fold_by_bounds(b, &in);
     if (folded != NO_VALUE) return folded;
     in.immediate = fusable && op == K_MUL && dtype_is(dtype, KIND_FLOAT);
     return intern_instruction(b, in);
@@ -186,8 +189,10 @@ kvalue k_exact(kbuilder *b, kernel_op op, kvalue x, kvalue y, kvalue z) {
 kvalue k_fusable(kbuilder *b, kernel_op op, kvalue x, kvalue y) { return apply(b, op, x, y, NO_VALUE, true); }
 
 /* Whether casting on from `middle` gives what a cast straight from `source` would. */
-static bool loses_nothing(lw_dtype source, lw_dtype middle) {
+static bool loses_nothing(const kbuilder *b, kvalue x, lw_dtype middle) {
+    lw_dtype source = k_dtype(b, x);
     if (source == LW_BOOL) return true;
+    if (has_bounds(source) && has_bounds(middle)) return fits_in(b->bounds.items[x], middle);
     return dtypes[source].kind == dtypes[middle].kind && dtype_size(source) < dtype_size(middle);
 }
 
@@ -198,7 +203,7 @@ kvalue k_cast(kbuilder *b, kvalue x, lw_dtype dtype) {
     if (source.op == K_ZERO) return k_zero(b, dtype);
     if (source.op == K_CONSTANT)
         return k_constant(b, dtype, scalar_cast(dtype, source.dtype, source.immediate));
-    if (source.op == K_CAST && loses_nothing(k_dtype(b, source.operands[0]), source.dtype))
+    if (source.op == K_CAST && loses_nothing(b, source.operands[0], source.dtype))
         return k_cast(b, source.operands[0], dtype);
     return intern_instruction(b, make_instruction(K_CAST, dtype, x, NO_VALUE, NO_VALUE));
 }

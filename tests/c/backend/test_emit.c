@@ -1,13 +1,10 @@
 /* Emitted C gives the interpreter's bits on every target that runs here, and compiles for the others.
- * LANEWISE_TEST_SEEDS sets how many random kernels each target gets, and LANEWISE_TEST_TARGET picks one. */
+ * LANEWISE_TEST_SEEDS sets how many random kernels each target gets. */
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include "backend/c/native.h"
-#include "backend/interp/interpreter.h"
-#include "kernel/builder.h"
 #include "support/check.h"
+#include "support/compiling.h"
+#include "support/interpreting.h"
 
 /* The launch's parameters: a count for loops, then strides. */
 enum { TRIPS_PARAMETER, MOST_PARAMETERS = 64, TRIPS = 3 };
@@ -120,29 +117,6 @@ static void keep(maker *m, kvalue v) { PUSH(scratch(), &m->pools[k_dtype(m->b, v
 
 /* Running and comparing. */
 
-typedef struct mapping {
-    char *start;
-    size_t size;
-} mapping;
-
-static void unmap(void *object) { munmap(((mapping *)object)->start, ((mapping *)object)->size); }
-
-/* Memory that ends, or else starts, at a page that may not be touched. */
-static char *guarded(size_t bytes, bool at_end) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), usable = (bytes + page - 1) / page * page;
-    mapping *map = NEW(scratch(), mapping, 1);
-    map->size = usable + 2 * page;
-    map->start = mmap(NULL, map->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    ENSURE(map->start != MAP_FAILED && mprotect(map->start + page, usable, PROT_READ | PROT_WRITE) == 0);
-    arena_defer(scratch(), unmap, map);
-    return map->start + page + (at_end ? usable - bytes : 0);
-}
-
-static char *guarded_scratch(size_t bytes) {
-    size_t rounded = (bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
-    return memset(guarded(rounded, true), 0xa5, rounded);
-}
-
 /* Two copies of a port's memory. Outputs start as noise too, so that a stray write shows. */
 typedef struct twins {
     char *expected, *found;
@@ -159,7 +133,8 @@ static twins twins_for(maker *m, const port *p, int64_t extent, int64_t end) {
     lw_dtype noise = p->dtype == LW_BOOL && !reduces ? LW_U8 : p->dtype;
     for (int64_t i = 0; i < t.count; i++)
         scalar_store(noise, t.expected, i, awkward_element(&m->seed, noise));
-    t.found = memcpy(guarded(bytes, stride >= 0), t.expected, bytes);
+    t.found =
+        memcpy((stride >= 0 ? before_guard_page : after_guard_page)(p->dtype, t.count), t.expected, bytes);
     return t;
 }
 
@@ -197,55 +172,17 @@ static void compare_launch(maker *m, const kernel *k, const target *cpu, kernel_
     trap_leave(&guard);
 }
 
-typedef struct setting {
-    const target *cpu;
-    const char *compiler; /* NULL for the usual one */
-} setting;
-
-static bool runs_here(const target *cpu) {
-    instruction_set best = current_target()->isa;
-    return cpu->isa == ISA_GENERIC || (best == ISA_NEON ? cpu->isa == best : cpu->isa <= best);
-}
-
 static const kernel *check_kernel(maker *m, setting where, const char *name) {
     static const int64_t ranges[][2] = {{0, 1}, {0, 3}, {0, 16}, {16, 39}, {0, 128}, {32, 461}};
     const kernel *k = kbuilder_finish(m->b);
-    toolchain tools = toolchain_find(where.compiler, where.cpu);
-    const char *what = format("%s for %s by %s", name, where.cpu->name, tools.program), *problem = NULL;
-    blob library = toolchain_compile(&tools, workspace_new("/tmp"), emit_source(k, where.cpu), &problem);
-    CHECK_THAT(library.bytes, "%s: %s", what, problem);
-    if (!library.bytes || !runs_here(where.cpu)) return k;
-    native_code code = native_load(library, &problem);
-    CHECK_THAT(code.run, "%s: %s", what, problem);
+    const char *what =
+        format("%s for %s by %s", name, where.cpu->name, where.compiler ? where.compiler : "cc");
+    native_code code = compile_kernel(k, where, name);
     for (int i = 0; code.run && i < (m->single ? 40 : COUNT_OF(ranges)); i++)
         compare_launch(m, k, where.cpu, code.run, m->single ? 0 : ranges[i][0], m->single ? 1 : ranges[i][1],
                        what);
-    library_close(code.library);
+    if (code.run) library_close(code.library);
     return k;
-}
-
-/* Every target by the usual compiler, and the CPU's own and the widest by clang too. */
-static void in_each_setting(void (*body)(setting where, int index)) {
-    system_start();
-    const char *usual = system_variable("LANEWISE_CC");
-    bool on_arm = current_target()->isa == ISA_NEON;
-    setting settings[] = {
-        {target_named("avx512"), on_arm ? "x86_64-linux-gnu-gcc" : usual},
-        {target_named("avx2"), on_arm ? "x86_64-linux-gnu-gcc" : usual},
-        {target_named("sse2"), on_arm ? "x86_64-linux-gnu-gcc" : usual},
-        {target_named("neon"), on_arm ? usual : "aarch64-linux-gnu-gcc"},
-        {target_named("generic16"), usual},
-        {target_named("generic32"), usual},
-        {target_named("generic64"), usual},
-        {current_target(), "clang"},
-        {target_named(on_arm ? "generic64" : "avx512"), "clang"},
-    };
-    const char *only = system_variable("LANEWISE_TEST_TARGET");
-    CHECK(toolchain_find(usual, current_target()).program);
-    for (int i = 0; i < COUNT_OF(settings); i++)
-        if (toolchain_find(settings[i].compiler, settings[i].cpu).program &&
-            (!only || strcmp(only, settings[i].cpu->name) == 0))
-            body(settings[i], i);
 }
 
 /* Arithmetic. */
