@@ -111,7 +111,7 @@ void linalg_jvp(builder *b, const compound_point *p) {
 void linalg_transpose(builder *b, const compound_pullback *p) {
     const node_data *n = p->model;
     if (!is_solve(n->op) || p->linear[0])
-        fail(LW_ERROR_TYPE, "transpose: %s is not linear in its matrix", primitives[n->op].name);
+        fail_nonlinear(primitives[n->op].name, "is not linear in its matrix");
     int last = n->operand_count - 1;
     node *operands = COPY(scratch(), p->operands, last + 1);
     operands[last] = p->cotangents[0];
