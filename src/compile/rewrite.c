@@ -1,37 +1,88 @@
-/* The passes that prepare a graph for planning, in their order. */
+/* The order of the passes that prepare a graph for planning, and the walk that they share. */
 #include "compile/rewrite.h"
 
-#include "compile/linalg.h"
+#include "compile/rewrite_passes.h"
 #include "transform/batch.h"
+#include "transform/custom.h"
 #include "transform/simplify.h"
 
-static const graph *expand(const graph *g);
+static bool has_compounds(const graph *g) { return g->families >= 1U << FAMILY_CONTROL; }
 
-static node expand_node(builder *b, node_data n, const node *operands) {
-    const graph **bodies = NEW(scratch(), const graph *, n.body_count);
-    for (int i = 0; i < n.body_count; i++) bodies[i] = expand(n.bodies[i]);
-    n.bodies = bodies;
-    if (n.op == OP_map) return map_as_scan(b, &n, operands);
-    if (primitives[n.op].family == FAMILY_LINALG && !linalg_is_large(&n, LINALG_ALONE))
-        return linalg_expand(b, &n, operands);
-    if (n.op != OP_checkpoint || checkpoint_is_apart(&n)) return build_like(b, &n, operands);
-    return build_tuple(b, build_body(b, bodies[0], operands), n.result_count);
+const graph *rewrite_for_planning(const graph *g) {
+    if (!has_compounds(g)) return g;
+    g = simplify_graph(expand_calls(g));
+    if (has_family(g, FAMILY_LINALG)) g = simplify_graph(expand_linalg(g));
+    return simplify_graph(arrange_maps(dissolve_wrappers(g)));
 }
 
-static const graph *expand(const graph *g) {
+/* Markers only say how to differentiate, and would keep equal loops apart. */
+static bool is_marker(primitive op) { return op == OP_stop_gradient || op == OP_surrogate; }
+
+const graph *rewrite_compounds(const graph *g, compound_rule *rule, const void *context) {
+    if (!has_compounds(g)) return g;
     builder *b = builder_new();
     node *copies = NEW(scratch(), node, g->node_count), *outputs = NEW(scratch(), node, g->output_count);
     for (node i = 0; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
+        if (!is_compound(n->op)) {
+            copies[i] = is_marker(n->op) ? copies[n->operands[0]] : build_copy(b, n, copies);
+            continue;
+        }
         node *operands = NEW(scratch(), node, n->operand_count);
         for (int k = 0; k < n->operand_count; k++) operands[k] = copies[n->operands[k]];
-        copies[i] = is_compound(n->op) ? expand_node(b, *n, operands) : build_like(b, n, operands);
+        copies[i] = rule(b, n, operands, context);
     }
     for (int i = 0; i < g->output_count; i++)
         outputs[i] = build_retype(b, copies[g->outputs[i]], output_type(g, i));
     return builder_close(b, outputs, g->output_count);
 }
 
-const graph *rewrite_for_planning(const graph *g) {
-    return g->families < 1U << FAMILY_CONTROL ? g : simplify_graph(expand(g));
+node_data with_bodies(const node_data *n, body_pass *pass, const void *context) {
+    const graph **bodies = NEW(scratch(), const graph *, n->body_count);
+    for (int i = 0; i < n->body_count; i++) bodies[i] = pass(n->bodies[i], context);
+    node_data changed = *n;
+    changed.bodies = bodies;
+    return changed;
+}
+
+node build_inlined(builder *b, const graph *body, const node *operands) {
+    return build_tuple(b, build_body(b, body, operands), body->output_count);
+}
+
+node run_as_it_is(builder *b, const node_data *n, const node *operands, const void *context) {
+    (void)context;
+    return build_like(b, n, operands);
+}
+
+node run_in_turn(builder *b, const node_data *n, const node *operands, const void *context) {
+    (void)context;
+    return map_as_scan(b, n, operands);
+}
+
+node run_by_rules(builder *b, const node_data *n, const node *operands, const void *context) {
+    return map_by_rules(b, n, operands, *(const interchange *)context);
+}
+
+const graph *graph_of_rule(const builder *b, const node_data *n, const node *operands, compound_rule *rule,
+                           const void *context) {
+    builder *inside = builder_new();
+    node *inputs = NEW(scratch(), node, n->operand_count);
+    for (int i = 0; i < n->operand_count; i++) {
+        type t = type_of(b, operands[i]);
+        scalar value = 0;
+        inputs[i] = build_input(inside, t);
+        if (is_zero(b, operands[i]))
+            inputs[i] = build_zero(inside, t);
+        else if (is_splat(b, operands[i], &value))
+            inputs[i] =
+                build_broadcast(inside, build_scalar(inside, t.dtype, t.weak, value), t.rank, t.shape, NULL);
+    }
+    return builder_close(inside, build_results(inside, rule(inside, n, inputs, context)), n->result_count);
+}
+
+node build_row(builder *b, node x, int axis, node position) {
+    type row = type_without_axis(type_of(b, x), axis), window = type_with_axis(row, axis, expr_int(1));
+    node starts[MAX_RANK];
+    for (int i = 0; i < window.rank; i++) starts[i] = i == axis ? position : build_size(b, expr_int(0));
+    return build_retype(b, build_dynamic_slice(b, x, starts, window.shape), row);
 }

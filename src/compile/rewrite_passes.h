@@ -1,0 +1,63 @@
+/* The passes behind rewrite_for_planning, and what they share. Each gives an equal graph with the same inputs
+ * and outputs, and may leave dead results for simplify_graph to drop. */
+#ifndef LW_COMPILE_REWRITE_PASSES_H
+#define LW_COMPILE_REWRITE_PASSES_H
+
+#include "graph/control.h"
+
+/* Fewer samples than this do not fill a group of lanes. */
+enum { FEW_SAMPLES = 16 };
+
+/* At any depth. */
+const graph *expand_linalg(const graph *g);
+const graph *dissolve_wrappers(const graph *g); /* checkpoints that save nothing, and maps without control */
+
+/* Makes a map of each loop, outside any map, that is parallel along a long axis. */
+const graph *lift_loops(const graph *g);
+
+/* The graph's own maps of at least `least` samples take in the work around them, and each other. */
+const graph *grow_maps(const graph *g, int least);
+
+/* The map whose results are all the outputs of this one's body, or NULL; and the two as one map of pairs. */
+const node_data *directly_nested(const node_data *outer);
+node flatten_maps(builder *b, const node_data *outer, const node *operands);
+
+/* Chooses how each map runs, which leaves none inside another. */
+const graph *arrange_maps(const graph *g);
+
+/* For a body that runs in one lane: leaves no map at any depth. */
+const graph *without_maps(const graph *g);
+
+/* What stands for a compound node over new operands: another, or a tuple. */
+typedef node compound_rule(builder *b, const node_data *n, const node *operands, const void *context);
+typedef const graph *body_pass(const graph *body, const void *context);
+
+/* Applies a rule to the graph's own compound nodes. */
+const graph *rewrite_compounds(const graph *g, compound_rule *rule, const void *context);
+node_data with_bodies(const node_data *n, body_pass *pass, const void *context);
+node build_inlined(builder *b, const graph *body, const node *operands); /* a tuple of its outputs */
+
+/* The last two are for maps, and the last one's context is an `interchange`. */
+compound_rule run_as_it_is, run_in_turn, run_by_rules;
+
+/* A graph from a node's operands to the results of what the rule makes of it. */
+const graph *graph_of_rule(const builder *b, const node_data *n, const node *operands, compound_rule *rule,
+                           const void *context);
+
+/* The slice of x at one position, an int64 scalar, of an axis. It lacks that axis. */
+node build_row(builder *b, node x, int axis, node position);
+
+static inline bool is_loop(primitive op) { return op == OP_scan || op == OP_while; }
+
+/* Estimates, which leave no guard: a symbolic size counts as a large one. */
+double estimate(expr size);
+double estimate_elements(type t);
+double node_work(const graph *g, const node_data *n); /* the elements that a plain node goes through */
+double total_work(const graph *g);                    /* the same in all, with each step of each loop */
+double graph_width(const graph *g);                   /* the most that could be done at once, at any depth */
+
+/* A product with a large matrix that all samples share, or whose sum over them is one. The label is theirs.
+ */
+bool is_wide_product(const graph *g, const node_data *n, int label);
+
+#endif
