@@ -7,7 +7,7 @@
 #include "graph/control.h"
 
 enum {
-    LAUNCH = 100,
+    LAUNCH = 150,
     HOST_STEP = 30, /* a window, or a turn of a loop */
     VECTOR_GAIN = 6,
     FEW_ELEMENTS = 16, /* fewer gain nothing from vectors */
@@ -56,12 +56,18 @@ static double straight_work(const graph *g, const node_data *n) {
     }
 }
 
-/* A reduction's operand and its result have different lanes, so it ends a launch. */
+/* The launches that a wide node adds. A reduction ends one and has totals; each piece of an array takes one.
+ */
+static int launches_for(const node_data *n) {
+    primitive_family family = primitives[n->op].family;
+    if (family == FAMILY_REDUCE || family == FAMILY_CONTRACT) return 2;
+    return family == FAMILY_SHAPE ? n->operand_count : 0;
+}
+
 static cost cost_of_straight(const graph *g, const node_data *n) {
     double work = straight_work(g, n), inside = has_symbolic_size(g, n) ? INFINITY : work;
     if (work < FEW_ELEMENTS * weight_of(n->op)) return (cost){inside, work};
-    bool reduces = primitives[n->op].family == FAMILY_REDUCE || primitives[n->op].family == FAMILY_CONTRACT;
-    return (cost){inside, work / VECTOR_GAIN + (reduces ? LAUNCH : 0)};
+    return (cost){inside, work / VECTOR_GAIN + LAUNCH * launches_for(n)};
 }
 
 static cost cost_of_graph(const graph *g, bool repeated);

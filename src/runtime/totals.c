@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+#include "base/pool.h"
+#include "lanewise/settings.h"
+
+enum { PIECE_SLOTS = 1 << 14 };
+
 typedef union real_bits {
     scalar bits;
     double real;
@@ -21,7 +26,7 @@ static scalar combined(port p, scalar total, scalar term) {
                        (const scalar[MAX_OPERANDS]){total, term});
 }
 
-void partials_reset(port p, void *partials, int64_t slots) {
+static void reset_slots(port p, void *partials, int64_t slots) {
     scalar start = reduction_identity(p.role, p.dtype);
     if (!start) memset(partials, 0, (size_t)(slots * PARTIALS * dtype_size(p.dtype)));
     for (int64_t i = 0; start && i < slots * PARTIALS; i++) scalar_store(p.dtype, partials, i, start);
@@ -36,7 +41,7 @@ static double sum_of_floats(const float *terms) { return EIGHT(terms, 0) + EIGHT
 
 static double sum_of_doubles(const double *terms) { return EIGHT(terms, 0) + EIGHT(terms, 1); }
 
-void partials_total(port p, const void *partials, int64_t slots, scalar *totals, bool first) {
+static void total_slots(port p, const void *partials, int64_t slots, scalar *totals, bool first) {
     if (is_float_sum(p)) {
         for (int64_t slot = 0; slot < slots; slot++) {
             double sum = p.dtype == LW_F32 ? sum_of_floats((const float *)partials + slot * PARTIALS)
@@ -52,6 +57,39 @@ void partials_total(port p, const void *partials, int64_t slots, scalar *totals,
                 combined(p, total, scalar_cast(total_dtype(p), p.dtype, scalar_load(p.dtype, partials, i)));
         totals[slot] = first ? total : combined(p, totals[slot], total);
     }
+}
+
+/* A reduction with many slots has few tasks, or one, so idle threads share the passes over its slots. */
+typedef struct pass {
+    port reduction;
+    char *partials;
+    int64_t slots;
+    scalar *totals; /* NULL to reset */
+    bool first;
+} pass;
+
+static void pass_over_piece(void *context, int piece, int worker) {
+    (void)worker;
+    const pass *p = context;
+    int64_t start = (int64_t)piece * PIECE_SLOTS, count = MIN(PIECE_SLOTS, p->slots - start);
+    char *partials = p->partials + start * PARTIALS * dtype_size(p->reduction.dtype);
+    if (p->totals)
+        total_slots(p->reduction, partials, count, p->totals + start, p->first);
+    else
+        reset_slots(p->reduction, partials, count);
+}
+
+static void run_pass(pass *p) {
+    if (p->slots <= PIECE_SLOTS)
+        pass_over_piece(p, 0, 0);
+    else
+        pool_run((int)(round_up(p->slots, PIECE_SLOTS) / PIECE_SLOTS), lw_threads(), pass_over_piece, p);
+}
+
+void partials_reset(port p, void *partials, int64_t slots) { run_pass(&(pass){p, partials, .slots = slots}); }
+
+void partials_total(port p, void *partials, int64_t slots, scalar *totals, bool first) {
+    run_pass(&(pass){p, partials, slots, totals, first});
 }
 
 void totals_combine(port p, scalar *totals, const scalar *later, int64_t slots) {

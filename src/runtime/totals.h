@@ -10,7 +10,7 @@
 void partials_reset(port reduction, void *partials, int64_t slots);
 
 /* Combines each slot's partial results into its total, which the `first` stretch sets. */
-void partials_total(port reduction, const void *partials, int64_t slots, scalar *totals, bool first);
+void partials_total(port reduction, void *partials, int64_t slots, scalar *totals, bool first);
 
 void totals_combine(port reduction, scalar *totals, const scalar *later, int64_t slots);
 void totals_store(port reduction, const scalar *totals, int64_t slots, void *elements);

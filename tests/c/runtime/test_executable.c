@@ -127,6 +127,27 @@ static void run_until_native(executable *code, int factor) {
     check_scales(code, factor);
 }
 
+static void gives_up_for_native_code(void) {
+    kbuilder *b = kbuilder_new(true, false);
+    int in = k_port(b, (port){LW_I64, PORT_IN, 0, -1}), out = k_port(b, (port){LW_I64, PORT_OUT, 0, -1});
+    kvalue first = k_int(b, LW_I64, 0), total = k_variable(b, first), loop = k_loop(b, k_load(b, in, first));
+    k_set(b, total, k_add(b, k_get(b, total), loop));
+    k_end(b, loop);
+    k_store(b, out, first, k_get(b, total));
+    executable *code = executable_for(kbuilder_finish(b));
+
+    alignas(SCRATCH_ALIGNMENT) char room[ROOM];
+    int64_t steps = INT64_MAX, sum = 0;
+    launch call = {(void *[]){&steps, &sum}, NULL, room, .end = 1};
+    CHECK(!executable_run(code, &call) && executable_is_native(code));
+    steps = 1000;
+    CHECK(executable_run(code, &call) && sum == 499500);
+}
+
+SCENARIO(one_long_run_starts_the_compiler_and_gives_up_when_it_is_done) {
+    in_process(gives_up_for_native_code, NULL);
+}
+
 static void run_until_compiling(executable *code, int factor) {
     for (int64_t start = nanoseconds(); access(inside("started"), F_OK) != 0 && in_time(start);)
         check_scales(code, factor);
