@@ -73,6 +73,19 @@ LW_API lw_value lw_jvp_with(lw_fn function, lw_value primals, lw_value tangents,
                             const lw_diff_options *options);
 LW_API lw_value lw_vjp_with(lw_fn function, lw_value primals, const lw_diff_options *options);
 
+/* lw_linearize(f, primals) gives (result, derivative). The derivative takes a tangent for each argument and
+ * gives the result's, without computing f again. It is a tree, as a pullback is. */
+LW_API lw_value lw_linearize_with(lw_fn function, lw_value primals, const lw_diff_options *options);
+
+/* The pullback of a function that is linear in its arguments, found without running it. Only the shapes and
+ * dtypes of the tuple `primals` matter. */
+LW_API lw_fn lw_linear_transpose(lw_fn function, lw_value primals);
+
+/* Gives (converted, hoisted), a function and a list of the traced floats that `function` closes over.
+ * converted(arguments..., hoisted...) is function(arguments...), for arguments with the trees, shapes and
+ * dtypes of the tuple `examples`. So a custom rule can give derivatives by what was closed over. */
+LW_API lw_value lw_closure_convert(lw_fn function, lw_value examples);
+
 typedef struct lw_jit_options {
     size_t size;
     lw_value

@@ -5,6 +5,7 @@
 
 #include "arrays.h"
 #include "control.h"
+#include "custom.h"
 #include "functions.h"
 #include "trees.h"
 
@@ -36,6 +37,12 @@
 #define lw_vjp(function, ...) lw_vjp_with(function, LW_OPTIONS_(lw_diff_options, __VA_ARGS__, ))
 #define lw_jvp(function, primals, ...)                                                                       \
     lw_jvp_with(function, primals, LW_OPTIONS_(lw_diff_options, __VA_ARGS__, ))
+
+/* Custom derivatives: lw_defjvp(lw_custom(f), rule_for_x, lw_none()). */
+#define lw_custom(...) lw_custom_with(LW_OPTIONS_(lw_custom_options, __VA_ARGS__, ))
+#define lw_defjvp(function, ...) lw_defjvp_of(function, LW_VALUES(__VA_ARGS__))
+#define lw_defvjp(function, ...) lw_defvjp_of(function, LW_VALUES(__VA_ARGS__))
+#define lw_linearize(function, ...) lw_linearize_with(function, LW_OPTIONS_(lw_diff_options, __VA_ARGS__, ))
 
 /* Loops and branches. Numbers are welcome as carries, bounds, predicates and operands. */
 #define lw_scan(step, init, ...)                                                                             \

@@ -72,6 +72,7 @@ PyObject *to_number(lw_value scalar);
 /* How much of an object the library gets to see. */
 typedef enum reading {
     AS_IS,        /* nothing: it is one leaf */
+    AS_STATIC,    /* as it is, unless it holds a traced array. Only function.c reads this way. */
     AS_KEY,       /* tuples, strings and numbers, so that it can order them and tell 1 from 1.0 */
     AS_STRUCTURE, /* the nodes; leaves stay objects */
     AS_ARRAYS     /* the nodes, and the leaves that are operands */
@@ -97,9 +98,17 @@ void release_handles(handles *room);
 int add_node_registry(PyObject *module);
 int add_array(PyObject *module);
 int add_function(PyObject *module);
+int add_custom(PyObject *module);
 int add_structure(PyObject *module);
 
-/* A callable object for a function that the library made (function.c). */
+/* Functions (function.c) */
+
+/* A callable object for a function that the library made; and for one from lw_custom, whose nondiff arguments
+ * are at these positions. */
 PyObject *wrap_function(lw_fn function);
+PyObject *wrap_custom(lw_fn function, PyObject *positions);
+
+/* Calls the user's function on the library's values. NULL on failure, as to_python is. */
+PyObject *call_with_values(PyObject *callable, int count, const lw_value *values);
 
 #endif

@@ -1,5 +1,5 @@
 /* The type Function: an lw_fn that Python can call. It is a Python callable made known to the library, a
- * transform of another Function, or a pullback. */
+ * transform of another Function, a pullback, or a function with custom rules. */
 #include "core.h"
 
 #include <string.h>
@@ -27,7 +27,7 @@ lw_fn to_function(PyObject *object) {
 
 /* From the library to Python */
 
-static PyObject *call_with_values(PyObject *callable, int count, const lw_value *values) {
+PyObject *call_with_values(PyObject *callable, int count, const lw_value *values) {
     bool has_keywords = count > 0 && lw_kind_of(values[count - 1]) == LW_KEYWORDS;
     PyObject *keywords = has_keywords ? to_python(values[--count]) : NULL;
     PyObject *arguments = has_keywords && !keywords ? NULL : PyTuple_New(count);
@@ -112,6 +112,7 @@ static lw_fn make_checkpoint(const transform *kind, PyObject *inner, PyObject *o
 
 static const transform definition = {"call", make_closure, AS_IS, AS_IS, NULL};
 static const transform pullback = {"pullback", NULL, AS_ARRAYS, AS_ARRAYS, NULL};
+static const transform custom = {"custom_call", NULL, AS_STATIC, AS_ARRAYS, NULL};
 static const transform transforms[] = {
     {"jit", make_jit, AS_KEY, AS_ARRAYS, NULL},
     {"vmap", make_vmap, AS_IS, AS_ARRAYS, NULL},
@@ -132,6 +133,12 @@ static PyObject *new_function(PyTypeObject *type, lw_fn value, const transform *
 }
 
 PyObject *wrap_function(lw_fn function) { return new_function(function_type, function, &pullback, NULL); }
+
+PyObject *wrap_custom(lw_fn function, PyObject *positions) {
+    function_object *self = (function_object *)new_function(function_type, function, &custom, NULL);
+    if (self) self->positions = Py_NewRef(positions);
+    return (PyObject *)self;
+}
 
 static PyObject *make_function(PyTypeObject *type, const transform *kind, PyObject *inner,
                                PyObject *options) {
@@ -181,12 +188,22 @@ static bool singles_out(const function_object *function, place where) {
     return false;
 }
 
+static bool holds_tracer(PyObject *object) {
+    lw_value leaves = lw_tree_leaves(to_value(object, AS_STRUCTURE, custom.name));
+    for (int i = 0, count = lw_length(leaves); i < count; i++) {
+        PyObject *leaf = unwrap_object(lw_item(leaves, i));
+        if (leaf && is_array(leaf) && lw_is_traced(array_value(leaf))) return true;
+    }
+    return false;
+}
+
 /* An argument that no transform in the chain looks into reaches the user's function as the same object. */
 static lw_value read_argument(const function_object *function, PyObject *argument, place where) {
     const char *operation = function->kind->name;
     reading how = AS_IS;
     for (; how == AS_IS && function->kind != &definition; function = (function_object *)function->inner)
         how = singles_out(function, where) ? function->kind->singled_out : function->kind->others;
+    if (how == AS_STATIC) how = holds_tracer(argument) ? AS_ARRAYS : AS_IS;
     if (how == AS_KEY && !PyErr_Occurred() && PyObject_Hash(argument) == -1 &&
         PyErr_ExceptionMatches(PyExc_TypeError)) {
         PyErr_Clear();
@@ -270,18 +287,41 @@ static PyObject *function_jvp(PyObject *self, PyObject *arguments) {
     return finish(&frame, lw_jvp_with(function_value(self), point, direction, &options));
 }
 
-/* Gives (result, the function behind the pullback, its residuals, aux). */
-static PyObject *function_vjp(PyObject *self, PyObject *arguments) {
+/* Gives (result, the linear function, its residuals, aux). */
+static PyObject *linearize_with(lw_value (*linearize)(lw_fn, lw_value, const lw_diff_options *),
+                                const char *name, PyObject *self, PyObject *arguments) {
     PyObject *primals;
     int has_aux;
     if (!PyArg_ParseTuple(arguments, "Op", &primals, &has_aux)) return NULL;
     call frame;
     begin(&frame);
     lw_diff_options options = {.size = sizeof options, .has_aux = has_aux};
-    lw_value made = lw_vjp_with(function_value(self), to_tree(primals, "vjp"), &options);
+    lw_value made = linearize(function_value(self), to_tree(primals, name), &options);
     lw_value node = lw_item(made, 1), aux = has_aux ? lw_item(made, 2) : lw_none();
     return finish(&frame,
                   lw_tuple_of(4, (lw_value[]){lw_item(made, 0), lw_tag(node), lw_tree_leaves(node), aux}));
+}
+
+static PyObject *function_vjp(PyObject *self, PyObject *arguments) {
+    return linearize_with(lw_vjp_with, "vjp", self, arguments);
+}
+
+static PyObject *function_linearize(PyObject *self, PyObject *arguments) {
+    return linearize_with(lw_linearize_with, "linearize", self, arguments);
+}
+
+/* Gives (the function behind the pullback, its residuals). */
+static PyObject *function_linear_transpose(PyObject *self, PyObject *primals) {
+    call frame;
+    begin(&frame);
+    lw_value node = lw_linear_transpose(function_value(self), to_tree(primals, "linear_transpose"));
+    return finish(&frame, lw_tuple_of(2, (lw_value[]){lw_tag(node), lw_tree_leaves(node)}));
+}
+
+static PyObject *function_closure_convert(PyObject *self, PyObject *examples) {
+    call frame;
+    begin(&frame);
+    return finish(&frame, lw_closure_convert(function_value(self), to_tree(examples, "closure_convert")));
 }
 
 /* The type */
@@ -298,7 +338,8 @@ static int function_traverse(PyObject *self, visitproc visit, void *arg) {
     return traverse_holder(self, visit, arg);
 }
 
-/* Only a cache can close a cycle, so `inner` may stay, and the chain is whole for as long as it is seen. */
+/* Only a cache or a rule can close a cycle, so `inner` may stay, and the chain is whole for as long as it is
+ * seen. */
 static int function_clear(PyObject *self) {
     clear_holder(self);
     return 0;
@@ -322,6 +363,9 @@ static PyMethodDef methods[] = {
     {"_source", METHOD(function_source), METH_VARARGS | METH_KEYWORDS, NULL},
     {"_jvp", function_jvp, METH_VARARGS, NULL},
     {"_vjp", function_vjp, METH_VARARGS, NULL},
+    {"_linearize", function_linearize, METH_VARARGS, NULL},
+    {"_linear_transpose", function_linear_transpose, METH_O, NULL},
+    {"_closure_convert", function_closure_convert, METH_O, NULL},
     {0},
 };
 

@@ -8,13 +8,26 @@ from lanewise._array import block_until_ready, device_get, device_put
 from lanewise._checkpoint import checkpoint, remat
 from lanewise._config import config
 from lanewise._core import Array, clear_caches, set_backend, set_threads, threads
+from lanewise._custom import (
+    custom_gradient,
+    custom_jvp,
+    custom_transforms,
+    custom_vjp,
+    defjvp,
+    defjvp_all,
+    defvjp,
+    defvjp_all,
+)
 from lanewise._transforms import (
+    closure_convert,
     grad,
     hessian,
     jacfwd,
     jacrev,
     jit,
     jvp,
+    linear_transpose,
+    linearize,
     make_graph,
     value_and_grad,
     vjp,
@@ -27,6 +40,8 @@ __all__ = [
     "errors", "lax", "numpy", "scipy", "stages", "tree", "tree_util", "typing",
     "Array", "block_until_ready", "device_get", "device_put",
     "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
-    "checkpoint", "remat",
+    "linearize", "linear_transpose", "closure_convert", "checkpoint", "remat",
+    "custom_jvp", "custom_vjp", "custom_gradient",
+    "custom_transforms", "defjvp", "defvjp", "defjvp_all", "defvjp_all",
     "config", "clear_caches", "set_backend", "set_threads", "threads",
 ]  # fmt: skip

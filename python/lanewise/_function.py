@@ -77,7 +77,10 @@ class Transformed(_core.Function):
 
 
 class Pullback:
-    """What `vjp` returns. It is a tree of the arrays that it keeps, so it passes in and out of transforms."""
+    """A linear function from `vjp`, `linearize` or `linear_transpose`.
+
+    It is a tree of the arrays that it keeps, so it passes in and out of transforms.
+    """
 
     def __init__(self, function: _core.Function, residuals: Sequence[Any]) -> None:
         self._function, self._residuals = function, residuals

@@ -6,6 +6,9 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, SupportsIndex, overload
 
+import numpy
+
+from lanewise import _core
 from lanewise._function import Pullback, Transformed, as_function, positional_names, signature_of
 from lanewise.stages import Wrapped
 from lanewise.tree_util import tree_map
@@ -232,3 +235,35 @@ def vjp(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     result, function, residuals, aux = as_function("vjp", fun)._vjp(primals, has_aux)
     pullback = Pullback(function, residuals)
     return (result, pullback, aux) if has_aux else (result, pullback)
+
+
+def linearize(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
+    """`fun(*primals)` and its derivative there; and with `has_aux`, aux as a third item.
+
+    The derivative takes a tangent for each primal and gives the result's, without computing `fun` again.
+    """
+    result, function, residuals, aux = as_function("linearize", fun)._linearize(primals, has_aux)
+    derivative = Pullback(function, residuals)
+    return (result, derivative, aux) if has_aux else (result, derivative)
+
+
+def _example(leaf: Any) -> Any:
+    if _core.is_operand(leaf) or not (hasattr(leaf, "shape") and hasattr(leaf, "dtype")):
+        return leaf
+    return numpy.zeros(leaf.shape, leaf.dtype)
+
+
+def linear_transpose(fun: Function, *primals: Any) -> Function:
+    """The pullback of a `fun` that is linear in its arguments, found without running it.
+
+    Only the shapes and dtypes of `primals` matter, so anything with those two attributes will do.
+    """
+    return Pullback(*as_function("linear_transpose", fun)._linear_transpose(tree_map(_example, primals)))
+
+
+def closure_convert(fun: Function, *example_args: Any) -> tuple[Function, list[Any]]:
+    """`(converted, hoisted)`, where `converted(*args, *hoisted)` is `fun(*args)` for args like the examples.
+
+    `hoisted` lists the traced floats that `fun` closes over, for a custom rule to take as arguments.
+    """
+    return as_function("closure_convert", fun)._closure_convert(example_args)

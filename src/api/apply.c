@@ -31,7 +31,7 @@ node *fragment_inline(const fragment *f, const graph *g) {
     return outputs;
 }
 
-static value *tracers_of(trace *t, int count, const node *nodes) {
+value *tracers_of(trace *t, int count, const node *nodes) {
     value *values = NEW(scratch(), value, count);
     for (int i = 0; i < count; i++) values[i] = tracer_new(t, nodes[i]);
     return values;

@@ -21,11 +21,17 @@ traced_body trace_body(const char *name, const call *c, const type *types, const
     value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
     for (int i = 0; i < c->leaf_count; i++)
         if (!is_static || !is_static[i]) leaves[i] = trace_argument(t, i, types[i]);
-    traced_body made = {.call = c, .argument_count = t->sources.count};
-    made.result = call_with_leaves(c, leaves);
-    made.graph = trace_close(t, leaf_count(made.result), result_leaves(name, c->function, made.result));
-    made.captured_count = t->sources.count - made.argument_count;
-    if (made.captured_count) made.captured = t->sources.items + made.argument_count;
+    int argument_count = t->sources.count;
+    value result = call_with_leaves(c, leaves);
+    const graph *g = trace_close(t, leaf_count(result), result_leaves(name, c->function, result));
+    traced_body made = closed_body(t, g, argument_count);
+    made.result = result;
+    return made;
+}
+
+traced_body closed_body(const trace *t, const graph *g, int argument_count) {
+    traced_body made = {g, t->call, .argument_count = argument_count, g->input_count - argument_count};
+    if (made.captured_count) made.captured = t->sources.items + argument_count;
     return made;
 }
 

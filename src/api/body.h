@@ -22,6 +22,9 @@ type *leaf_types(const char *name, const call *c, const bool *is_static);
 /* `name` is a literal, and `types` has one for each leaf. */
 traced_body trace_body(const char *name, const call *c, const type *types, const bool *is_static);
 
+/* The body of a trace that has been closed, whose first inputs are the arguments. */
+traced_body closed_body(const trace *t, const graph *g, int argument_count);
+
 /* The number of rows that the leaves from `first` on have in common with `length`, which may be not given.
  * Their types become those of one row. */
 expr split_rows(const char *name, const call *c, int first, type *types, value length);

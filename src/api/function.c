@@ -38,8 +38,9 @@ static value call_node(function *f, int count, const value *arguments) {
     return function_call(bound->tag.function, bound->count + count, all);
 }
 
-function *function_of(const char *name, lw_fn handle) {
-    value v = value_of(name, handle);
+function *function_of(const char *name, lw_fn handle) { return as_function(name, value_of(name, handle)); }
+
+function *as_function(const char *name, value v) {
     if (v.kind != LW_NODE || v.branch->tag.kind != LW_FUNCTION)
         return expect_kind(name, v, LW_FUNCTION, "a function").function;
     static const function_kind kind = {.call = call_node};
@@ -66,6 +67,14 @@ value option_items(const char *name, const char *option, value given, bool (*fit
             fail(LW_ERROR_TYPE, "%s: %s must be %s or a tuple of them, but has %s", name, option, wanted,
                  value_summary(items.branch->items[i]));
     return items;
+}
+
+value argument_tuple(const char *name, const char *parameter, lw_value handle) {
+    value v = value_of(name, handle);
+    if (!is_sequence(v))
+        fail(LW_ERROR_TYPE, "%s: %s must be a tuple with an entry for each argument, not %s", name, parameter,
+             value_summary(v));
+    return tuple_new(v.branch->count, v.branch->items);
 }
 
 static void set_name(function *f, const char *name) {

@@ -35,6 +35,7 @@ static inline value function_value(function *f) { return (value){.kind = LW_FUNC
 
 /* A node whose tag is a function stands for that function with the items as its first arguments. */
 function *function_of(const char *name, lw_fn handle);
+function *as_function(const char *name, value v);
 
 static inline value function_call(function *f, int count, const value *arguments) {
     return f->kind->call(f, count, arguments);
@@ -46,6 +47,9 @@ void read_options(const char *name, void *options, size_t size, const void *give
 /* An option that is one item or a sequence of them, as a tuple. Each item must pass `fits`. */
 value option_items(const char *name, const char *option, value given, bool (*fits)(value),
                    const char *wanted);
+
+/* A tuple or a list with an entry for each argument, as a tuple. */
+value argument_tuple(const char *name, const char *parameter, lw_value handle);
 
 /* The arguments of a call to `function`, and their leaves in order. */
 typedef struct call {

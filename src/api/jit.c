@@ -76,13 +76,15 @@ static jit_entry *trace_entry(const signature *key) {
     value result = call_with_leaves(c, leaves);
     const graph *g = trace_close(t, leaf_count(result), result_leaves("jit", c->function, result));
     int captured_count = t->sources.count - argument_count;
-    return jit_entry_new(
+    jit_entry *entry = jit_entry_new(
         key, g, result, tuple_new(captured_count, captured_count ? t->sources.items + argument_count : NULL));
+    entry->rule_version = t->rule_version;
+    return entry;
 }
 
 static const jit_entry *entry_for(jit *j, const signature *key) {
     jit_entry *entry = jit_cache_find(&j->cache, key);
-    if (entry) return entry;
+    if (entry) return rely_on_rules(entry->rule_version), entry;
     entry = trace_entry(key);
     /* An outer trace's values end with it, so a graph that needs them serves this call alone. */
     for (int i = 0; i < entry->captured.branch->count; i++)

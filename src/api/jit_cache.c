@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "api/custom.h"
 #include "api/lock.h"
 #include "api/tree.h"
 #include "lanewise/settings.h"
@@ -87,6 +88,7 @@ static bool same_arguments(const jit_entry *entry, const signature *key) {
 
 static bool serves(const jit_entry *entry, const signature *key) {
     if (entry->word_count != key->word_count) return false;
+    if (entry->rule_version && entry->rule_version != rule_version()) return false;
     if (memcmp(entry->words, key->words, (size_t)key->word_count * sizeof *key->words) != 0) return false;
     if (!same_arguments(entry, key)) return false;
     return !entry->guards || expr_evaluate(entry->guards, &key->batch_size,
@@ -138,6 +140,7 @@ int jit_cache_visit(jit_cache *cache, const visitor *walk) {
     int stop = 0;
     for (jit_entry *entry = take_next(&cache->newest), *next = NULL; entry; entry = next) {
         stop = visit_values(walk, 2, (value[]){entry->arguments, entry->result});
+        if (!stop) stop = visit_graph(walk, entry->graph);
         next = stop ? NULL : take_next(&entry->next);
         release(entry);
     }

@@ -18,7 +18,7 @@ typedef struct signature {
 /* Fails on a static leaf that is an array, and on any other that is not numeric. */
 signature signature_of(const call *c, const bool *is_static, const int *mapped_axes, int64_t batch_size);
 
-/* Counted. Only `next` changes once it is made. */
+/* Counted. Only `next` changes once it is in a cache. */
 typedef struct jit_entry {
     counted counted;
     struct jit_entry *next;
@@ -31,6 +31,7 @@ typedef struct jit_entry {
     value captured;  /* a tuple of the graph's last inputs */
     const graph *graph;
     program *program;
+    uint64_t rule_version;      /* that its trace relied on, or 0 */
     const expr_program *guards; /* on the batch's size, or NULL */
 } jit_entry;
 

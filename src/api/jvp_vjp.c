@@ -1,16 +1,9 @@
-/* jvp and vjp: a derivative applied to one tangent, or to cotangents through a pullback. */
+/* jvp, vjp, linearize and linear_transpose: a derivative applied to one tangent, or kept as a function. */
+#include "api/custom.h"
 #include "api/derivative.h"
 #include "api/scope.h"
 #include "api/tree.h"
-#include "transform/transform.h"
-
-static value sequence_argument(const char *name, const char *argument, lw_value handle) {
-    value v = value_of(name, handle);
-    if (!is_sequence(v))
-        fail(LW_ERROR_TYPE, "%s: %s must be a tuple with an entry for each argument, not %s", name, argument,
-             value_summary(v));
-    return tuple_new(v.branch->count, v.branch->items);
-}
+#include "transform/linear.h"
 
 static primal_trace trace_at(const char *name, lw_fn handle, value primals, const lw_diff_options *given) {
     lw_diff_options options;
@@ -30,7 +23,8 @@ typedef struct counterpart {
 
 static const counterpart of_primals = {"jvp", "tangents", "primals", LW_ERROR_TYPE, true};
 static const counterpart of_result = {"vjp", "cotangent", "result", LW_ERROR_VALUE, true};
-static const counterpart of_residuals = {"vjp", "residuals", "originals", LW_ERROR_VALUE, false};
+static const counterpart of_linearized = {"linearize", "tangents", "primals", LW_ERROR_VALUE, true};
+static const counterpart of_transposed = {"linear_transpose", "cotangent", "result", LW_ERROR_TYPE, false};
 
 /* The leaves of `tree`, which must be shaped as `like` and have the types of these input nodes. */
 static const value *checked_leaves(const counterpart *role, value like, const node_data *inputs, value tree) {
@@ -91,8 +85,8 @@ static void check_integer_tangent(value primals, int leaf, type primal, value ta
 
 static value jvp(lw_fn handle, lw_value primal_handle, lw_value tangent_handle,
                  const lw_diff_options *options) {
-    value primals = sequence_argument("jvp", "primals", primal_handle);
-    value tangents = sequence_argument("jvp", "tangents", tangent_handle);
+    value primals = argument_tuple("jvp", "primals", primal_handle);
+    value tangents = argument_tuple("jvp", "tangents", tangent_handle);
     primal_trace p = trace_at("jvp", handle, primals, options);
     const value *leaves = checked_leaves(&of_primals, primals, p.graph->nodes, tangents);
     for (int i = 0; i < leaf_count(primals); i++)
@@ -106,52 +100,96 @@ lw_value lw_jvp_with(lw_fn handle, lw_value primals, lw_value tangents, const lw
     RETURN_VALUE(jvp(handle, primals, tangents, options));
 }
 
-/* It takes the residuals and then the cotangent. The user gets it as the tag of a node of the residuals. */
-typedef struct pullback {
+/* A linear graph as a function. It takes the residuals, and then one cotangent or each tangent. The user gets
+ * it as the tag of a node of the residuals. */
+typedef struct linear_function {
     function function;
-    const graph *backward;
-    value residuals, primals, result; /* skeletons */
-} pullback;
+    const counterpart *role;
+    const graph *graph;
+    value residuals, domain, range; /* skeletons */
+} linear_function;
 
-static value call_pullback(function *f, int count, const value *arguments) {
-    const pullback *p = (const pullback *)f;
-    int kept = leaf_count(p->residuals);
-    if (count != kept + 1)
+static value call_linear(function *f, int count, const value *arguments) {
+    const linear_function *l = (const linear_function *)f;
+    const char *name = l->role->name;
+    bool spread = l->role == &of_linearized;
+    int kept = leaf_count(l->residuals);
+    if (spread ? count < kept : count != kept + 1)
         fail(LW_ERROR_TYPE,
-             "vjp: a pullback takes one cotangent, shaped as the result, but was given %d arguments",
+             "%s: a pullback takes one cotangent, shaped as the result, but was given %d arguments", name,
              count - kept);
+    counterpart of_residuals = {name, "residuals", "originals", LW_ERROR_VALUE, false};
     const value *residuals =
-        checked_leaves(&of_residuals, p->residuals, p->backward->nodes, tuple_new(kept, arguments));
-    const value *cotangents =
-        checked_leaves(&of_result, p->result, p->backward->nodes + kept, arguments[kept]);
-    return tree_rebuild(p->primals,
-                        apply_linear("vjp", p->backward, residuals, leaf_count(p->result), cotangents));
+        checked_leaves(&of_residuals, l->residuals, l->graph->nodes, tuple_new(kept, arguments));
+    value given = spread ? tuple_new(count - kept, count ? arguments + kept : NULL) : arguments[kept];
+    const value *leaves = checked_leaves(l->role, l->domain, l->graph->nodes + kept, given);
+    return tree_rebuild(l->range, apply_linear(name, l->graph, residuals, leaf_count(l->domain), leaves));
 }
 
-static void finish_pullback(function *f) { release(((pullback *)f)->backward); }
+static void finish_linear(function *f) { release(((linear_function *)f)->graph); }
 
-static value pullback_new(const graph *backward, value residuals, value primals, value result) {
-    static const function_kind kind = {.call = call_pullback, .finish = finish_pullback};
-    pullback *p = function_new(&kind, sizeof *p, NULL);
-    p->function.name = "pullback";
-    p->backward = retain(backward);
-    p->residuals = function_hold(&p->function, tree_skeleton(residuals));
-    p->primals = function_hold(&p->function, tree_skeleton(primals));
-    p->result = function_hold(&p->function, tree_skeleton(result));
-    return branch_new("vjp", LW_NODE, function_value(&p->function), residuals.branch->count, NULL,
+static int visit_linear(function *f, const visitor *walk) {
+    return visit_graph(walk, ((linear_function *)f)->graph);
+}
+
+static value linear_new(const counterpart *role, const graph *g, value residuals, value domain, value range) {
+    static const function_kind kind = {call_linear, finish_linear, visit_linear};
+    linear_function *l = function_new(&kind, sizeof *l, NULL);
+    l->function.name = role == &of_linearized ? "linearized" : "pullback";
+    l->role = role;
+    l->graph = retain(g);
+    l->residuals = function_hold(&l->function, tree_skeleton(residuals));
+    l->domain = function_hold(&l->function, tree_skeleton(domain));
+    l->range = function_hold(&l->function, tree_skeleton(range));
+    return branch_new(role->name, LW_NODE, function_value(&l->function), residuals.branch->count, NULL,
                       residuals.branch->items);
 }
 
-static value vjp(lw_fn handle, lw_value primal_handle, const lw_diff_options *options) {
-    value primals = sequence_argument("vjp", "primals", primal_handle);
-    primal_trace p = trace_at("vjp", handle, primals, options);
-    vjp_graphs halves = vjp_graph(p.graph, p.active, p.differentiated);
-    const value *outputs = apply_graph("vjp", halves.forward, NULL, p.sources);
-    int first_residual = p.graph->output_count;
-    value residuals = tuple_new(halves.forward->output_count - first_residual, outputs + first_residual);
-    return with_primal(&p, outputs, pullback_new(halves.backward, residuals, primals, p.result));
+/* The result, and a function that is the derivative there or its transpose. */
+static value linearize_at(const counterpart *role, lw_fn handle, lw_value primal_handle,
+                          const lw_diff_options *options) {
+    value primals = argument_tuple(role->name, "primals", primal_handle);
+    primal_trace p = trace_at(role->name, handle, primals, options);
+    linearization halves = linearize(p.graph, p.active, p.differentiated);
+    bool reverse = role == &of_result;
+    const graph *g = reverse ? transpose_graph(halves.linear, halves.residual_count) : halves.linear;
+    const value *outputs = apply_graph(role->name, halves.primal, NULL, p.sources);
+    value residuals = tuple_new(halves.residual_count, outputs + p.graph->output_count);
+    return with_primal(
+        &p, outputs,
+        linear_new(role, g, residuals, reverse ? p.result : primals, reverse ? primals : p.result));
 }
 
 lw_value lw_vjp_with(lw_fn handle, lw_value primals, const lw_diff_options *options) {
-    RETURN_VALUE(vjp(handle, primals, options));
+    RETURN_VALUE(linearize_at(&of_result, handle, primals, options));
+}
+
+lw_value lw_linearize_with(lw_fn handle, lw_value primals, const lw_diff_options *options) {
+    RETURN_VALUE(linearize_at(&of_linearized, handle, primals, options));
+}
+
+static void expect_float(type t, const char *place) {
+    if (!dtype_is(t.dtype, KIND_INEXACT))
+        fail(LW_ERROR_TYPE, "linear_transpose: %s is %s, but only functions of floats can be transposed",
+             place, type_text(t));
+}
+
+static value linear_transpose(function *f, value primals) {
+    const char *name = of_transposed.name;
+    const call *c = call_new(f, primals.branch->count, primals.branch->items);
+    const type *types = leaf_types(name, c, NULL);
+    for (int i = 0; i < c->leaf_count; i++) expect_float(types[i], leaf_name(c, i));
+    traced_body body = trace_body(name, c, types, NULL);
+    for (int i = 0; i < body.graph->output_count; i++)
+        expect_float(output_type(body.graph, i),
+                     format("the result%s of %s", leaf_path(body.result, i), f->name));
+    int count = body.graph->input_count, *order = NEW(scratch(), int, count);
+    for (int i = 0; i < count; i++) order[i] = (body.argument_count + i) % count;
+    const graph *g = transpose_graph(graph_with_input_order(body.graph, order), body.captured_count);
+    return linear_new(&of_transposed, g, tuple_new(body.captured_count, body.captured), body.result, primals);
+}
+
+lw_fn lw_linear_transpose(lw_fn handle, lw_value primals) {
+    const char *name = of_transposed.name;
+    RETURN_VALUE(linear_transpose(function_of(name, handle), argument_tuple(name, "primals", primals)));
 }

@@ -127,13 +127,19 @@ static node capture(trace *t, value v) {
     return input;
 }
 
+/* A rule that is traced later finds only the tracers that its call has captured. */
+static bool crosses_custom_call(const trace *t, const trace *home) {
+    while (t && t != home && t->kind < TRACE_CUSTOM) t = t->outer;
+    return t != home;
+}
+
 node trace_lift(const char *name, trace *t, value v) {
     if (v.traced) {
         if (v.tracer->trace != t) v = live_value(name, v);
         if (v.tracer->trace == t) return v.tracer->node;
         const node_data *outer = data_of(v.tracer->trace->builder, v.tracer->node);
-        return outer->op == OP_constant ? build_constant(t->builder, outer->type, outer->data)
-                                        : capture(t, v);
+        bool folds = outer->op == OP_constant && !crosses_custom_call(t, v.tracer->trace);
+        return folds ? build_constant(t->builder, outer->type, outer->data) : capture(t, v);
     }
     const array *a = value_array(name, v);
     if (v.kind == LW_ARRAY && (!t->under_jit || a->size > LARGEST_CONSTANT)) return capture(t, v);
@@ -152,4 +158,14 @@ value *result_leaves(const char *transform, const function *f, value result) {
     for (int i = 0; i < leaf_count(result); i++)
         EXPECT_NUMERIC(transform, leaves[i], format("the result%s of %s", leaf_path(result, i), f->name));
     return leaves;
+}
+
+static _Atomic uint64_t version_of_rules = 1;
+
+uint64_t rule_version(void) { return atomic_load(&version_of_rules); }
+
+void raise_rule_version(void) { atomic_fetch_add(&version_of_rules, 1); }
+
+void rely_on_rules(uint64_t version) {
+    for (trace *t = innermost; t && !t->rule_version; t = t->outer) t->rule_version = version;
 }

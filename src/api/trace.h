@@ -41,7 +41,7 @@ typedef struct trace {
     bool under_jit;                /* this trace or an outer one is of a jit */
     bool records_all;              /* or of a body, so work on known values is recorded too */
     uint64_t rule_version;         /* of the custom rules, when it first relied on any; or 0 */
-    struct late_calls *late_calls; /* of a rule; see custom_call.c */
+    struct late_calls *late_calls; /* of a rule; see custom.h */
     atomic_bool ended;
     const char *transform;
     const call *call;
@@ -81,6 +81,13 @@ bool same_array(value a, value b);
 /* An array or a number as a node of an open trace, and a node as a value. */
 node trace_lift(const char *name, trace *t, value v);
 value tracer_new(trace *t, node n);
+value *tracers_of(trace *t, int count, const node *nodes);
+
+/* Defining a rule that some trace has relied on raises the version, which is never 0. A graph that is kept
+ * serves only while the version is still the one that its trace relied on. */
+uint64_t rule_version(void);
+void raise_rule_version(void);
+void rely_on_rules(uint64_t version); /* in every open trace; 0 does nothing */
 
 /* Some nodes that are being built over arrays and numbers. They go in the innermost trace if any of those is
  * traced or a jit or a body is open, and otherwise in a graph of their own, which runs when they are done. */
