@@ -1,8 +1,11 @@
 /* Dependence as reachability. Each node of each body is a vertex, and so is each result of a compound node,
- * so the fixed point over a loop's carries is one search however deep the loops are nested. */
+ * so the fixed point over a loop's carries is one search however deep the loops are nested. A compound node's
+ * own vertex stands for its course, on which all its results depend. */
 #include "transform/flow.h"
 
 #include <string.h>
+
+#include "transform/draft.h"
 
 typedef struct edge {
     int to, next;
@@ -10,13 +13,43 @@ typedef struct edge {
 
 typedef struct flow {
     const char *axis_name;
+    bool backward;
     LIST(int) first_edges; /* for each vertex; -1 ends a list */
     LIST(edge) edges;
     LIST(int) sources;
+    bool *reached;
 } flow;
+
+typedef struct compound_place {
+    int first_result;
+    const marking **bodies;
+} compound_place;
+
+struct marking {
+    const flow *whole;
+    int base;                  /* the vertex of node 0 */
+    compound_place *compounds; /* by node */
+};
 
 bool is_collective_over(const node_data *n, const char *axis_name) {
     return axis_name && primitives[n->op].family == FAMILY_COLLECTIVE && !strcmp(n->data, axis_name);
+}
+
+static bool holds(const node_data *n, const char *axis_name, bool mixing) {
+    if (is_collective_over(n, axis_name)) return !mixing || n->op != OP_axis_index;
+    for (int k = 0; axis_name && k < n->body_count; k++)
+        for (node i = 0; has_family(n->bodies[k], FAMILY_COLLECTIVE) && i < n->bodies[k]->node_count; i++)
+            if (holds(&n->bodies[k]->nodes[i], axis_name, mixing)) return true;
+    return false;
+}
+
+bool holds_collective(const node_data *n, const char *axis_name) { return holds(n, axis_name, false); }
+bool mixes_samples(const node_data *n, const char *axis_name) { return holds(n, axis_name, true); }
+
+static flow *flow_new(const char *axis_name, bool backward) {
+    flow *f = NEW(scratch(), flow, 1);
+    *f = (flow){.axis_name = axis_name, .backward = backward};
+    return f;
 }
 
 static int add_vertices(flow *f, int count) {
@@ -24,73 +57,113 @@ static int add_vertices(flow *f, int count) {
     return f->first_edges.count - count;
 }
 
-static void add_edge(flow *f, int from, int to) {
+static void add_edge(flow *f, int cause, int effect) {
+    int from = f->backward ? effect : cause, to = f->backward ? cause : effect;
     PUSH(scratch(), &f->edges, (edge){to, f->first_edges.items[from]});
     f->first_edges.items[from] = f->edges.count - 1;
 }
 
-static int add_compound(flow *f, const node_data *n, int base, const node *operands);
+static const marking *add_graph(flow *f, const graph *g);
 
-/* Node i is the vertex at what this returns, plus i. */
-static int add_graph(flow *f, const graph *g) {
-    int base = add_vertices(f, g->node_count), *results = NEW(scratch(), int, g->node_count);
+/* The node is the vertex `self`, and its operand i is base + operands[i]. */
+static compound_place add_compound(flow *f, const node_data *n, int self, int base, const node *operands) {
+    int results = add_vertices(f, n->result_count);
+    compound_place place = {results, NEW(scratch(), const marking *, n->body_count)};
+    for (int i = 0; i < n->result_count; i++) add_edge(f, self, results + i);
+    int deciding = is_control(n->op) ? has_course(n->op) : n->operand_count;
+    for (int i = 0; i < deciding; i++) add_edge(f, base + operands[i], self);
+    if (!is_control(n->op)) {
+        if (holds(n, f->axis_name, f->backward)) PUSH(scratch(), &f->sources, self);
+        return place;
+    }
+    for (int i = 0; i < carry_count(n); i++) add_edge(f, base + operands[carried_operand(n, i)], results + i);
+    for (int k = 0; k < n->body_count; k++) {
+        const graph *body = n->bodies[k];
+        place.bodies[k] = add_graph(f, body);
+        int inside = place.bodies[k]->base;
+        for (int i = 0; i < body->input_count; i++)
+            add_edge(f, base + operands[first_argument(n) + i], inside + i);
+        for (int i = 0; i < carry_count(n); i++) add_edge(f, results + i, inside + carried_operand(n, i));
+        for (int i = 0; i < body->output_count; i++)
+            add_edge(f, inside + body->outputs[i], k < first_giving(n->op) ? self : results + i);
+    }
+    return place;
+}
+
+/* Going forward, axis_index starts to vary and the other collectives end it. Going back, those start. */
+static const marking *add_graph(flow *f, const graph *g) {
+    marking *m = NEW(scratch(), marking, 1);
+    int base = add_vertices(f, g->node_count);
+    *m = (marking){f, base, NEW(scratch(), compound_place, g->node_count)};
     for (node i = g->input_count; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
         if (is_compound(n->op))
-            results[i] = add_compound(f, n, base, n->operands);
+            m->compounds[i] = add_compound(f, n, base + i, base, n->operands);
         else if (n->op == OP_result)
-            add_edge(f, results[n->operands[0]] + (int)n->parameters[0].value, base + i);
+            add_edge(f, m->compounds[n->operands[0]].first_result + result_index(n), base + i);
         else if (!is_collective_over(n, f->axis_name))
             for (int k = 0; k < n->operand_count; k++) add_edge(f, base + n->operands[k], base + i);
-        else if (n->op == OP_axis_index)
-            PUSH(scratch(), &f->sources, base + i);
+        else if (f->backward == (n->op != OP_axis_index))
+            PUSH(scratch(), &f->sources, base + (f->backward ? n->operands[0] : i));
     }
-    return base;
+    return m;
 }
 
-/* Operand i is the vertex base + operands[i]. Returns the vertex of the first result. */
-static int add_compound(flow *f, const node_data *n, int base, const node *operands) {
-    int results = add_vertices(f, n->result_count), course = add_vertices(f, 1);
-    for (int i = 0; i < n->result_count; i++) add_edge(f, course, results + i);
-    bool opaque = primitives[n->op].family != FAMILY_CONTROL;
-    int deciding = opaque ? n->operand_count : n->op == OP_scan || n->op == OP_branch;
-    for (int i = 0; i < deciding; i++) add_edge(f, base + operands[i], course);
-    if (opaque) return results;
-    int carries = n->op == OP_scan ? scan_form_of(n).carries : n->op == OP_while ? n->result_count : 0;
-    int carried = n->op == OP_scan ? first_carry(scan_form_of(n)) : while_shared(n);
-    for (int k = 0; k < n->body_count; k++) {
-        const graph *body = n->bodies[k];
-        int inside = add_graph(f, body), skipped = n->op == OP_branch;
-        for (int i = skipped; i < n->operand_count; i++)
-            add_edge(f, base + operands[i], inside + i - skipped);
-        for (int i = 0; i < carries; i++) add_edge(f, results + i, inside + carried + i);
-        for (int i = 0; i < body->output_count; i++)
-            add_edge(f, inside + body->outputs[i],
-                     n->op == OP_while && k == WHILE_TEST ? course : results + i);
-    }
-    for (int i = 0; i < carries; i++) add_edge(f, base + operands[carried + i], results + i);
-    return results;
-}
-
-static bool *reached(flow *f) {
-    bool *marks = NEW(scratch(), bool, f->first_edges.count);
+static void search(flow *f) {
+    f->reached = NEW(scratch(), bool, f->first_edges.count);
     while (f->sources.count) {
         int vertex = f->sources.items[--f->sources.count];
-        if (marks[vertex]) continue;
-        marks[vertex] = true;
+        if (f->reached[vertex]) continue;
+        f->reached[vertex] = true;
         for (int at = f->first_edges.items[vertex]; at >= 0; at = f->edges.items[at].next)
             PUSH(scratch(), &f->sources, f->edges.items[at].to);
     }
-    return marks;
 }
 
-bool *varying_results(const node_data *n, const bool *operands, const char *axis_name) {
-    flow f = {.axis_name = axis_name};
+const bool *varying_results(const node_data *n, const bool *operands, const char *axis_name) {
+    flow *f = flow_new(axis_name, false);
     node *vertices = NEW(scratch(), node, n->operand_count);
     for (int i = 0; i < n->operand_count; i++) {
-        vertices[i] = add_vertices(&f, 1);
-        if (operands[i]) PUSH(scratch(), &f.sources, vertices[i]);
+        vertices[i] = add_vertices(f, 1);
+        if (operands[i]) PUSH(scratch(), &f->sources, vertices[i]);
     }
-    int results = add_compound(&f, n, 0, vertices);
-    return reached(&f) + results;
+    int results = add_compound(f, n, add_vertices(f, 1), 0, vertices).first_result;
+    search(f);
+    return f->reached + results;
+}
+
+const bool *varying_outputs(const graph *g, const bool *inputs, const char *axis_name) {
+    flow *f = flow_new(axis_name, false);
+    const marking *m = add_graph(f, g);
+    for (int i = 0; i < g->input_count; i++)
+        if (inputs[i]) PUSH(scratch(), &f->sources, m->base + i);
+    search(f);
+    bool *varying = NEW(scratch(), bool, g->output_count);
+    for (int i = 0; i < g->output_count; i++) varying[i] = is_marked(m, g->outputs[i]);
+    return varying;
+}
+
+const marking *mark_needed(const graph *g) {
+    flow *f = flow_new(NULL, true);
+    const marking *m = add_graph(f, g);
+    for (int i = 0; i < g->output_count; i++) PUSH(scratch(), &f->sources, m->base + g->outputs[i]);
+    search(f);
+    return m;
+}
+
+const marking *mark_mixed(const graph *g, const char *axis_name) {
+    flow *f = flow_new(axis_name, true);
+    const marking *m = add_graph(f, g);
+    search(f);
+    return m;
+}
+
+bool is_marked(const marking *m, node n) { return m->whole->reached[m->base + n]; }
+
+bool result_is_marked(const marking *m, node compound, int index) {
+    return m->whole->reached[m->compounds[compound].first_result + index];
+}
+
+const marking *body_marking(const marking *m, node control, int body) {
+    return m->compounds[control].bodies[body];
 }
