@@ -1,25 +1,9 @@
 /* Batching: rewrites a graph for one sample into a graph for many, with one rule to a family. */
-#include "transform/transform.h"
+#include "transform/batch_rules.h"
 
 #include <string.h>
 
-#include "transform/batch.h"
 #include "transform/flow.h"
-
-typedef struct batched {
-    node value;
-    int axis;
-} batched;
-
-typedef struct batching {
-    builder *b;
-    const graph *sample;
-    expr size;
-    const char *axis_name;
-    interchange loops;
-    batched *values;   /* for each of the sample's nodes */
-    batched **results; /* for each of those that is compound */
-} batching;
 
 /* A rule sees a node that has a batched operand. */
 typedef batched batching_rule(const batching *s, const node_data *n);
@@ -31,33 +15,41 @@ static batched operand(const batching *s, const node_data *n, int index) {
 /* Where one of a sample's axes is, once the batch axis is in. */
 static int shifted(int64_t axis, int batch_axis) { return (int)axis + (axis >= batch_axis); }
 
+static void check_rank(type t) {
+    if (t.rank == MAX_RANK)
+        fail(LW_ERROR_VALUE, "vmap: a batch of %s would have %d axes, and an array may have at most %d",
+             type_text(t), t.rank + 1, MAX_RANK);
+}
+
 static type batched_type(const batching *s, type t, int batch_axis, expr *room) {
+    check_rank(t);
     for (int axis = 0; axis < t.rank; axis++) room[shifted(axis, batch_axis)] = t.shape[axis];
     room[batch_axis] = s->size;
     return (type){t.dtype, t.weak, t.rank + 1, room};
 }
 
-static node batched_at(const batching *s, batched x, int axis) {
+node batched_at(const batching *s, batched x, int axis) {
     if (x.axis != NOT_BATCHED) return build_move_axis(s->b, x.value, x.axis, axis);
     expr room[MAX_RANK];
     type t = batched_type(s, type_of(s->b, x.value), axis, room);
     return build_expand(s->b, x.value, t.rank, t.shape, AXIS(axis));
 }
 
-/* Gives all operands one batch axis, which it returns: theirs if they agree, or else the front. */
-static int align(const batching *s, const node_data *n, node *aligned) {
+/* Gives the first `count` operands one batch axis, which it returns: theirs if they agree, or else the front.
+ */
+static int align(const batching *s, const node_data *n, int count, node *aligned) {
     int common = NOT_BATCHED;
-    for (int i = 0; i < n->operand_count; i++) {
+    for (int i = 0; i < count; i++) {
         int axis = operand(s, n, i).axis;
         if (axis != NOT_BATCHED) common = common == NOT_BATCHED || common == axis ? axis : 0;
     }
-    for (int i = 0; i < n->operand_count; i++) aligned[i] = batched_at(s, operand(s, n, i), common);
+    for (int i = 0; i < count; i++) aligned[i] = batched_at(s, operand(s, n, i), common);
     return common;
 }
 
 static batched batch_pointwise(const batching *s, const node_data *n) {
     node operands[3];
-    int axis = align(s, n, operands);
+    int axis = align(s, n, n->operand_count, operands);
     return (batched){build_like(s->b, n, operands), axis};
 }
 
@@ -123,13 +115,13 @@ static batched batch_slice(const batching *s, const node_data *n) {
 
 static batched batch_concatenate(const batching *s, const node_data *n) {
     node *pieces = NEW(scratch(), node, n->operand_count);
-    int axis = align(s, n, pieces), joined = shifted(n->parameters[0].value, axis);
+    int axis = align(s, n, n->operand_count, pieces), joined = shifted(n->parameters[0].value, axis);
     return (batched){build_concatenate(s->b, pieces, n->operand_count, joined), axis};
 }
 
 static batched batch_embed(const batching *s, const node_data *n) {
     node *pieces = NEW(scratch(), node, n->operand_count);
-    int axis = align(s, n, pieces);
+    int axis = align(s, n, n->operand_count, pieces);
     expr room[MAX_RANK];
     type t = batched_type(s, n->type, axis, room);
     axis_range *ranges = NEW(scratch(), axis_range, n->operand_count * t.rank);
@@ -160,10 +152,33 @@ static batched batch_contract(const batching *s, const node_data *n) {
     return (batched){build_contract(s->b, x, labels[0], y, labels[1], n->type.rank + 1), 0};
 }
 
+static batched *operands_of(const batching *s, const node_data *n) {
+    batched *operands = NEW(scratch(), batched, n->operand_count);
+    for (int i = 0; i < n->operand_count; i++) operands[i] = operand(s, n, i);
+    return operands;
+}
+
+static batched batch_index(const batching *s, const node_data *n) {
+    int first_start = n->operand_count - n->type.rank;
+    bool plain = s->windows_by_rule;
+    for (int i = first_start; i < n->operand_count; i++) plain &= operand(s, n, i).axis == NOT_BATCHED;
+    if (!plain) return *wrap_in_map(s, n, operands_of(s, n), &(bool){true});
+    node arrays[2], starts[MAX_RANK];
+    int axis = align(s, n, first_start, arrays);
+    for (int i = 0; i < n->type.rank; i++) starts[shifted(i, axis)] = operand(s, n, first_start + i).value;
+    starts[axis] = build_size(s->b, expr_int(0));
+    if (n->op != OP_dynamic_slice)
+        return (batched){build_dynamic_update(s->b, n->op, arrays[0], arrays[1], starts), axis};
+    expr room[MAX_RANK];
+    return (batched){build_dynamic_slice(s->b, arrays[0], starts, batched_type(s, n->type, axis, room).shape),
+                     axis};
+}
+
 static batching_rule *const family_rules[] = {
     [FAMILY_POINTWISE] = batch_pointwise, [FAMILY_CONVERT] = batch_pointwise,
     [FAMILY_REDUCE] = batch_reduce,       [FAMILY_SHAPE] = batch_shape,
     [FAMILY_CONTRACT] = batch_contract,   [FAMILY_COLLECTIVE] = batch_pointwise, /* over some other axis */
+    [FAMILY_INDEX] = batch_index,
 };
 
 static batched resolve_collective(const batching *s, const node_data *n) {
@@ -181,112 +196,49 @@ static batched resolve_collective(const batching *s, const node_data *n) {
     return (batched){build_binary(b, OP_mul, x.value, count), NOT_BATCHED};
 }
 
-static void check_rank(type t) {
-    if (t.rank == MAX_RANK)
-        fail(LW_ERROR_VALUE, "vmap: a batch of %s would have %d axes, and an array may have at most %d",
-             type_text(t), t.rank + 1, MAX_RANK);
-}
-
-static node *operand_values(const batching *s, const node_data *n, node *room) {
-    for (int i = 0; i < n->operand_count; i++) room[i] = operand(s, n, i).value;
-    return room;
-}
-
-static bool has_batched_operand(const batching *s, const node_data *n) {
-    for (int i = 0; i < n->operand_count; i++)
-        if (operand(s, n, i).axis != NOT_BATCHED) return true;
-    return false;
-}
-
-/* Puts a node in a map of its own, which gives the results that vary. Its shared constants go inside. */
-static batched *wrap_in_map(const batching *s, const node_data *n, const bool *varying, int count) {
-    builder *inside = builder_new();
-    node *given = NEW(scratch(), node, n->operand_count), *inputs = NEW(scratch(), node, n->operand_count);
-    int *in_axes = NEW(scratch(), int, n->operand_count), *out_axes = NEW(scratch(), int, count);
-    int taken = 0, kept = 0, common = 0;
-    for (int i = 0; i < n->operand_count; i++) {
-        batched x = operand(s, n, i);
-        const node_data *source = &s->sample->nodes[n->operands[i]];
-        if (source->op == OP_size || (source->op == OP_constant && !source->type.rank)) {
-            inputs[i] = build_like(inside, source, NULL);
-            continue;
-        }
-        inputs[i] = build_input(inside, source->type);
-        given[taken] = x.value;
-        in_axes[taken++] = x.axis;
-    }
-    node made = build_like(inside, n, inputs),
-         *outputs = is_compound(n->op) ? build_results(inside, made) : &made;
-    for (int i = 0; i < count; i++)
-        if (varying[i]) outputs[kept++] = outputs[i];
-    node map = build_map(s->b, s->size, builder_close(inside, outputs, kept), given, in_axes, out_axes);
-    batched *results = NEW(scratch(), batched, count);
-    for (int i = 0, at = 0; i < count; i++)
-        if (varying[i]) results[i] = (batched){build_result(s->b, map, at++), common};
-    return results;
-}
-
-static batched *batch_compound(const batching *s, const node_data *n) {
-    bool *marks = NEW(scratch(), bool, n->operand_count);
-    node *shared = NEW(scratch(), node, n->operand_count);
-    for (int i = 0; i < n->operand_count; i++) {
-        marks[i] = operand(s, n, i).axis != NOT_BATCHED;
-        shared[i] =
-            marks[i] ? build_zero(s->b, s->sample->nodes[n->operands[i]].type) : operand(s, n, i).value;
-    }
-    const bool *varying = varying_results(n, marks, NULL);
-    batched *results = has_batched_operand(s, n) ? wrap_in_map(s, n, varying, n->result_count)
-                                                 : NEW(scratch(), batched, n->result_count);
-    node once = NO_NODE;
-    for (int i = 0; i < n->result_count; i++) {
-        if (varying[i]) continue;
-        if (once == NO_NODE) once = build_like(s->b, n, shared);
-        results[i] = (batched){build_result(s->b, once, i), NOT_BATCHED};
-    }
-    return results;
-}
-
 static batched batch_node(const batching *s, const node_data *n) {
-    primitive_family family = primitives[n->op].family;
-    if (n->op == OP_result) return s->results[n->operands[0]][n->parameters[0].value];
     if (is_collective_over(n, s->axis_name)) return resolve_collective(s, n);
-    if (has_batched_operand(s, n)) {
+    node few[3], *shared = n->operand_count <= COUNT_OF(few) ? few : NEW(scratch(), node, n->operand_count);
+    for (int i = 0; i < n->operand_count; i++) {
+        shared[i] = operand(s, n, i).value;
+        if (operand(s, n, i).axis == NOT_BATCHED) continue;
         check_rank(n->type);
-        return family == FAMILY_INDEX ? *wrap_in_map(s, n, &(bool){true}, 1) : family_rules[family](s, n);
+        return family_rules[primitives[n->op].family](s, n);
     }
-    node few[3], *room = n->operand_count <= COUNT_OF(few) ? few : NEW(scratch(), node, n->operand_count);
-    return (batched){build_like(s->b, n, operand_values(s, n, room)), NOT_BATCHED};
+    return (batched){build_like(s->b, n, shared), NOT_BATCHED};
 }
 
-/* The outputs of s.sample. */
-static batched *batch_body(batching s, const batched *inputs) {
-    const graph *g = s.sample;
-    s.values = NEW(scratch(), batched, g->node_count);
-    s.results = NEW(scratch(), batched *, g->node_count);
-    for (node i = 0; i < g->node_count; i++)
-        if (is_compound(g->nodes[i].op))
-            s.results[i] = batch_compound(&s, &g->nodes[i]);
+batched *batch_body(batching s, const graph *body, const batched *inputs) {
+    s.sample = body;
+    s.values = NEW(scratch(), batched, body->node_count);
+    batched **results = NEW(scratch(), batched *, body->node_count);
+    for (node i = 0; i < body->node_count; i++) {
+        const node_data *n = &body->nodes[i];
+        if (is_compound(n->op))
+            results[i] = batch_compound(&s, n, operands_of(&s, n));
+        else if (n->op == OP_result)
+            s.values[i] = results[n->operands[0]][n->parameters[0].value];
         else
-            s.values[i] = i < g->input_count ? inputs[i] : batch_node(&s, &g->nodes[i]);
-    batched *outputs = NEW(scratch(), batched, g->output_count);
-    for (int i = 0; i < g->output_count; i++) outputs[i] = s.values[g->outputs[i]];
+            s.values[i] = n->op == OP_input ? inputs[i] : batch_node(&s, n);
+    }
+    batched *outputs = NEW(scratch(), batched, body->output_count);
+    for (int i = 0; i < body->output_count; i++) outputs[i] = s.values[body->outputs[i]];
     return outputs;
 }
 
 static batched batch_input(const batching *s, type t, int axis) {
     if (axis == NOT_BATCHED) return (batched){build_input(s->b, t), axis};
     ENSURE(axis >= 0 && axis <= t.rank);
-    check_rank(t);
     expr room[MAX_RANK];
     return (batched){build_input(s->b, batched_type(s, t, axis, room)), axis};
 }
 
 graph *batch_graph(const graph *sample, const int *in_axes, expr size, const char *axis_name, int *out_axes) {
-    batching s = {.b = builder_new(), .sample = sample, .size = size, .axis_name = axis_name};
+    batching s = {.b = builder_new(), .size = size, .axis_name = axis_name};
     batched *inputs = NEW(scratch(), batched, sample->input_count);
     for (int i = 0; i < sample->input_count; i++)
         inputs[i] = batch_input(&s, sample->nodes[i].type, in_axes[i]);
-    const batched *results = batch_body(s, inputs);
+    const batched *results = batch_body(s, sample, inputs);
     node *outputs = NEW(scratch(), node, sample->output_count);
     for (int i = 0; i < sample->output_count; i++) {
         outputs[i] = results[i].value;
@@ -296,10 +248,12 @@ graph *batch_graph(const graph *sample, const int *in_axes, expr size, const cha
 }
 
 node map_by_rules(builder *b, const node_data *map, const node *operands, interchange loops) {
-    batching s = {.b = b, .sample = map->bodies[0], .size = map_size(map), .loops = loops};
+    /* Samples in lockstep agree on their course by collectives, over a name that is no one's text. */
+    batching s = {
+        .b = b, .size = map_size(map), .axis_name = "\xff", .loops = loops, .windows_by_rule = true};
     batched *inputs = NEW(scratch(), batched, map->operand_count);
     for (int i = 0; i < map->operand_count; i++) inputs[i] = (batched){operands[i], map_in_axis(map, i)};
-    const batched *outputs = batch_body(s, inputs);
+    const batched *outputs = batch_body(s, map->bodies[0], inputs);
     node *results = NEW(scratch(), node, map->result_count);
     for (int i = 0; i < map->result_count; i++) {
         batched x = outputs[i];
