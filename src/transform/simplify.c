@@ -6,7 +6,8 @@
 #include "transform/simplify_passes.h"
 
 enum {
-    MOST_ROUNDS = 6,        /* one change may allow another; two or three rounds are usual */
+    MOST_ROUNDS = 6, /* one change may allow another; two or three rounds are usual */
+    MOST_MOVED_WINDOWS = 64,
     MOST_SUMMED_SIZE = 1024 /* of a sum over a scan's rows that becomes a carry */
 };
 
@@ -135,6 +136,19 @@ static bool is_summed_already(const tidying *t, node stack) {
     return n->op == OP_result && t->sums[n->operands[0]] && t->sums[n->operands[0]][result_index(n)];
 }
 
+/* total + term, with the windows added to the total itself if the term is a few of them in zeros; or NO_NODE.
+ */
+static node add_in_place(builder *b, node total, node term) {
+    const node *windows[MOST_MOVED_WINDOWS];
+    int count = 0;
+    for (; data_of(b, term)->op == OP_dynamic_add && count < MOST_MOVED_WINDOWS; term = windows[count++][0])
+        windows[count] = data_of(b, term)->operands;
+    if (!is_zero(b, term)) return NO_NODE;
+    while (count--)
+        total = build_dynamic_update(b, OP_dynamic_add, total, windows[count][1], windows[count] + 2);
+    return total;
+}
+
 /* What only tells differentiation or promotion something would hide a value from the other rules. */
 static node tidy_node(const tidying *t, const node_data *model) {
     node_data n = *model;
@@ -145,6 +159,10 @@ static node tidy_node(const tidying *t, const node_data *model) {
     bool converts = n.op == OP_cast && n.type.dtype != t->g->nodes[source].type.dtype;
     if ((primitives[n.op].family == FAMILY_CONVERT && !converts) || is_summed_already(t, source))
         return t->values[source];
+    for (int k = 0; n.op == OP_add && k < 2; k++) {
+        node sum = add_in_place(t->b, t->values[n.operands[k]], t->values[n.operands[!k]]);
+        if (sum != NO_NODE) return sum;
+    }
     return build_copy(t->b, &n, t->values);
 }
 
