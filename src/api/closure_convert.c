@@ -61,7 +61,7 @@ static value closure_convert(function *inner, value examples) {
     }
     converted *f = function_new(&kind, sizeof *f, NULL);
     f->function.name = function_hold(&f->function, string_value(inner->name)).string->characters;
-    f->graph = retain(body.graph);
+    f->graph = retain(graph_to_keep(body.graph));
     f->examples = function_hold(&f->function, tree_skeleton(examples));
     f->result = function_hold(&f->function, tree_skeleton(body.result));
     f->captured = function_hold(&f->function, tuple_new(body.captured_count, captured));

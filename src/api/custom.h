@@ -115,7 +115,7 @@ typedef struct closed_value {
 const attachment *late_rule_new(const custom_site *s, const graph *whole, int count,
                                 const closed_value *closed);
 
-/* Shows a host's collector what only this graph's attachments keep alive. */
+/* Shows a host's collector what the attachments of a graph from graph_to_keep keep alive. */
 int visit_graph(const visitor *walk, const graph *g);
 
 #endif

@@ -22,25 +22,38 @@ static const graph *fail_as_before(const attachment *self, const node_data *n) {
 
 static void finish_failed_rule(void *finished) { value_release(((failed_rule *)finished)->raise); }
 
+static const attachment *failed_rule_new(const failure *caught, value raise);
+
+static const attachment *copy_failed_rule(const attachment *self) {
+    const failed_rule *r = (const failed_rule *)self;
+    return failed_rule_new(&r->failure, r->raise);
+}
+
+static const attachment *failed_rule_new(const failure *caught, value raise) {
+    failed_rule *r = counted_new(sizeof *r, finish_failed_rule);
+    r->attachment.rule = fail_as_before;
+    r->attachment.copy = copy_failed_rule;
+    r->failure = *caught;
+    r->raise = value_retain(raise);
+    return &r->attachment;
+}
+
 /* Other failures are no fault of the rule's, so they cannot wait. */
 static bool can_wait(lw_status status) { return status <= LW_ERROR_CALLBACK && status != LW_ERROR_MEMORY; }
 
-static const attachment *failed_rule_new(custom_site *s, const failure *caught) {
+static const attachment *store_failure(custom_site *s, const failure *caught) {
     function *raise = s->raise;
     s->raise = NULL;
     arena_adopt(scratch(), raise);
     if (!can_wait(caught->status)) fail_again(caught);
-    failed_rule *r = attachment_new(sizeof *r, finish_failed_rule, fail_as_before);
-    r->failure = *caught;
-    if (raise) r->raise = value_retain(function_value(raise));
-    return &r->attachment;
+    return failed_rule_new(caught, raise ? function_value(raise) : (value){0});
 }
 
 const attachment *attempt(custom_site *s, rule_step *step, void *context) {
     arena *lasting = scratch();
     trap guard;
     trap_enter(&guard);
-    if (CAUGHT(&guard)) return failed_rule_new(s, &guard.failure);
+    if (CAUGHT(&guard)) return store_failure(s, &guard.failure);
     step(s, context, lasting);
     trap_leave(&guard);
     return NULL;
@@ -55,13 +68,12 @@ value call_rule(custom_site *s, value callee, int count, const value *arguments)
 
 /* Rules that are traced on demand */
 
-enum { HELD_FUNCTION, HELD_KEPT, HELD_ARGUMENTS, HELD_RESULT, HELD_COUNT };
-
 typedef struct late_rule {
     attachment attachment;
     arena memory;
     custom_site site; /* without its call */
-    value held[HELD_COUNT];
+    value arguments;  /* a tuple, with blanks for the operands */
+    value kept;       /* what the function's keeper gave */
     int closed_count;
     const closed_value *closed;
     _Atomic(const graph *) traced;
@@ -121,11 +133,7 @@ static void trace_late(custom_site *s, void *context, arena *lasting) {
     }
     const value *outputs = record_rule(s, current_rules(s->f), operands);
     const graph *g = trace_close(t, 2 * s->function->output_count, outputs);
-    made->graph = arena_hold(lasting, in_order_of_call(r, g, t->sources.items));
-}
-
-static bool is_no_newer(const attachment *attached, const void *than) {
-    return attached->serial <= ((const attachment *)than)->serial;
+    made->graph = arena_hold(lasting, graph_to_keep(in_order_of_call(r, g, t->sources.items)));
 }
 
 static const graph *trace_on_demand(const attachment *self, const node_data *n) {
@@ -133,16 +141,12 @@ static const graph *trace_on_demand(const attachment *self, const node_data *n) 
     const graph *known = atomic_load(&r->traced);
     if (known) return known;
     custom_site s = r->site;
-    const branch *arguments = r->held[HELD_ARGUMENTS].branch;
+    const branch *arguments = r->arguments.branch;
     s.call = call_new(s.f->function.inner, arguments->count, arguments->items);
     late_trace made = {r, NULL};
     const attachment *failed = attempt(&s, trace_late, &made);
     if (failed) return failed->rule(failed, n);
-    /* Through a jit's cache the rule may come to hold this very attachment, and keeping it would be a cycle.
-     */
-    if (!find_attached(made.graph, is_no_newer, self) &&
-        atomic_compare_exchange_strong(&r->traced, &known, made.graph))
-        retain(made.graph);
+    if (atomic_compare_exchange_strong(&r->traced, &known, made.graph)) retain(made.graph);
     return made.graph;
 }
 
@@ -152,39 +156,51 @@ static void finish_late_rule(void *finished) {
     arena_free(&r->memory);
 }
 
+static value hold_in(late_rule *r, value v) { return arena_hold(&r->memory, value_counted(v)), v; }
+
+/* It reads only the model's site, arguments and closed values. */
+static const attachment *copy_late_rule(const attachment *self) {
+    const late_rule *model = (const late_rule *)self;
+    const custom_site *s = &model->site;
+    late_rule *r = counted_new(sizeof *r, finish_late_rule);
+    r->attachment.rule = trace_on_demand;
+    r->attachment.copy = copy_late_rule;
+    r->site = (custom_site){.f = arena_hold(&r->memory, s->f), .operand_count = s->operand_count};
+    r->site.is_nondiff = COPY(&r->memory, s->is_nondiff, model->arguments.branch->count);
+    r->site.is_operand = COPY(&r->memory, s->is_operand, leaf_count(model->arguments));
+    r->site.function = arena_hold(&r->memory, s->function);
+    r->site.result = hold_in(r, tree_skeleton(s->result));
+    r->arguments = hold_in(r, model->arguments);
+    if (s->f->keeper) r->kept = hold_in(r, function_call(s->f->keeper, 0, NULL));
+    r->closed_count = model->closed_count;
+    r->closed = COPY(&r->memory, model->closed, model->closed_count);
+    for (int i = 0; i < r->closed_count; i++) hold_in(r, r->closed[i].tracer);
+    return &r->attachment;
+}
+
 const attachment *late_rule_new(const custom_site *s, const graph *whole, int count,
                                 const closed_value *closed) {
     value *blanks = NEW(scratch(), value, s->operand_count);
     for (int i = 0; i < s->operand_count; i++) blanks[i] = number_value(LW_I64, 0);
-    late_rule *r = attachment_new(sizeof *r, finish_late_rule, trace_on_demand);
-    value held[HELD_COUNT] = {[HELD_FUNCTION] = function_value(&s->f->function)};
-    if (s->f->keeper) held[HELD_KEPT] = function_call(s->f->keeper, 0, NULL);
-    held[HELD_ARGUMENTS] = value_owned(tuple_new(s->call->count, arguments_with(s, blanks)));
-    held[HELD_RESULT] = tree_skeleton(s->result);
-    for (int i = 0; i < HELD_COUNT; i++) {
-        arena_hold(&r->memory, value_counted(held[i]));
-        r->held[i] = held[i];
-    }
-    r->site = (custom_site){.f = s->f, .operand_count = s->operand_count, .result = held[HELD_RESULT]};
-    r->site.is_nondiff = COPY(&r->memory, s->is_nondiff, s->call->count);
-    r->site.is_operand = COPY(&r->memory, s->is_operand, s->call->leaf_count);
-    r->site.function = arena_hold(&r->memory, whole);
-    r->closed_count = count;
-    r->closed = COPY(&r->memory, closed, count);
-    for (int i = 0; i < count; i++) arena_hold(&r->memory, closed[i].tracer.shared);
-    return &r->attachment;
+    late_rule model = {.site = *s, .closed_count = count, .closed = closed};
+    model.site.function = whole;
+    model.arguments = value_owned(tuple_new(s->call->count, arguments_with(s, blanks)));
+    return copy_late_rule(&model.attachment);
 }
 
 /* The collector */
 
-static bool has_one_holder(const counted *held) { return held && atomic_load(&held->references) == 1; }
+/* Between calls, a graph that was made to be kept has one holder, and so has each part of it. */
+static bool has_one_holder(const counted *held) { return atomic_load(&held->references) == 1; }
 
 static int visit_attachment(const visitor *walk, const attachment *attached) {
+    if (!attached || !has_one_holder(&attached->counted)) return 0;
     if (attached->rule == fail_as_before)
         return visit_values(walk, 1, &((const failed_rule *)attached)->raise);
-    if (attached->rule != trace_on_demand) return 0;
+    if (attached->rule != trace_on_demand) return visit_attachment(walk, attached->inner);
     late_rule *r = (late_rule *)attached;
-    int stop = visit_values(walk, HELD_COUNT, r->held);
+    value held[] = {function_value(&r->site.f->function), r->site.result, r->arguments, r->kept};
+    int stop = visit_values(walk, COUNT_OF(held), held);
     return stop ? stop : visit_graph(walk, atomic_load(&r->traced));
 }
 
@@ -193,7 +209,7 @@ int visit_graph(const visitor *walk, const graph *g) {
     int stop = 0;
     for (node i = 0; !stop && i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
-        if (n->attached && has_one_holder(&n->attached->counted)) stop = visit_attachment(walk, n->attached);
+        stop = visit_attachment(walk, n->attached);
         for (int k = 0; !stop && k < n->body_count; k++) stop = visit_graph(walk, n->bodies[k]);
     }
     return stop;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "api/custom.h"
-#include "api/tree.h"
+#include "transform/custom.h"
 
 /* Rules within rules are traced at once to this depth at most, since a rule may take derivatives itself. */
 enum { MOST_EARLY_RULES = 8 };
@@ -80,7 +80,8 @@ static traced_body trace_function(custom_site *s) {
     trace *t = trace_open("custom_call", TRACE_CUSTOM, s->call);
     s->result = run_function(s->f, s->call->count, arguments_with(s, operand_stand_ins(s, t)));
     const value *results = result_leaves(t->transform, &s->f->function, s->result);
-    s->function = trace_close(t, leaf_count(s->result), results);
+    /* The rule stands for all of the function, so nothing inside it will be differentiated. */
+    s->function = expand_calls(trace_close(t, leaf_count(s->result), results));
     return closed_body(t, s->function, s->operand_count);
 }
 

@@ -65,7 +65,7 @@ jit_entry *jit_entry_new(const signature *key, const graph *g, value result, val
     entry->arguments = entry_hold(entry, tree_rebuild(tuple_new(c->count, c->arguments), statics));
     entry->result = entry_hold(entry, tree_skeleton(result));
     entry->captured = entry_hold(entry, captured);
-    entry->graph = arena_hold(&entry->memory, g);
+    entry->graph = arena_hold(&entry->memory, graph_to_keep(g));
     /* Shared, so that a jit which is made anew for each call still gets hot and reaches native code. */
     entry->program = arena_hold(&entry->memory, program_for_jit(expand_calls(g)));
     if (expr_guard_count(g->sizes)) entry->guards = expr_precompute(&entry->memory, g->sizes, NULL, 0);

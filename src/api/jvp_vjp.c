@@ -137,7 +137,7 @@ static value linear_new(const counterpart *role, const graph *g, value residuals
     linear_function *l = function_new(&kind, sizeof *l, NULL);
     l->function.name = role == &of_linearized ? "linearized" : "pullback";
     l->role = role;
-    l->graph = retain(g);
+    l->graph = retain(graph_to_keep(g));
     l->residuals = function_hold(&l->function, tree_skeleton(residuals));
     l->domain = function_hold(&l->function, tree_skeleton(domain));
     l->range = function_hold(&l->function, tree_skeleton(range));

@@ -5,15 +5,6 @@
 
 #include "graph/rules.h"
 
-void *attachment_new(size_t size, void (*finish)(void *),
-                     const graph *(*rule)(const attachment *, const node_data *)) {
-    static _Atomic uint64_t made_so_far;
-    attachment *made = counted_new(size, finish);
-    made->serial = atomic_fetch_add(&made_so_far, 1);
-    made->rule = rule;
-    return made;
-}
-
 node build_custom_call(builder *b, custom_form form, const node *operands) {
     type *results = NULL;
     node_data n = over_bodies(OP_custom_call, &form.function, 1, operands, &results);
@@ -70,34 +61,36 @@ node fold_linear_call(builder *b, const node_data *n) {
     return known_results(b, n, NULL, 0);
 }
 
+static node_data with_calls_replaced(node_data n, call_replacer *replace) {
+    const graph **bodies = n.body_count ? NEW(scratch(), const graph *, n.body_count) : NULL;
+    for (int k = 0; k < n.body_count; k++) bodies[k] = replace_calls(n.bodies[k], replace);
+    n.bodies = bodies;
+    return n;
+}
+
 const graph *replace_calls(const graph *g, call_replacer *replace) {
     if (!has_family(g, FAMILY_CALL)) return g;
     builder *b = builder_new();
     node *copies = NEW(scratch(), node, g->node_count), *outputs = NEW(scratch(), node, g->output_count);
     for (node i = 0; i < g->node_count; i++) {
-        node_data n = g->nodes[i];
-        if (primitives[n.op].family == FAMILY_CALL) {
-            node *operands = NEW(scratch(), node, n.operand_count);
-            for (int k = 0; k < n.operand_count; k++) operands[k] = copies[n.operands[k]];
-            copies[i] = replace(b, &n, operands);
-            continue;
+        const node_data *n = &g->nodes[i];
+        if (primitives[n->op].family == FAMILY_CALL) {
+            node *operands = NEW(scratch(), node, n->operand_count);
+            for (int k = 0; k < n->operand_count; k++) operands[k] = copies[n->operands[k]];
+            copies[i] = replace(b, n, operands);
+        } else {
+            node_data copy = with_calls_replaced(*n, replace);
+            copies[i] = build_copy(b, &copy, copies);
         }
-        const graph **bodies = n.body_count ? NEW(scratch(), const graph *, n.body_count) : NULL;
-        for (int k = 0; k < n.body_count; k++) bodies[k] = replace_calls(n.bodies[k], replace);
-        n.bodies = bodies;
-        copies[i] = build_copy(b, &n, copies);
     }
     for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
     return builder_close(b, outputs, g->output_count);
 }
 
-const node_data *find_attached(const graph *g, bool (*test)(const attachment *, const void *),
-                               const void *context) {
-    const node_data *found = NULL;
-    for (node i = 0; !found && has_family(g, FAMILY_CALL) && i < g->node_count; i++) {
-        const node_data *n = &g->nodes[i];
-        if (n->attached && test(n->attached, context)) return n;
-        for (int k = 0; !found && k < n->body_count; k++) found = find_attached(n->bodies[k], test, context);
-    }
-    return found;
+static node with_own_attachment(builder *b, const node_data *call, const node *operands) {
+    node_data copy = with_calls_replaced(*call, with_own_attachment);
+    if (copy.attached) copy.attached = copy.attached->copy(copy.attached);
+    return build_like(b, &copy, operands);
 }
+
+const graph *graph_to_keep(const graph *g) { return replace_calls(g, with_own_attachment); }

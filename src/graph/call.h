@@ -9,15 +9,12 @@
  * its own function, or one that failed. Nodes are equal only if they share it. Any thread may use it. */
 struct attachment {
     counted counted;
-    uint64_t serial; /* grows with each one that is made */
     /* Gives the rule of the custom_call that it is on, or fails as the rule did. It may run the user's code.
      */
     const graph *(*rule)(const attachment *self, const node_data *call);
+    const attachment *(*copy)(const attachment *self); /* one that does the same */
+    const attachment *inner;                           /* whose rule it transforms, or NULL */
 };
-
-/* A cleared object of `size` bytes that starts with an attachment. */
-void *attachment_new(size_t size, void (*finish)(void *),
-                     const graph *(*rule)(const attachment *, const node_data *));
 
 /* custom_call
  *   operands  arguments..., values that the function or its rule closes over...
@@ -62,8 +59,8 @@ static inline bool is_failed_call(const node_data *n) { return n->op == OP_linea
 typedef node call_replacer(builder *b, const node_data *call, const node *operands);
 const graph *replace_calls(const graph *g, call_replacer *replace);
 
-/* The first node, at any depth, whose attachment passes a test; or NULL. */
-const node_data *find_attached(const graph *g, bool (*test)(const attachment *, const void *context),
-                               const void *context);
+/* The graph for whoever keeps it beyond a call. Each attachment is a copy with no other holder, so a host's
+ * collector can be shown what it keeps alive, and no attachment ever comes to hold itself. */
+const graph *graph_to_keep(const graph *g);
 
 #endif

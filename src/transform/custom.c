@@ -24,16 +24,28 @@ static node *retyped(builder *b, node *nodes, int count, const type *types) {
 
 /* Forward mode */
 
-/* For each node, whether an output could vary smoothly with it. A call's rule computes no output. */
+static const bool *find_influences(const graph *g);
+
+/* A custom_call's rule computes none of its results, and a linear_call's sides share the fixed operands. */
+static void mark_operands(const node_data *n, bool *influences) {
+    int seen = 0, bodies = 0;
+    if (n->op == OP_custom_call) seen = n->operand_count, bodies = 1;
+    if (n->op == OP_linear_call) seen = linear_form_of(n).fixed, bodies = n->body_count;
+    for (int body = 0; body < bodies; body++) {
+        const bool *inside = find_influences(n->bodies[body]);
+        for (int k = 0; k < seen; k++) influences[n->operands[k]] |= inside[k];
+    }
+    for (int k = seen; k < n->operand_count; k++) influences[n->operands[k]] = true;
+}
+
+/* For each node, whether an output could vary smoothly with it. */
 static const bool *find_influences(const graph *g) {
     bool *influences = NEW(scratch(), bool, g->node_count);
     for (int i = 0; i < g->output_count; i++) influences[g->outputs[i]] = true;
     for (node i = g->node_count - 1; i >= g->input_count; i--) {
         const node_data *n = &g->nodes[i];
         bool smooth = is_compound(n->op) || dtype_is(n->type.dtype, KIND_INEXACT);
-        if (!influences[i] || !smooth || n->op == OP_stop_gradient) continue;
-        const bool *inside = n->op == OP_custom_call ? find_influences(n->bodies[CALL_FUNCTION]) : NULL;
-        for (int k = 0; k < n->operand_count; k++) influences[n->operands[k]] |= !inside || inside[k];
+        if (influences[i] && smooth && n->op != OP_stop_gradient) mark_operands(n, influences);
     }
     return influences;
 }
@@ -165,13 +177,15 @@ static node expand_call(builder *b, const node_data *call, const node *operands)
     return build_tuple(b, retyped(b, results, call->result_count, call->results), call->result_count);
 }
 
-static bool any(const attachment *attached, const void *context) {
-    return (void)attached, (void)context, true;
+static void check_no_call_is_left(const graph *g) {
+    for (node i = 0; has_family(g, FAMILY_CALL) && i < g->node_count; i++) {
+        if (is_failed_call(&g->nodes[i])) fail_as_rule_did(&g->nodes[i]);
+        for (int k = 0; k < g->nodes[i].body_count; k++) check_no_call_is_left(g->nodes[i].bodies[k]);
+    }
 }
 
 const graph *expand_calls(const graph *g) {
     g = replace_calls(g, expand_call);
-    const node_data *failed = find_attached(g, any, NULL);
-    if (failed) fail_as_rule_did(failed);
+    check_no_call_is_left(g);
     return g;
 }

@@ -38,21 +38,28 @@ static const graph *batch_at_front(const graph *g, layout given, expr size) {
 typedef struct batched_rule {
     attachment attachment;
     arena memory;
-    const attachment *sample;
     layout layout;
 } batched_rule;
 
 static const graph *batch_on_demand(const attachment *self, const node_data *call) {
     const batched_rule *r = (const batched_rule *)self;
-    return batch_at_front(r->sample->rule(r->sample, call), r->layout, call->results[0].shape[0]);
+    return batch_at_front(self->inner->rule(self->inner, call), r->layout, call->results[0].shape[0]);
 }
 
 static void finish_batched_rule(void *finished) { arena_free(&((batched_rule *)finished)->memory); }
 
+static const attachment *batched_rule_new(const attachment *sample, layout given);
+
+static const attachment *copy_batched_rule(const attachment *self) {
+    const batched_rule *r = (const batched_rule *)self;
+    return batched_rule_new(self->inner->copy(self->inner), r->layout);
+}
+
 static const attachment *batched_rule_new(const attachment *sample, layout given) {
-    batched_rule *r = attachment_new(sizeof *r, finish_batched_rule, batch_on_demand);
-    r->attachment.serial = sample->serial; /* it holds the sample's, so it must not pass for a newer one */
-    r->sample = arena_hold(&r->memory, sample);
+    batched_rule *r = counted_new(sizeof *r, finish_batched_rule);
+    r->attachment.rule = batch_on_demand;
+    r->attachment.copy = copy_batched_rule;
+    r->attachment.inner = arena_hold(&r->memory, sample);
     r->layout = given;
     r->layout.batched = COPY(&r->memory, given.batched, given.count);
     if (given.axis_name) r->layout.axis_name = COPY(&r->memory, given.axis_name, strlen(given.axis_name) + 1);
