@@ -142,6 +142,33 @@ static lw_value eager_loops(void) {
 
 TEST(eager_loops_that_update) { fail_each_allocation(eager_loops, "[9. 1.]"); }
 
+static lw_value exponential(lw_value x) { return lw_exp(x); }
+BODY(growth) { return lw_mul(arguments[0], lw_mul(captured, arguments[1])); }
+BODY(refuses) { return lw_fail(LW_ERROR_VALUE, "no rule"); }
+BODY(postpones) { return lw_postponed_error(lw_closure(refuses)); }
+
+static lw_value grow(lw_value x, lw_value rate) {
+    lw_fn f = lw_defjvp(lw_custom(lw_def(exponential)), lw_closure(postpones));
+    return lw_call(lw_defvjp(f, lw_closure(growth, .captured = rate)), x);
+}
+
+/* The second derivative needs a rule that is traced on demand, over a closure that has ended. */
+static lw_value custom_rules(void) {
+    lw_fn compiled = lw_jit(lw_def(grow));
+    lw_call(compiled, 0.0, 3.0);
+    return lw_call(lw_grad(lw_grad(compiled)), 0.0, 3.0);
+}
+
+TEST(custom_rules_that_fail_or_are_traced_on_demand) { fail_each_allocation(custom_rules, "9.0"); }
+
+static lw_value linear_functions(void) {
+    lw_fn converted = lw_item(lw_closure_convert(lw_def(square), lw_tuple(0.0)), 0);
+    lw_fn derivative = lw_item(lw_linearize(converted, lw_tuple(3.0)), 1);
+    return lw_call(lw_linear_transpose(derivative, lw_tuple(0.0)), 1.0);
+}
+
+TEST(linear_and_converted_functions) { fail_each_allocation(linear_functions, "(6.0,)"); }
+
 static int objects_alive;
 
 static void release_counted(UNUSED void *object) { objects_alive--; }

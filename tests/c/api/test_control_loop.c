@@ -1,0 +1,50 @@
+/* The example of a control loop: it steers its cart to rest, in memory that does not grow with its ticks. */
+#include <malloc.h>
+
+#include "api/values.h"
+
+int run_example(int count, char **options);
+#define main run_example
+#include "../../../examples/control_loop.c" /* NOLINT(bugprone-suspicious-include) */
+#undef main
+
+static atomic_long held, peak;
+
+static void *measuring_allocate(size_t bytes) {
+    void *memory = malloc(bytes);
+    long size = (long)malloc_usable_size(memory), now = atomic_fetch_add(&held, size) + size;
+    for (long seen = atomic_load(&peak); seen < now && !atomic_compare_exchange_weak(&peak, &seen, now);) {
+    }
+    return memory;
+}
+
+static void measuring_deallocate(void *memory) {
+    atomic_fetch_sub(&held, (long)malloc_usable_size(memory));
+    free(memory);
+}
+
+__attribute__((constructor)) static void set_host(void) {
+    lw_set_host(&(lw_host){
+        .size = sizeof(lw_host), .allocate = measuring_allocate, .deallocate = measuring_deallocate});
+    lw_set_backend(LW_BACKEND_NATIVE); /* so that no compiler is at work while memory is measured */
+}
+
+static long peak_over(char *ticks) {
+    atomic_store(&peak, atomic_load(&held));
+    CHECK(run_example(2, (char *[]){"control_loop", ticks}) == 0);
+    return atomic_load(&peak);
+}
+
+SCOPED_TEST(the_cart_comes_to_rest) {
+    lw_fn controller = lw_jit(lw_def(tick));
+    lw_value next = lw_tuple(lw_zeros(LW_F64, LW_SHAPE(16)), lw_tuple(2.0, 0.0));
+    for (int i = 0; i < 200; i++) next = lw_call(controller, lw_item(next, 0), lw_item(next, 1));
+    for (int i = 0; i < 2; i++) CHECK_NEAR(number_in(lw_item(lw_item(next, 1), i)), 0, 1e-3);
+}
+
+TEST(memory_stays_flat_over_a_million_ticks) {
+    enum { SLACK = 4096 }; /* malloc may round a block up, depending on what is free */
+    peak_over("1");
+    long brief = peak_over("100"), lasting = peak_over("1000000");
+    CHECK_THAT(lasting <= brief + SLACK, "the peak rose from %ld bytes to %ld", brief, lasting);
+}
