@@ -45,13 +45,14 @@ TARGET static void NAME(swap)(REAL *x, REAL *y, int64_t count) {
     }
 }
 
-static void NAME(transpose)(REAL *a, int64_t order) {
+/* Transposes in place, or takes the mean with the transpose. */
+static inline void NAME(mirror)(REAL *a, int64_t order, bool mean) {
     for (int64_t top = 0; top < order; top += TRANSPOSED_ORDER)
         for (int64_t j = 0; j < MIN(top + TRANSPOSED_ORDER, order); j++)
             for (int64_t i = MAX(top, j + 1); i < MIN(top + TRANSPOSED_ORDER, order); i++) {
-                REAL kept = a[i * order + j];
-                a[i * order + j] = a[j * order + i];
-                a[j * order + i] = kept;
+                REAL below = a[i * order + j], above = a[j * order + i];
+                a[i * order + j] = mean ? (below + above) / 2 : above;
+                a[j * order + i] = mean ? (below + above) / 2 : below;
             }
 }
 
@@ -157,9 +158,9 @@ static void NAME(lu)(const lapack_library *library, REAL *a, PIVOT *pivots, int6
         return;
     }
     int size = (int)order, status = 0;
-    NAME(transpose)(a, order);
+    NAME(mirror)(a, order, false);
     library->getrf(&size, &size, a, &size, pivots, &status);
-    NAME(transpose)(a, order);
+    NAME(mirror)(a, order, false);
     for (int64_t i = order - 1; i >= 0; i--) { /* backward, since they widen in place */
         int row = 0;
         memcpy(&row, (const char *)pivots + (size_t)i * sizeof row, sizeof row);
@@ -191,21 +192,22 @@ TARGET static void NAME(factor_rows)(VIEW u, int64_t order, int64_t start, int64
     }
 }
 
-static void NAME(cholesky)(const lapack_library *library, REAL *a, int64_t order) {
+static void NAME(cholesky)(const linalg_call *call, const lapack_library *library, REAL *a) {
+    int64_t order = call->order;
     VIEW u = {a, order, 1};
     int size = (int)order, status = 0;
-    NAME(transpose)(a, order);
+    if (call->lower || call->mean) NAME(mirror)(a, order, call->mean);
     if (library) library->potrf("L", &size, a, &size, &status, 1);
     for (int64_t start = 0; !library && start < order; start += CHOLESKY_ROWS) {
         NAME(update_rows)(u, order, 0, start, MIN(start + CHOLESKY_ROWS, order));
         NAME(factor_rows)(u, order, start, MIN(start + CHOLESKY_ROWS, order));
     }
-    NAME(transpose)(a, order);
     bool definite = status == 0 && a[order * order - 1] > 0;
     for (int64_t i = 0; i < order; i++) {
-        for (int64_t j = 0; !definite && j <= i; j++) AT(u, i, j) = NAN;
-        memset(&AT(u, i, i) + 1, 0, (size_t)(order - i - 1) * sizeof(REAL));
+        memset(&AT(u, i, 0), 0, (size_t)i * sizeof(REAL));
+        for (int64_t j = i; !definite && j < order; j++) AT(u, i, j) = NAN;
     }
+    if (call->lower) NAME(mirror)(a, order, false);
 }
 
 /* Libraries differ in what they make of a zero on the diagonal: some skip it where the right side is zero
@@ -253,15 +255,23 @@ static void NAME(lu_solve)(const linalg_call *call, const lapack_library *librar
 
 static void NAME(run)(const linalg_call *call, const lapack_library *library, const void *const *operands,
                       void *const *results) {
-    int updated = call->routine == LINALG_LU_SOLVE ? 2 : call->routine == LINALG_TRIANGULAR_SOLVE;
-    memcpy(results[0], operands[updated], (size_t)(call->order * call->columns) * sizeof(REAL));
-    if (library && updated && !call->unit && !NAME(is_regular)(operands[0], call->order)) library = NULL;
+    REAL *x = results[0];
+    size_t bytes = (size_t)(call->order * call->columns) * sizeof(REAL);
+    bool factors = call->routine == LINALG_LU || call->routine == LINALG_CHOLESKY;
+    if (library && !factors && !call->unit && !NAME(is_regular)(operands[0], call->order)) library = NULL;
     switch (call->routine) {
-    case LINALG_LU: NAME(lu)(library, results[0], results[1], call->order); break;
-    case LINALG_CHOLESKY: NAME(cholesky)(library, results[0], call->order); break;
-    case LINALG_LU_SOLVE: NAME(lu_solve)(call, library, operands[0], operands[1], results[0]); break;
+    case LINALG_LU: NAME(lu)(library, memcpy(x, operands[0], bytes), results[1], call->order); break;
+    case LINALG_CHOLESKY: NAME(cholesky)(call, library, memcpy(x, operands[0], bytes)); break;
+    case LINALG_LU_SOLVE:
+        NAME(lu_solve)(call, library, operands[0], operands[1], memcpy(x, operands[2], bytes));
+        break;
+    case LINALG_LU_INVERSE:
+        memset(x, 0, bytes);
+        for (int64_t i = 0; i < call->order; i++) x[i * call->order + i] = 1;
+        NAME(lu_solve)(call, library, operands[0], operands[1], x);
+        break;
     case LINALG_TRIANGULAR_SOLVE:
-        NAME(substitute)(call, library, operands[0], results[0], call->lower, call->unit);
+        NAME(substitute)(call, library, operands[0], memcpy(x, operands[1], bytes), call->lower, call->unit);
         break;
     }
 }

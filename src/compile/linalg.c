@@ -8,6 +8,7 @@ static bool find_routine(primitive op, linalg_routine *routine) {
     switch (op) {
     case OP_lu: *routine = LINALG_LU; return true;
     case OP_lu_solve: *routine = LINALG_LU_SOLVE; return true;
+    case OP_lu_inverse: *routine = LINALG_LU_INVERSE; return true;
     case OP_triangular_solve: *routine = LINALG_TRIANGULAR_SOLVE; return true;
     case OP_cholesky: *routine = LINALG_CHOLESKY; return true;
     default: return false;
@@ -25,13 +26,14 @@ bool linalg_is_large(const node_data *n, linalg_place place) {
 
 linalg_call linalg_call_of(const node_data *large) {
     type t = large->results[0];
-    solve_form form = is_solve(large->op) ? solve_form_of(large) : (solve_form){0};
-    linalg_call call = {.dtype = t.dtype,
-                        .order = expr_fix(t.shape[0]),
-                        .columns = expr_fix(t.shape[1]),
-                        .transposed = form.transposed,
-                        .lower = form.lower,
-                        .unit = form.unit};
+    linalg_call call = {.dtype = t.dtype, .order = expr_fix(t.shape[0]), .columns = expr_fix(t.shape[1])};
     ENSURE(find_routine(large->op, &call.routine));
+    if (is_solve(large->op)) {
+        solve_form form = solve_form_of(large);
+        call.transposed = form.transposed, call.lower = form.lower, call.unit = form.unit;
+    } else if (large->op == OP_cholesky) {
+        cholesky_form form = cholesky_form_of(large);
+        call.lower = !form.upper, call.mean = form.mean;
+    }
     return call;
 }

@@ -49,6 +49,7 @@ static void print_window(printer *p, const window_step *step) {
 static void print_linalg(printer *p, const linalg_step *step) {
     static const char *const names[] = {[LINALG_LU] = "lu",
                                         [LINALG_LU_SOLVE] = "lu_solve",
+                                        [LINALG_LU_INVERSE] = "lu_inverse",
                                         [LINALG_TRIANGULAR_SOLVE] = "triangular_solve",
                                         [LINALG_CHOLESKY] = "cholesky"};
     append(line(p), "%s: %" PRId64 " by %" PRId64, names[step->call.routine], step->call.order,

@@ -8,6 +8,7 @@
 typedef enum linalg_routine {
     LINALG_LU,
     LINALG_LU_SOLVE,
+    LINALG_LU_INVERSE,
     LINALG_TRIANGULAR_SOLVE,
     LINALG_CHOLESKY
 } linalg_routine;
@@ -15,8 +16,10 @@ typedef enum linalg_routine {
 typedef struct linalg_call {
     linalg_routine routine;
     lw_dtype dtype;
-    int64_t order, columns;       /* of the first result, which is not empty */
-    bool transposed, lower, unit; /* of a solve */
+    int64_t order, columns; /* of the first result, which is not empty */
+    bool transposed, unit;  /* of a solve */
+    bool lower;             /* where a triangle lies */
+    bool mean;              /* Cholesky reads the mean of both triangles */
 } linalg_call;
 
 #endif

@@ -10,7 +10,8 @@ enum { MOST_OPERANDS = 3 };
 /* A primitive, with what its node needs besides operands. */
 typedef struct request {
     primitive op;
-    solve_form form;
+    solve_form solve;
+    cholesky_form cholesky;
 } request;
 
 static int own_rank(primitive op, int operand) {
@@ -21,11 +22,12 @@ static int own_rank(primitive op, int operand) {
 static node on_one_matrix(builder *b, const request *r, const node *operands) {
     switch (r->op) {
     case OP_lu: return build_tuple(b, build_lu(b, operands[0]), 2);
+    case OP_lu_inverse: return build_tuple(b, (node[]){build_lu_inverse(b, operands)}, 1);
     case OP_lu_slogdet: return build_tuple(b, build_lu_slogdet(b, operands), 2);
     case OP_lu_det: return build_tuple(b, (node[]){build_lu_det(b, operands, operands[2])}, 1);
-    case OP_cholesky: return build_tuple(b, (node[]){build_cholesky(b, operands[0])}, 1);
+    case OP_cholesky: return build_tuple(b, (node[]){build_cholesky(b, operands[0], r->cholesky)}, 1);
     case OP_svd: return build_tuple(b, build_svd(b, operands[0], false), 1);
-    default: return build_tuple(b, (node[]){build_solve(b, r->op, operands, r->form)}, 1);
+    default: return build_tuple(b, (node[]){build_solve(b, r->op, operands, r->solve)}, 1);
     }
 }
 
@@ -60,7 +62,11 @@ static node *apply_primitive(builder *b, primitive op, const node *operands) {
 }
 
 static node apply_solve(builder *b, primitive op, const node *operands, solve_form form) {
-    return build_result(b, over_batch(b, &(request){op, form}, operands), 0);
+    return build_result(b, over_batch(b, &(request){op, .solve = form}, operands), 0);
+}
+
+static node apply_cholesky(builder *b, node a, cholesky_form form) {
+    return build_result(b, over_batch(b, &(request){OP_cholesky, .cholesky = form}, &a), 0);
 }
 
 /* Checks and promotion */
@@ -121,27 +127,24 @@ static node as_given(builder *b, const linear_system *s, node x) {
 
 /* Cholesky's L L' is the LU of L / diag(L) and diag(L) L', with no swaps. In that form the factors stand for
  * the whole matrix, which JAX differentiates as a general one. */
-static void factor_definite(builder *b, node a, bool upper, node *factored) {
+static node *factor_definite(builder *b, node a, bool upper) {
     type t = type_of(b, a);
     node fixed = build_unary(b, OP_stop_gradient, upper ? transposed_matrix(b, a) : a);
-    node factor = *apply_primitive(b, OP_cholesky, &fixed);
+    node factor = apply_cholesky(b, fixed, (cholesky_form){0});
     node scales = build_expand(b, diagonal_of(b, factor), t.rank, t.shape, AXIS(t.rank - 2));
     node factors = build_select(b, lower_mask(b, t, -1), build_binary(b, OP_div, factor, scales),
                                 transposed_matrix(b, build_binary(b, OP_mul, factor, scales)));
+    node *factored = NEW(scratch(), node, 2);
     factored[0] = build_binary(b, OP_surrogate, factors, a);
     factored[1] = convert(b, build_iota(b, t.shape[t.rank - 1]), strong(pivot_dtype(t.dtype)));
-}
-
-static node solve_general(builder *b, node a, node right) {
-    node *factored = apply_primitive(b, OP_lu, &a);
-    return apply_solve(b, OP_lu_solve, (node[]){factored[0], factored[1], right}, (solve_form){0});
+    return factored;
 }
 
 node op_solve(builder *b, node a, node right, const lw_solve_options *options) {
     linear_system s = system_of(b, "solve", a, right, false);
-    if (!options->positive_definite) return as_given(b, &s, solve_general(b, s.a, s.right));
-    node operands[] = {NO_NODE, NO_NODE, s.right};
-    factor_definite(b, s.a, options->upper, operands);
+    node *factored = options->positive_definite ? factor_definite(b, s.a, options->upper)
+                                                : apply_primitive(b, OP_lu, &s.a);
+    node operands[] = {factored[0], factored[1], s.right};
     return as_given(b, &s, apply_solve(b, OP_lu_solve, operands, (solve_form){0}));
 }
 
@@ -162,8 +165,7 @@ node op_cho_solve(builder *b, node factor, node right, bool upper) {
 
 node op_inv(builder *b, node a) {
     a = square_operand(b, "inv", a);
-    type t = type_of(b, a);
-    return solve_general(b, a, identity_like(b, (type){t.dtype, false, 2, t.shape + t.rank - 2}));
+    return *apply_primitive(b, OP_lu_inverse, apply_primitive(b, OP_lu, &a));
 }
 
 node op_det(builder *b, node a) {
@@ -180,14 +182,8 @@ node *op_slogdet(builder *b, node a) {
 }
 
 node op_cholesky(builder *b, node a, const lw_cholesky_options *options) {
-    a = square_operand(b, "cholesky", a);
-    if (!options->one_triangle)
-        a = build_binary(b, OP_mul, build_binary(b, OP_add, a, transposed_matrix(b, a)),
-                         constant_like(b, a, 0.5));
-    else if (options->upper)
-        a = transposed_matrix(b, a);
-    node factor = *apply_primitive(b, OP_cholesky, &a);
-    return options->upper ? transposed_matrix(b, factor) : factor;
+    return apply_cholesky(b, square_operand(b, "cholesky", a),
+                          (cholesky_form){options->upper, !options->one_triangle});
 }
 
 node op_singular_values(builder *b, node a) {

@@ -7,8 +7,9 @@
 
 typedef void expansion(builder *b, const node_data *n, const node *operands, node *results);
 
-expansion expand_lu, expand_lu_solve, expand_triangular_solve, expand_cholesky; /* linalg_factors.c */
-expansion expand_lu_slogdet, expand_lu_det, expand_cofactors;                   /* linalg_determinant.c */
-expansion expand_svd;                                                           /* linalg_svd.c */
+expansion expand_lu, expand_lu_solve, expand_lu_inverse, expand_triangular_solve,
+    expand_cholesky;                                          /* linalg_factors.c */
+expansion expand_lu_slogdet, expand_lu_det, expand_cofactors; /* linalg_determinant.c */
+expansion expand_svd;                                         /* linalg_svd.c */
 
 #endif

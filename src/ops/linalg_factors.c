@@ -5,9 +5,7 @@
 #include "base/target.h"
 #include "ops/linalg_expansions.h"
 #include "ops/linalg_tiles.h"
-#include "ops/promotion.h"
-
-enum { SWAPPED_AT_ONCE = 2 };
+#include "ops/ops.h"
 
 static int64_t extent_of(const builder *b, node x, int axis) { return type_of(b, x).shape[axis].value; }
 
@@ -34,11 +32,11 @@ static blocks column_blocks(builder *b, node *x) {
 static node swap_rows(builder *b, node x, node row, node pivot) {
     node differs = build_binary(b, OP_ne, pivot, convert(b, row, element_type_of(b, pivot)));
     loop swap = loop_begin(b, &x, 1);
-    for (blocks columns = blocks_of(b, extent_of(b, x, 1), SWAPPED_AT_ONCE, &x); next_block(&columns);) {
-        tile upper = load_tile(b, plain(x), row, columns.start, 1, columns.width);
-        tile lower = load_tile(b, plain(x), pivot, columns.start, 1, columns.width);
-        x = store_tile(b, plain(x), pivot, columns.start, &upper);
-        x = store_tile(b, plain(x), row, columns.start, &lower);
+    for (blocks columns = blocks_of(b, extent_of(b, x, 1), 1, &x); next_block(&columns);) {
+        tile above = load_tile(b, plain(x), row, columns.start, 1, 1);
+        tile below = load_tile(b, plain(x), pivot, columns.start, 1, 1);
+        x = store_tile(b, plain(x), pivot, columns.start, &above);
+        x = store_tile(b, plain(x), row, columns.start, &below);
     }
     loop_end_if(&swap, differs);
     return x;
@@ -141,15 +139,15 @@ static void factor_block(builder *b, const blocks *panel, node *pivots) {
     node *a = panel->array, start = panel->start;
     if (start != position(b, 0)) {
         for (blocks rows = blocks_from(panel, 0); next_block(&rows);) {
-            tile_update update = {plain(*a), plain(*a), plain(*a), start};
-            tile t = updated_tile(b, &update, rows.start, start, rows.width, panel->width);
+            tile t = load_tile(b, plain(*a), rows.start, start, rows.width, panel->width);
+            subtract_product(b, &t, rows.start, start, plain(*a), plain(*a), start);
             *a = store_tile(b, plain(*a), rows.start, start, &t);
         }
     }
     factor_panel(b, a, pivots, start, panel->width);
     for (blocks columns = blocks_from(panel, panel->width); next_block(&columns);) {
-        tile_update update = {plain(*a), plain(*a), plain(*a), start};
-        tile t = updated_tile(b, &update, start, columns.start, panel->width, columns.width);
+        tile t = load_tile(b, plain(*a), start, columns.start, panel->width, columns.width);
+        subtract_product(b, &t, start, columns.start, plain(*a), plain(*a), start);
         tile diagonal = load_tile(b, plain(*a), start, start, panel->width, panel->width);
         solve_tile(b, &diagonal, true, &t);
         *a = store_tile(b, plain(*a), start, columns.start, &t);
@@ -180,8 +178,8 @@ static node substitute(builder *b, node a, node x, solve_form form) {
         if (!form.unit) invert_diagonal(b, &diagonal);
         for (blocks columns = column_blocks(b, &x); next_block(&columns);) {
             view unknown = {x, .flip_rows = backward};
-            tile_update update = {unknown, lower, unknown, rows.start};
-            tile t = updated_tile(b, &update, rows.start, columns.start, rows.width, columns.width);
+            tile t = load_tile(b, unknown, rows.start, columns.start, rows.width, columns.width);
+            subtract_product(b, &t, rows.start, columns.start, lower, unknown, rows.start);
             solve_tile(b, &diagonal, form.unit, &t);
             x = store_tile(b, unknown, rows.start, columns.start, &t);
         }
@@ -193,19 +191,47 @@ void expand_triangular_solve(builder *b, const node_data *n, const node *operand
     results[0] = substitute(b, operands[0], operands[1], solve_form_of(n));
 }
 
+static const solve_form unit_lower = {.lower = true, .unit = true}, upper = {0};
+
+static solve_form transposed(solve_form form) { return (solve_form){true, form.lower, form.unit}; }
+
 void expand_lu_solve(builder *b, const node_data *n, const node *operands, node *results) {
-    bool transposed = solve_form_of(n).transposed;
-    solve_form lower = {transposed, .lower = true, .unit = true}, upper = {.transposed = transposed};
     node factors = operands[0], pivots = operands[1], x = operands[2];
-    if (transposed)
-        results[0] =
-            apply_pivots(b, substitute(b, factors, substitute(b, factors, x, upper), lower), pivots, true);
-    else
-        results[0] =
-            substitute(b, factors, substitute(b, factors, apply_pivots(b, x, pivots, false), lower), upper);
+    if (solve_form_of(n).transposed) {
+        x = substitute(b, factors, substitute(b, factors, x, transposed(upper)), transposed(unit_lower));
+        results[0] = apply_pivots(b, x, pivots, true);
+    } else {
+        x = apply_pivots(b, x, pivots, false);
+        results[0] = substitute(b, factors, substitute(b, factors, x, unit_lower), upper);
+    }
+}
+
+/* Swapping the rows' numbers is far cheaper than swapping the rows of an identity. */
+void expand_lu_inverse(builder *b, const node_data *n, const node *operands, node *results) {
+    (void)n;
+    type t = type_of(b, operands[0]);
+    node numbers = build_cast(b, build_iota(b, t.shape[0]), t.dtype, false);
+    node swapped = apply_pivots(b, insert_axes(b, numbers, AXIS(1)), operands[1], false);
+    node ones = build_binary(b, OP_eq, build_expand(b, op_ravel(b, swapped), 2, t.shape, AXIS(1)),
+                             build_expand(b, numbers, 2, t.shape, AXIS(0)));
+    node x = build_select(b, ones, build_full(b, t, 1), build_full(b, t, 0));
+    results[0] = substitute(b, operands[0], substitute(b, operands[0], x, unit_lower), upper);
 }
 
 /* Cholesky */
+
+static view mirrored(view v) { return (view){v.matrix, .transposed = !v.transposed}; }
+
+/* A tile of the lower triangle, less what the columns of L before it account for. */
+static tile cholesky_remainder(builder *b, view a, bool mean, const blocks *rows, const blocks *panel) {
+    tile t = load_tile(b, a, rows->start, panel->start, rows->width, panel->width);
+    tile mirror = load_tile(b, mirrored(a), rows->start, panel->start, rows->width, panel->width);
+    for (int i = 0; mean && i < t.rows; i++)
+        for (int j = 0; j < t.columns; j++)
+            if (t.at[i][j] != mirror.at[i][j]) t.at[i][j] = mean_of(b, t.at[i][j], mirror.at[i][j]);
+    subtract_product(b, &t, rows->start, panel->start, a, mirrored(a), panel->start);
+    return t;
+}
 
 static void cholesky_tile(builder *b, tile *t) {
     for (int j = 0; j < t->rows; j++) {
@@ -220,28 +246,44 @@ static void cholesky_tile(builder *b, tile *t) {
     }
 }
 
+/* A pivot that is not positive makes all that follow it NaN, so the last one tells. */
+static node spoil_unless_definite(builder *b, view factor) {
+    int64_t order = extent_of(b, factor.matrix, 0);
+    node corner = position(b, order - 1), last = load_tile(b, factor, corner, corner, 1, 1).at[0][0];
+    node definite = build_binary(b, OP_lt, constant_like(b, last, 0), last),
+         spoilt = constant_like(b, last, NAN);
+    if (order <= TILE_ORDER) {
+        tile t = load_tile(b, factor, position(b, 0), position(b, 0), (int)order, (int)order);
+        for (int i = 0; i < order; i++)
+            for (int j = 0; j <= i; j++) t.at[i][j] = build_select(b, definite, t.at[i][j], spoilt);
+        return store_tile(b, factor, position(b, 0), position(b, 0), &t);
+    }
+    loop indefinite = loop_begin(b, &factor.matrix, 1), rows = loop_begin(b, &factor.matrix, 1);
+    loop columns = loop_begin(b, &factor.matrix, 1);
+    factor.matrix = store_tile(b, factor, rows.index, columns.index, &(tile){1, 1, {{spoilt}}});
+    loop_end(&columns, order, position_after(b, rows.index, 1));
+    loop_end(&rows, order, position(b, order));
+    loop_end_if(&indefinite, build_unary(b, OP_not, definite));
+    return factor.matrix;
+}
+
 void expand_cholesky(builder *b, const node_data *n, const node *operands, node *results) {
-    (void)n;
-    node a = operands[0];
-    for (blocks panel = row_blocks(b, &a); next_block(&panel);) {
-        tile_update update = {plain(a), plain(a), {a, .transposed = true}, panel.start};
-        tile diagonal = updated_tile(b, &update, panel.start, panel.start, panel.width, panel.width);
+    cholesky_form form = cholesky_form_of(n);
+    view a = {operands[0], .transposed = form.upper};
+    for (blocks panel = row_blocks(b, &a.matrix); next_block(&panel);) {
+        tile diagonal = cholesky_remainder(b, a, form.mean, &panel, &panel);
         cholesky_tile(b, &diagonal);
-        a = store_tile(b, plain(a), panel.start, panel.start, &diagonal);
+        a.matrix = store_tile(b, a, panel.start, panel.start, &diagonal);
         invert_diagonal(b, &diagonal);
         for (blocks rows = blocks_from(&panel, panel.width); next_block(&rows);) {
-            update.from.matrix = update.left.matrix = update.right.matrix = a;
-            tile t = updated_tile(b, &update, rows.start, panel.start, rows.width, panel.width);
+            tile t = cholesky_remainder(b, a, form.mean, &rows, &panel);
             transpose_tile(&t);
             solve_tile(b, &diagonal, false, &t);
-            a = store_tile(b, update.right, panel.start, rows.start, &t);
+            a.matrix = store_tile(b, mirrored(a), panel.start, rows.start, &t);
+            for (int k = 0; k < t.rows * t.columns; k++)
+                t.at[k / t.columns][k % t.columns] = constant_like(b, t.at[0][0], 0);
+            a.matrix = store_tile(b, a, panel.start, rows.start, &t);
         }
     }
-    /* A pivot that is not positive makes all that follow it NaN, so the last one tells. */
-    type t = type_of(b, a);
-    node corner = position(b, t.shape[0].value - 1),
-         last = load_tile(b, plain(a), corner, corner, 1, 1).at[0][0];
-    node definite = build_binary(b, OP_lt, constant_like(b, last, 0), last);
-    a = build_select(b, build_broadcast(b, definite, 2, t.shape, NULL), a, constant_like(b, a, NAN));
-    results[0] = build_select(b, lower_mask(b, t, 0), a, constant_like(b, a, 0));
+    results[0] = spoil_unless_definite(b, a);
 }

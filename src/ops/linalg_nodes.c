@@ -32,6 +32,11 @@ node build_solve(builder *b, primitive op, const node *operands, solve_form form
     return *build_linalg(b, n, &t, 1);
 }
 
+node build_lu_inverse(builder *b, const node *factored) {
+    type t = strong_type(b, factored[0]);
+    return *build_linalg(b, (node_data){.op = OP_lu_inverse, .operands = factored}, &t, 1);
+}
+
 node *build_lu_slogdet(builder *b, const node *factored) {
     type t = {.dtype = type_of(b, factored[0]).dtype};
     return build_linalg(b, (node_data){.op = OP_lu_slogdet, .operands = factored}, (type[]){t, t}, 2);
@@ -48,9 +53,12 @@ node build_cofactors(builder *b, node cofactors, node a) {
     return *build_linalg(b, (node_data){.op = OP_cofactors, .operands = (node[]){cofactors, a}}, &t, 1);
 }
 
-node build_cholesky(builder *b, node a) {
+node build_cholesky(builder *b, node a, cholesky_form form) {
     type t = strong_type(b, a);
-    return *build_linalg(b, (node_data){.op = OP_cholesky, .operands = &a}, &t, 1);
+    expr flags[] = {expr_int(form.upper), expr_int(form.mean)};
+    node_data n = {
+        .op = OP_cholesky, .operands = &a, .parameter_count = COUNT_OF(flags), .parameters = flags};
+    return *build_linalg(b, n, &t, 1);
 }
 
 node *build_svd(builder *b, node a, bool with_vectors) {
@@ -64,6 +72,7 @@ node linalg_expand(builder *b, const node_data *n, const node *operands) {
     static expansion *const expansions[PRIMITIVE_COUNT] = {
         [OP_lu] = expand_lu,
         [OP_lu_solve] = expand_lu_solve,
+        [OP_lu_inverse] = expand_lu_inverse,
         [OP_lu_slogdet] = expand_lu_slogdet,
         [OP_lu_det] = expand_lu_det,
         [OP_cofactors] = expand_cofactors,
@@ -103,6 +112,10 @@ node identity_like(builder *b, type t) {
     node equal = build_binary(b, OP_eq, build_expand(b, index, 2, t.shape, AXIS(0)),
                               build_expand(b, index, 2, t.shape, AXIS(1)));
     return build_cast(b, equal, t.dtype, false);
+}
+
+node mean_of(builder *b, node x, node y) {
+    return build_binary(b, OP_mul, build_binary(b, OP_add, x, y), constant_like(b, x, 0.5));
 }
 
 node diagonal_of(builder *b, node x) { return op_diagonal(b, "diagonal", x, 0, LW_AXES(-2, -1)); }

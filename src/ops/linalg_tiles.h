@@ -29,14 +29,9 @@ node store_element(builder *b, node vector, node index, node element);
 
 node less_product(builder *b, node total, node x, node y); /* total - x y */
 
-/* The tile at (row, column) of `from`, less the product of the first `depth` columns of `left` in those rows
- * with the first `depth` rows of `right` in those columns. */
-typedef struct tile_update {
-    view from, left, right;
-    node depth;
-} tile_update;
-
-tile updated_tile(builder *b, const tile_update *update, node row, node column, int rows, int columns);
+/* Subtracts from the tile at (row, column) its part of the product of the first `depth` columns of `left`
+ * with the first `depth` rows of `right`. */
+void subtract_product(builder *b, tile *t, node row, node column, view left, view right, node depth);
 
 /* The reciprocals of a diagonal, in its place. */
 void invert_diagonal(builder *b, tile *t);

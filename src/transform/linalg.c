@@ -42,9 +42,14 @@ static void solve_jvp(builder *b, const compound_point *p) {
     p->result_tangents[0] = build_solve(b, p->model->op, operands, form);
 }
 
+static void inverse_jvp(builder *b, const compound_point *p) {
+    node inverse = p->results[0];
+    p->result_tangents[0] =
+        build_unary(b, OP_neg, op_matmul(b, inverse, op_matmul(b, p->tangents[0], inverse)));
+}
+
 static void slogdet_jvp(builder *b, const compound_point *p) {
-    node operands[] = {p->operands[0], p->operands[1], identity_like(b, type_of(b, p->operands[0]))};
-    node inverse = build_solve(b, OP_lu_solve, operands, (solve_form){0});
+    node inverse = build_lu_inverse(b, p->operands);
     p->result_tangents[1] = total_of_products(b, transposed_matrix(b, inverse), p->tangents[0]);
 }
 
@@ -67,13 +72,17 @@ static void cofactors_jvp(builder *b, const compound_point *p) {
 /* dL = L f(inv(L) da inv(L)'), where f keeps the lower triangle and halves the diagonal. As in JAX, da is
  * taken to be symmetric. */
 static void cholesky_jvp(builder *b, const compound_point *p) {
+    cholesky_form form = cholesky_form_of(p->model);
     node factor = p->results[0], x = p->tangents[0];
+    if (form.upper) factor = transposed_matrix(b, factor), x = transposed_matrix(b, x);
+    if (form.mean) x = mean_of(b, x, transposed_matrix(b, x));
     type t = type_of(b, factor);
     for (int side = 0; side < 2; side++)
         x = build_solve(b, OP_triangular_solve, (node[]){factor, transposed_matrix(b, x)},
                         (solve_form){.lower = true});
     node weights = build_select(b, lower_mask(b, t, -1), build_full(b, t, 1), build_full(b, t, 0.5));
-    p->result_tangents[0] = op_matmul(b, factor, zero_outside(b, lower_mask(b, t, 0), mul(b, x, weights)));
+    node tangent = op_matmul(b, factor, zero_outside(b, lower_mask(b, t, 0), mul(b, x, weights)));
+    p->result_tangents[0] = form.upper ? transposed_matrix(b, tangent) : tangent;
 }
 
 /* With a V = U S, and G = (a V)' da V: ds = diag(G) / s, and vector i turns toward vector j at the rate
@@ -96,6 +105,7 @@ void linalg_jvp(builder *b, const compound_point *p) {
     static void (*const rules[PRIMITIVE_COUNT])(builder *, const compound_point *) = {
         [OP_lu] = lu_jvp,
         [OP_lu_solve] = solve_jvp,
+        [OP_lu_inverse] = inverse_jvp,
         [OP_lu_slogdet] = slogdet_jvp,
         [OP_lu_det] = det_jvp,
         [OP_cofactors] = cofactors_jvp,

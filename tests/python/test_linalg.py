@@ -104,6 +104,7 @@ class TestBadSamples:
         factor = numpy.asarray(la.cholesky(a))
         close(factor[0], numpy.linalg.cholesky(a[0]))
         assert_array_equal(factor[1:], [numpy.where(numpy.tri(n), numpy.nan, 0)] * 4)
+        assert_array_equal(sp.cholesky(a[1]), factor[1].T)
 
     def test_nan_stays_in_its_sample(self, n):
         a = general(3, n)
@@ -174,11 +175,13 @@ class TestForms:
         pick = (..., 0) if left else (slice(None), 0)
         close(lax.linalg.triangular_solve(given, b[pick], **options), x[pick])
 
-    def test_cholesky_takes_the_mean_of_the_triangles(self):
-        a, skew = definite(3), normal(3, 3) - normal(3, 3).T
+    @pytest.mark.parametrize("n", [3, 10, 20])
+    def test_cholesky_takes_the_mean_of_the_triangles(self, n):
+        a, skew = definite(n), normal(n, n) - normal(n, n).T
         close(lax.linalg.cholesky(a + skew), numpy.linalg.cholesky(a))
         close(la.cholesky(a + skew, upper=True), numpy.linalg.cholesky(a).T)
         close(la.cholesky(numpy.tril(a), upper=True, symmetrize_input=False), numpy.linalg.cholesky(a).T)
+        check_derivatives(la.cholesky, a + skew, 1)
 
     @pytest.mark.parametrize("n", [3, 10, 20])
     def test_a_definite_solve_reads_one_triangle(self, n):

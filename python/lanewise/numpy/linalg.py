@@ -42,8 +42,9 @@ def slogdet(a: Operand, *, method: str | None = None) -> SlogdetResult:
 
 def cholesky(a: Operand, *, upper: bool = False, symmetrize_input: bool = True) -> Array:
     """The lower triangular L for which `L @ L.T == a`, or its transpose. It is NaN if there is none."""
-    factor = _operations.cholesky(a, False, not symmetrize_input)
-    return _operations.swapaxes(factor, -1, -2) if upper else factor
+    if upper and not symmetrize_input:  # it is still the lower triangle that is read
+        return _operations.swapaxes(_operations.cholesky(a, False, True), -1, -2)
+    return _operations.cholesky(a, upper, not symmetrize_input)
 
 
 def norm(

@@ -101,7 +101,7 @@ static void check_triangular(lw_dtype dtype, int order) {
 TEST(a_triangular_solve_reads_only_its_triangle) { in_every_way(check_triangular); }
 
 static matrix cholesky(matrix a) {
-    return run((linalg_call){.routine = LINALG_CHOLESKY}, a, (const void *[]){a.elements}, NULL);
+    return run((linalg_call){LINALG_CHOLESKY, .lower = true}, a, (const void *[]){a.elements}, NULL);
 }
 
 static void check_cholesky(lw_dtype dtype, int order) {
