@@ -8,6 +8,14 @@ typedef struct block {
     kvalue mask;
 } block;
 
+const int *count_uses(const graph *g) {
+    int *uses = NEW(scratch(), int, g->node_count);
+    for (node i = 0; i < g->node_count; i++)
+        for (int k = 0; k < g->nodes[i].operand_count; k++) uses[g->nodes[i].operands[k]]++;
+    for (int i = 0; i < g->output_count; i++) uses[g->outputs[i]]++;
+    return uses;
+}
+
 static void emit_checkpoint(workshop *w, const occasion *o) {
     const place *results = emit_graph(w, o->lone->bodies[0], o->operands, NULL, o->mask);
     for (int i = 0; i < o->lone->result_count; i++)
@@ -45,20 +53,21 @@ static void emit_lone(const block *s, const part *p) {
 static void emit_straight(const block *s, const part *p) {
     place *inputs = NEW(scratch(), place, p->input_count), *outputs = NEW(scratch(), place, p->output_count);
     for (int i = 0; i < p->input_count; i++) inputs[i] = s->places[p->inputs[i]];
+    for (int i = 0; i < p->output_count; i++) outputs[i] = s->places[p->outputs[i]];
     emit_stretch(s->w, p->straight, inputs, outputs);
     for (int i = 0; i < p->input_count; i++) s->places[p->inputs[i]] = inputs[i];
     for (int i = 0; i < p->output_count; i++) s->places[p->outputs[i]] = outputs[i];
 }
 
-/* Offers its port to each result that is one output and nothing else. */
+/* A port cannot be read back, so it is offered only to what is one output and nothing else. */
 static void grant_wishes(const block *s, parts all, const place *wishes) {
-    int *uses = NEW(scratch(), int, s->g->node_count);
-    for (int i = 0; i < all.count; i++)
-        for (int k = 0; k < all.items[i].input_count; k++) uses[all.items[i].inputs[k]]++;
-    for (int i = 0; i < s->g->output_count; i++) uses[all.outputs[i]]++;
+    const int *uses = count_uses(s->g);
     for (int i = 0; i < s->g->output_count; i++) {
-        node output = s->g->outputs[i];
-        if (uses[output] == 1 && s->g->nodes[output].op == OP_result) s->places[output] = wishes[i];
+        node output = s->g->outputs[i], holder = all.outputs[i];
+        bool fits = wishes[i].at.kind == CURSOR_PORT ? holder == output && uses[output] == 1
+                                                     : wishes[i].at.kind == CURSOR_ARRAY;
+        if (fits && holder >= s->g->input_count)
+            s->places[holder] = reshaped(s->w, wishes[i], s->g->nodes[holder].type);
     }
 }
 

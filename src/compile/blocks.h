@@ -8,18 +8,23 @@
 #include "compile/parts.h"
 #include "compile/places.h"
 
-/* blocks.c. An input that is owned may be overwritten. `wishes` is NULL, or has a port for each output: a
- * scan may then write its stack straight there, and the output is that place. */
+/* blocks.c */
+
+const int *count_uses(const graph *g); /* of each node, as an operand or an output */
+
+/* An input that is owned may be overwritten. `wishes` is NULL, or has for each output a port or part of an
+ * array in which it may be made, which saves a copy; or a place of all zeros. */
 place *emit_graph(workshop *w, const graph *g, const place *inputs, const place *wishes, kvalue mask);
 
-/* stretch.c. It may move an input to a better place. No output shares storage that is owned. */
+/* stretch.c. It may move an input to a better place. The outputs start as wishes, and none shares storage
+ * that is owned. */
 void emit_stretch(workshop *w, const graph *straight, place *inputs, place *outputs);
 
 /* A lone node, with its operands in their own shapes. */
 typedef struct occasion {
     const node_data *lone;
     place *operands;
-    place *results; /* to be set. A scan's stack that starts as a port is written there. */
+    place *results; /* they start as wishes */
     kvalue mask;
 } occasion;
 

@@ -26,13 +26,17 @@ const bool *find_indexed_inputs(const graph *g) {
 
 static carrier in_variables(workshop *w, type t, kvalue *values) {
     for (int64_t i = 0, size = fixed_size(t); i < size; i++) values[i] = k_variable(w->builder, values[i]);
-    return (carrier){t, values, .counter = NO_VALUE};
+    return (carrier){t, values, .counter = NO_VALUE, .half = NO_VALUE};
+}
+
+carrier carrier_in(type t, place home) {
+    return (carrier){t, .home = home, .counter = NO_VALUE, .half = NO_VALUE};
 }
 
 carrier carrier_of(workshop *w, type t, place initial, bool indexed) {
     bool is_total = initial.owned && initial.at.kind == CURSOR_PORT;
     if (is_total || place_size(initial) > (indexed ? MOST_INDEXED_VALUES : MOST_VALUES))
-        return (carrier){t, NULL, writable(w, initial), NO_VALUE};
+        return carrier_in(t, writable(w, initial));
     kvalue *values = NEW(scratch(), kvalue, place_size(initial) + 1);
     const kvalue *given = elements_of(w, initial);
     for (int64_t i = 0; i < place_size(initial); i++) values[i] = given[i];
@@ -41,7 +45,7 @@ carrier carrier_of(workshop *w, type t, place initial, bool indexed) {
 
 carrier empty_carrier(workshop *w, type t) {
     int64_t size = fixed_size(t);
-    if (size > MOST_VALUES) return (carrier){t, NULL, new_array(w, t), NO_VALUE};
+    if (size > MOST_VALUES) return carrier_in(t, new_array(w, t));
     kvalue *values = NEW(scratch(), kvalue, size + 1);
     for (int64_t i = 0; i < size; i++) values[i] = k_zero(w->builder, t.dtype);
     return in_variables(w, t, values);
@@ -81,6 +85,41 @@ const bool *add_counters(workshop *w, const graph *step, const place *inputs, ca
     return uniform;
 }
 
+/* Whether each element of a carry's next value is made from the same element, which nothing else reads. */
+static bool changes_by_elements(const graph *step, const int *uses, node input, node output) {
+    while (is_alias(step, &step->nodes[output]) && uses[output] == 1)
+        output = step->nodes[output].operands[0];
+    const node_data *n = &step->nodes[output];
+    bool reads = false;
+    for (int k = 0; k < n->operand_count; k++) reads |= n->operands[k] == input;
+    return reads && uses[input] == 1 && primitives[n->op].family == FAMILY_POINTWISE;
+}
+
+static place half_of(workshop *w, const carrier *c, bool next) {
+    kbuilder *b = w->builder;
+    kvalue half = k_get(b, c->half);
+    return row_of(w, c->home, next ? k_sub(b, k_int(b, LW_I64, 1), half) : half);
+}
+
+void spare_copies(workshop *w, const graph *step, carrier *carriers, int first, int count) {
+    const int *uses = count_uses(step);
+    for (int i = 0; i < count; i++) {
+        carrier *c = &carriers[i];
+        if (c->variables || c->home.at.kind != CURSOR_ARRAY || c->home.guard != NO_VALUE) continue;
+        c->remade = changes_by_elements(step, uses, first + i, step->outputs[i]);
+        if (c->remade || input_in_place(step, i) >= 0 || c->type.rank == MAX_RANK) continue;
+        place initial = c->home;
+        c->home = new_array(w, type_with_axis(c->type, 0, expr_int(2)));
+        c->half = k_uniform_variable(w->builder, k_int(w->builder, LW_I64, 0));
+        move_to(w, half_of(w, c, false), initial, false);
+    }
+}
+
+place carrier_wish(workshop *w, const carrier *c) {
+    if (c->half != NO_VALUE) return half_of(w, c, true);
+    return c->remade ? borrowed(c->home) : (place){0};
+}
+
 static place read_variables(workshop *w, type t, const kvalue *variables) {
     int64_t size = fixed_size(t);
     kvalue *values = NEW(scratch(), kvalue, size);
@@ -98,7 +137,7 @@ place carrier_inside(workshop *w, const carrier *c, kvalue lanes) {
 }
 
 place carrier_result(workshop *w, const carrier *c, bool apart) {
-    if (!c->variables) return c->home;
+    if (!c->variables) return c->half == NO_VALUE ? c->home : half_of(w, c, false);
     return read_variables(w, c->type, apart || c->counter == NO_VALUE ? c->variables : &c->counter);
 }
 
@@ -111,18 +150,24 @@ static void write_variables(workshop *w, const carrier *c, place value, kvalue l
               lanes == NO_VALUE ? values[i] : k_select(b, lanes, values[i], k_get(b, c->variables[i])));
 }
 
-static bool is_home(const carrier *c, place value) { return !c->variables && same_place(c->home, value); }
+static place destination_of(workshop *w, const carrier *c) {
+    return c->half == NO_VALUE ? c->home : half_of(w, c, true);
+}
 
 /* All are read before any is written, since one's new value may be another's old one. */
 void carriers_write(workshop *w, const carrier *carriers, int count, place *values, kvalue lanes) {
+    bool *moves = NEW(scratch(), bool, count);
     for (int i = 0; i < count; i++) {
         if (carriers[i].variables) write_variables(w, &carriers[i], values[i], lanes);
-        if (carriers[i].variables || is_home(&carriers[i], values[i])) continue;
-        for (int k = 0; k < count; k++)
-            if (!carriers[k].variables && same_storage(carriers[k].home, values[i]))
+        moves[i] = !carriers[i].variables && !same_place(destination_of(w, &carriers[i]), values[i]);
+        for (int k = 0; moves[i] && k < count; k++)
+            if (carriers[k].half == NO_VALUE && same_storage(carriers[k].home, values[i]))
                 values[i] = copied(w, values[i]);
     }
-    for (int i = 0; i < count; i++)
-        if (!carriers[i].variables && !is_home(&carriers[i], values[i]))
-            move_to(w, guarded(carriers[i].home, lanes), values[i], false);
+    kbuilder *b = w->builder;
+    for (int i = 0; i < count; i++) {
+        if (moves[i]) move_to(w, guarded(destination_of(w, &carriers[i]), lanes), values[i], false);
+        kvalue half = carriers[i].half;
+        if (half != NO_VALUE) k_set(b, half, k_sub(b, k_int(b, LW_I64, 1), k_get(b, half)));
+    }
 }

@@ -33,6 +33,22 @@ static loop start_loop(workshop *w, const occasion *o, const graph *step, int fi
     return l;
 }
 
+/* Runs the step and stores its carries. `stacks` has a row for each of its other outputs. */
+static void emit_step(workshop *w, const loop *l, const place *stacks, kvalue mask, kvalue lanes) {
+    place *wishes = NEW(scratch(), place, l->step->output_count);
+    for (int i = 0; i < l->step->output_count; i++) {
+        if (i < l->count)
+            wishes[i] = carrier_wish(w, &l->carriers[i]);
+        else if (stacks[i - l->count].at.kind == CURSOR_ARRAY)
+            wishes[i] = stacks[i - l->count];
+    }
+    place *outputs = emit_graph(w, l->step, l->inputs, wishes, narrowest(mask, lanes));
+    for (int i = l->count; i < l->step->output_count; i++)
+        if (!same_place(stacks[i - l->count], outputs[i]))
+            move_to(w, stacks[i - l->count], outputs[i], false);
+    carriers_write(w, l->carriers, l->count, outputs, lanes);
+}
+
 static void enter_step(workshop *w, const loop *l, kvalue lanes) {
     for (int i = 0; i < l->count; i++) l->inputs[l->first + i] = carrier_inside(w, &l->carriers[i], lanes);
 }
@@ -56,7 +72,7 @@ static kvalue most_rows(workshop *w, kvalue count, kvalue length, kvalue mask) {
 static place stack_for(workshop *w, place wish, type t) {
     bool direct = wish.at.kind == CURSOR_PORT &&
                   (!is_in_lanes_port(w, wish) || !is_contiguous(wish) || place_size(wish) > MOST_STAGED);
-    return direct ? wish : new_array(w, t);
+    return direct || wish.at.kind == CURSOR_ARRAY ? wish : new_array(w, t);
 }
 
 /* One visit: the body on a row of each array, and a row of each stack. */
@@ -65,10 +81,10 @@ static void emit_row(workshop *w, const occasion *o, const loop *l, kvalue row, 
     l->inputs[0] = place_of_values(l->step->nodes[0].type, COPY(scratch(), &row, 1));
     for (int i = l->first + l->count; i < l->step->input_count; i++)
         l->inputs[i] = row_of(w, o->operands[i], row);
-    place *outputs = emit_graph(w, l->step, l->inputs, NULL, narrowest(o->mask, lanes));
+    place *stacks = NEW(scratch(), place, l->step->output_count - l->count);
     for (int i = l->count; i < l->step->output_count; i++)
-        move_to(w, row_of(w, o->results[i], row), outputs[i], false);
-    carriers_write(w, l->carriers, l->count, outputs, lanes);
+        stacks[i - l->count] = row_of(w, o->results[i], row);
+    emit_step(w, l, stacks, o->mask, lanes);
 }
 
 void emit_scan(workshop *w, const occasion *o) {
@@ -90,6 +106,8 @@ void emit_scan(workshop *w, const occasion *o) {
         o->results[i] = stack_for(w, o->results[i], o->lone->results[i]);
     /* Lanes that start at different rows do not count together. */
     if (!apart || !form.reverse) add_counters(w, l.step, l.inputs, l.carriers, l.first, l.count);
+
+    if (!apart) spare_copies(w, l.step, l.carriers, l.first, l.count);
 
     trips = !apart ? count : form.reverse ? most_rows(w, count, trips, o->mask) : trips;
     kvalue counter = k_loop(b, trips), lanes = NO_VALUE;
@@ -113,6 +131,7 @@ void emit_while(workshop *w, const occasion *o) {
     loop l = start_loop(w, o, o->lone->bodies[WHILE_STEP], while_shared(o->lone), o->lone->result_count);
     const bool *uniform = add_counters(w, l.step, l.inputs, l.carriers, l.first, l.count);
     bool apart = !w->single && !is_uniform_output(test, uniform, 0);
+    if (!apart) spare_copies(w, l.step, l.carriers, l.first, l.count);
     kvalue running = apart ? k_variable(b, narrowest(k_int(b, LW_BOOL, 1), o->mask)) : NO_VALUE;
 
     kvalue counter = k_loop(b, k_int(b, LW_I64, INT64_MAX)), lanes = apart ? k_get(b, running) : NO_VALUE;
@@ -122,8 +141,7 @@ void emit_while(workshop *w, const occasion *o) {
     ENSURE(apart || is_uniform(w, goes_on));
     k_while(b, counter, goes_on);
     enter_step(w, &l, lanes);
-    carriers_write(w, l.carriers, l.count, emit_graph(w, l.step, l.inputs, NULL, narrowest(o->mask, lanes)),
-                   lanes);
+    emit_step(w, &l, NULL, o->mask, lanes);
     end_loop(w, o, &l, counter, apart);
 }
 
@@ -143,8 +161,8 @@ static carrier *branch_carriers(workshop *w, const occasion *o, const carrier **
         type t = o->lone->results[i];
         bool takes =
             operand >= 0 && !takers[operand] && (o->operands[operand].owned || fixed_size(t) > MOST_VALUES);
-        carriers[i] = takes ? (carrier){t, NULL, reshaped(w, writable(w, o->operands[operand]), t), NO_VALUE}
-                            : empty_carrier(w, t);
+        carriers[i] =
+            takes ? carrier_in(t, reshaped(w, writable(w, o->operands[operand]), t)) : empty_carrier(w, t);
         if (takes) takers[operand] = &carriers[i];
     }
     return carriers;

@@ -21,7 +21,7 @@ enum {
 struct holding {
     kvalue *values;    /* the box that was last finished */
     kvalue *variables; /* a reduction's totals, while its loops run */
-    kvalue array;
+    cursor array;      /* where its array starts */
 };
 
 typedef struct emitter {
@@ -90,7 +90,8 @@ static cursor held_cursor(emitter *e, cursor_kind kind, int reader, int here, co
     for (int axis = source->rank - 1; axis >= 0; stride *= spans[axis--]) strides[axis] = expr_int(stride);
     cursor c = cursor_new(kind, source->dtype, planned(e->planner, reader)->depth);
     c.values = e->holdings[a->source].values;
-    c.array = e->holdings[a->source].array;
+    const cursor *start = &e->holdings[a->source].array;
+    if (kind == CURSOR_ARRAY) c.array = start->array, c.base = start->base, c.offset = start->offset;
     aim(e, &c, reader, here, a, strides, held);
     return c;
 }
@@ -164,13 +165,12 @@ static cursor export_cursor(emitter *e, int index, int here) {
     return c;
 }
 
-static void fill_array(emitter *e, kvalue array, int64_t length, kvalue v) {
+static void fill_array(emitter *e, cursor array, int64_t length, kvalue v) {
     lw_dtype dtype = k_dtype(e->builder, v);
-    transfer t = transfer_new(cursor_new(CURSOR_VALUES, dtype, 1), cursor_new(CURSOR_ARRAY, dtype, 1), 1);
+    transfer t = transfer_new(cursor_new(CURSOR_VALUES, dtype, 1), array, 1);
     t.spans[0] = length;
     t.from.values = &v;
-    t.to.array = array;
-    t.to.strides[0] = 1;
+    t.to.strides = &(int64_t){1};
     emit_transfer(e->builder, t);
 }
 
@@ -226,7 +226,7 @@ static void emit_partial(emitter *e, int index, const nest *leaf, const int64_t 
         return;
     }
     cursor home = home_cursor(e, index, leaf->level);
-    home.dtype = k_dtype(b, held->array);
+    home.dtype = held->array.dtype;
     for (int64_t i = 0; i < size; i++, next_position(position, spans, s->rank))
         totals[i] = cursor_read(b, &home, position, s->rank);
     write_box(e, home, spans, s->rank, compute_box(b, s, spans, operands, totals));
@@ -263,6 +263,16 @@ static kvalue initial_value(emitter *e, int index) {
                       s->kind == STATEMENT_REDUCE ? reduction_identity(role_of(s->op), dtype) : 0);
 }
 
+static cursor array_for(emitter *e, int index, lw_dtype dtype, int64_t size) {
+    const cursor *given = e->sources ? &e->sources[index] : NULL;
+    if (given && given->kind == CURSOR_ARRAY && given->dtype == dtype &&
+        site_of(e, index)->home->level == LANES)
+        return *given;
+    cursor made = cursor_new(CURSOR_ARRAY, dtype, 0);
+    made.array = k_array(e->builder, dtype, size);
+    return made;
+}
+
 static void before_child(emitter *e, const nest *child, int index) {
     const statement *s = planned(e->planner, index);
     const site *at = site_of(e, index);
@@ -272,7 +282,7 @@ static void before_child(emitter *e, const nest *child, int index) {
     int64_t spans[MAX_RANK], size = spans_within(e, index, child->parent->level, s->rank, spans);
     kvalue initial = initial_value(e, index);
     if (new_array)
-        held->array = k_array(e->builder, at->scope ? s->dtype : k_dtype(e->builder, initial), size);
+        held->array = array_for(e, index, at->scope ? s->dtype : k_dtype(e->builder, initial), size);
     if (new_array && !at->scope && s->op != OP_concatenate) fill_array(e, held->array, size, initial);
     if (!new_totals) return;
     held->variables = NEW(scratch(), kvalue, size);
@@ -281,7 +291,7 @@ static void before_child(emitter *e, const nest *child, int index) {
 
 static void export_array(emitter *e, int index) {
     const statement *s = planned(e->planner, index);
-    kvalue array = e->holdings[index].array;
+    kvalue array = e->holdings[index].array.array;
     transfer t = transfer_new(home_cursor(e, index, LANES), export_cursor(e, index, LANES), s->rank);
     spans_within(e, index, LANES, s->rank, t.spans);
     if (site_of(e, index)->levels[0] == LANES && k_dtype(e->builder, array) == s->dtype)
@@ -371,10 +381,10 @@ cursor *emit_within(const planner *p, const nest *root, ports *outside, const cu
     for (int i = 0; i < root->group.count; i++) {
         int index = root->group.members[i];
         if (!p->sites[index].kept) continue;
-        results[index] = cursor_new(p->sites[index].scope == root ? CURSOR_VALUES : CURSOR_ARRAY,
-                                    planned(p, index)->dtype, 0);
+        results[index] = p->sites[index].scope == root ? cursor_new(CURSOR_VALUES, LW_DEFAULT, 0)
+                                                       : e.holdings[index].array;
+        results[index].dtype = planned(p, index)->dtype;
         results[index].values = e.holdings[index].values;
-        results[index].array = e.holdings[index].array;
     }
     return results;
 }

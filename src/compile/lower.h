@@ -23,7 +23,8 @@ typedef LIST(lowered) lowered_list;
 void lower_group(planner *p, holding *holdings, fused group, lowered_list *made);
 
 /* Emits a nest with no lanes of its own into a kernel that is being built. `sources` has, by statement, where
- * the elements start of each one that needs_port. It gives the same for each statement that is kept. */
+ * the elements start of each one that needs_port, and perhaps an array for one that is kept to be made in. It
+ * gives where each that is kept is. */
 cursor *emit_within(const planner *p, const nest *root, ports *outside, const cursor *sources);
 
 /* Whether a group reads a Jacobian's basis, most of whose products fold away once they are unrolled. */

@@ -10,14 +10,6 @@
 
 enum { LARGE_TOTAL = 256 };
 
-static const int *count_uses(const graph *g) {
-    int *uses = NEW(scratch(), int, g->node_count);
-    for (node i = 0; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].operand_count; k++) uses[g->nodes[i].operands[k]]++;
-    for (int i = 0; i < g->output_count; i++) uses[g->outputs[i]]++;
-    return uses;
-}
-
 static node start_of_total(const graph *g, int output, diversion *first);
 
 static bool only_adds(const node_data *lone, int operand, int result) {

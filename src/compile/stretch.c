@@ -81,10 +81,15 @@ static cursor *find_sources(workshop *w, const planner *p, fused group, place *i
 void emit_stretch(workshop *w, const graph *straight, place *inputs, place *outputs) {
     planner p = planner_new(statements_of(straight));
     fused group = computed_statements(&p);
-    const cursor *results = NULL;
+    cursor *sources = NULL, *results = NULL;
     if (group.count) {
         const nest *root = choose_nest(&p, group);
-        results = emit_within(&p, root, &w->outside, find_sources(w, &p, group, inputs));
+        sources = find_sources(w, &p, group, inputs);
+        for (int i = 0; i < straight->output_count; i++) {
+            int index = p.all->outputs[i];
+            if (index != NO_STATEMENT && is_computed(planned(&p, index))) sources[index] = outputs[i].at;
+        }
+        results = emit_within(&p, root, &w->outside, sources);
     }
     for (int i = 0; i < straight->output_count; i++) {
         const node_data *n = &straight->nodes[straight->outputs[i]];
@@ -98,7 +103,8 @@ void emit_stretch(workshop *w, const graph *straight, place *inputs, place *outp
             outputs[i] = reshaped(w, same.owned ? copied(w, same) : same, n->type);
         } else {
             outputs[i] = place_over(results[index], n->type);
-            outputs[i].owned = results[index].kind == CURSOR_ARRAY;
+            outputs[i].owned = results[index].kind == CURSOR_ARRAY &&
+                               !same_storage(outputs[i], (place){.at = sources[index]});
             if (!p.sites[index].kept) outputs[i] = copied(w, outputs[i]); /* an earlier output has it */
             p.sites[index].kept = false;
         }
