@@ -7,18 +7,12 @@
 
 #include "transform/compound.h"
 
-/* An array of more elements than this is not in registers, and is worth updating in place. */
-enum { BIG_ARRAY = 64 };
-
 /* `inputs` has those that are not linear, and `totals` is brought up to date for those that are. Work that is
  * `repeated` is inside some loop or map. */
 void pull_back(builder *b, const graph *g, const bool *linear, const node *inputs, const node *cotangents,
                node *totals, bool repeated);
 
-/* Whether an operand's share starts as its running total. The other shares start as zero. */
-bool threads_total(const node_data *control, int operand);
-
-/* The node is in `holder`, which has been separated. */
+/* The node is in `holder`, which has been separated. A shared operand's share starts as its running total. */
 void control_transpose(builder *b, const compound_pullback *p, const graph *holder, bool repeated);
 void while_transpose(builder *b, const compound_pullback *p);
 

@@ -2,7 +2,7 @@
 #ifndef LW_TRANSFORM_BODIES_H
 #define LW_TRANSFORM_BODIES_H
 
-#include "graph/control.h"
+#include "transform/draft.h"
 
 typedef LIST(node) nodes;
 
@@ -19,15 +19,15 @@ static inline node *no_nodes(int count) {
 }
 
 /* The entries of a table over a graph's nodes that belong to one node's operands. */
-static inline node *operands_among(const node_data *n, const node *table) {
+static inline node *operands_among(const node_data *n, const node *entries) {
     node *operands = NEW(scratch(), node, n->operand_count);
-    for (int i = 0; i < n->operand_count; i++) operands[i] = table[n->operands[i]];
+    for (int i = 0; i < n->operand_count; i++) operands[i] = entries[n->operands[i]];
     return operands;
 }
 
-static inline bool *marks_among(const node_data *n, const bool *table) {
+static inline bool *marks_among(const node_data *n, const bool *entries) {
     bool *marks = NEW(scratch(), bool, n->operand_count);
-    for (int i = 0; i < n->operand_count; i++) marks[i] = table[n->operands[i]];
+    for (int i = 0; i < n->operand_count; i++) marks[i] = entries[n->operands[i]];
     return marks;
 }
 
@@ -37,39 +37,28 @@ static inline int count_marks(const bool *marks, int count) {
     return marked;
 }
 
+/* The marks of a control node's operands, with those of its results in place of the carries'. */
+static inline bool *marks_with_carries(const node_data *n, const bool *operands, const bool *results) {
+    bool *marks = COPY(scratch(), operands, n->operand_count);
+    for (int i = 0; i < carry_count(n); i++) marks[carried_operand(n, i)] = results[i];
+    return marks;
+}
+
 static inline node or_zero(builder *b, node n, type t) { return n == NO_NODE ? build_zero(b, t) : n; }
 
 static inline node build_count(builder *b, int64_t count) { return build_size(b, expr_int(count)); }
 
-/* A body that is being written, with the operands that its node will have. */
-typedef struct open_body {
-    builder *b, *outer;
-    nodes operands, outputs;
-} open_body;
-
-static inline open_body body_open(builder *outer) { return (open_body){.b = builder_new(), .outer = outer}; }
-
-static inline const graph *body_close(open_body *body) {
-    return builder_close(body->b, body->outputs.items, body->outputs.count);
+/* A draft of a node like the model, over these operands. */
+static inline draft *draft_of(builder *b, const node_data *model, const node *operands) {
+    return draft_new(b, kind_of(model), has_course(model->op) ? operands[0] : NO_NODE);
 }
 
-/* These add an operand, and return the input that goes with it. */
-static inline node take_as(open_body *body, node operand, type input) {
-    push(&body->operands, operand);
-    return build_input(body->b, input);
-}
-
-static inline node take(open_body *body, node operand) {
-    return take_as(body, operand, type_of(body->outer, operand));
-}
-
-static inline node take_row(open_body *body, node operand) {
-    return take_as(body, operand, type_without_axis(type_of(body->outer, operand), 0));
-}
-
-static inline node *take_all(open_body *body, const node *operands, int count) {
-    node *inputs = NEW(scratch(), node, count);
-    for (int i = 0; i < count; i++) inputs[i] = take(body, operands[i]);
+/* The inputs of a draft's bodies, for operands in the model's roles. An operand of NO_NODE has none. */
+static inline node *draft_operands(draft *d, const node_data *model, const node *operands) {
+    node *inputs = no_nodes(model->operand_count);
+    for (int i = first_argument(model); i < model->operand_count; i++)
+        if (operands[i] != NO_NODE)
+            inputs[i - first_argument(model)] = draft_operand(d, model, i, operands[i]);
     return inputs;
 }
 

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "transform/derivatives.h"
 #include "transform/draft.h"
 
 typedef struct edge {
@@ -14,6 +15,7 @@ typedef struct edge {
 typedef struct flow {
     const char *axis_name;
     bool backward;
+    bool of_tangents;      /* it goes only where a derivative does */
     LIST(int) first_edges; /* for each vertex; -1 ends a list */
     LIST(edge) edges;
     LIST(int) sources;
@@ -64,13 +66,24 @@ static void add_edge(flow *f, int cause, int effect) {
     f->first_edges.items[from] = f->edges.count - 1;
 }
 
+static bool passes_through(const flow *f, const node_data *n, int operand) {
+    return !f->of_tangents || (derivative_rules[n->op] && dtype_is(n->type.dtype, KIND_INEXACT) &&
+                               !(n->op == OP_surrogate && operand == 0));
+}
+
+static void add_operand_edges(flow *f, const node_data *n, int base, int self) {
+    for (int k = 0; k < n->operand_count; k++)
+        if (passes_through(f, n, k)) add_edge(f, base + n->operands[k], self);
+}
+
 static const marking *add_graph(flow *f, const graph *g);
 
 /* The node is the vertex `self`, and its operand i is base + operands[i]. */
 static compound_place add_compound(flow *f, const node_data *n, int self, int base, const node *operands) {
     int results = add_vertices(f, n->result_count);
     compound_place place = {results, NEW(scratch(), const marking *, n->body_count)};
-    for (int i = 0; i < n->result_count; i++) add_edge(f, self, results + i);
+    for (int i = 0; i < n->result_count; i++)
+        if (!f->of_tangents || dtype_is(n->results[i].dtype, KIND_INEXACT)) add_edge(f, self, results + i);
     int deciding = is_control(n->op) ? has_course(n->op) : n->operand_count;
     for (int i = 0; i < deciding; i++) add_edge(f, base + operands[i], self);
     if (!is_control(n->op)) {
@@ -103,7 +116,7 @@ static const marking *add_graph(flow *f, const graph *g) {
         else if (n->op == OP_result)
             add_edge(f, m->compounds[n->operands[0]].first_result + result_index(n), base + i);
         else if (!is_collective_over(n, f->axis_name))
-            for (int k = 0; k < n->operand_count; k++) add_edge(f, base + n->operands[k], base + i);
+            add_operand_edges(f, n, base, base + i);
         else if (f->backward == (n->op != OP_axis_index))
             PUSH(scratch(), &f->sources, base + (f->backward ? n->operands[0] : i));
     }
@@ -121,8 +134,7 @@ static void search(flow *f) {
     }
 }
 
-const bool *varying_results(const node_data *n, const bool *operands, const char *axis_name) {
-    flow *f = flow_new(axis_name, false);
+static const bool *reached_results(flow *f, const node_data *n, const bool *operands) {
     node *vertices = NEW(scratch(), node, n->operand_count);
     for (int i = 0; i < n->operand_count; i++) {
         vertices[i] = add_vertices(f, 1);
@@ -131,6 +143,14 @@ const bool *varying_results(const node_data *n, const bool *operands, const char
     int results = add_compound(f, n, add_vertices(f, 1), 0, vertices).first_result;
     search(f);
     return f->reached + results;
+}
+
+const bool *varying_results(const node_data *n, const bool *operands, const char *axis_name) {
+    return reached_results(flow_new(axis_name, false), n, operands);
+}
+
+const bool *active_results(const node_data *n, const bool *operands) {
+    return reached_results(&(flow){.of_tangents = true}, n, operands);
 }
 
 const bool *varying_outputs(const graph *g, const bool *inputs, const char *axis_name) {
@@ -144,10 +164,11 @@ const bool *varying_outputs(const graph *g, const bool *inputs, const char *axis
     return varying;
 }
 
-const marking *mark_needed(const graph *g) {
+const marking *mark_needed(const graph *g, const bool *outputs) {
     flow *f = flow_new(NULL, true);
     const marking *m = add_graph(f, g);
-    for (int i = 0; i < g->output_count; i++) PUSH(scratch(), &f->sources, m->base + g->outputs[i]);
+    for (int i = 0; i < g->output_count; i++)
+        if (!outputs || outputs[i]) PUSH(scratch(), &f->sources, m->base + g->outputs[i]);
     search(f);
     return m;
 }

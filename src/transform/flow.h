@@ -16,11 +16,14 @@ bool mixes_samples(const node_data *n, const char *axis_name);
 const bool *varying_results(const node_data *n, const bool *operands, const char *axis_name);
 const bool *varying_outputs(const graph *g, const bool *inputs, const char *axis_name);
 
+/* Whether each result of a control node has a tangent, given the operands that do. */
+const bool *active_results(const node_data *n, const bool *operands);
+
 /* Some nodes of a graph, and of the bodies of its control nodes. A compound node is marked if any of its
  * results is. A carry is marked if its last value is, or its value in any step. */
 typedef struct marking marking;
 
-const marking *mark_needed(const graph *g);                       /* by the outputs */
+const marking *mark_needed(const graph *g, const bool *outputs);  /* by these outputs; NULL is all */
 const marking *mark_mixed(const graph *g, const char *axis_name); /* what reaches other samples */
 
 bool is_marked(const marking *m, node n);

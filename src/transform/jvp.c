@@ -1,10 +1,13 @@
 /* Forward mode: carries a tangent beside each value. A tangent of NO_NODE is zero. */
 #include "transform/bodies.h"
 #include "transform/compound.h"
-#include "transform/dependence.h"
 #include "transform/derivatives.h"
-#include "transform/prune.h"
+#include "transform/flow.h"
 #include "transform/transform.h"
+
+typedef struct duals {
+    node *values, *tangents;
+} duals;
 
 typedef struct forward_pass {
     builder *b;
@@ -14,22 +17,8 @@ typedef struct forward_pass {
     nodes operand_values, operand_tangents;
 } forward_pass;
 
-/* The caller then gives each input's value, and its tangent if it has one. */
-static forward_pass start_pass(const graph *g) {
-    return (forward_pass){.b = builder_new(),
-                          .g = g,
-                          .values = no_nodes(g->node_count),
-                          .tangents = no_nodes(g->node_count),
-                          .result_tangents = NEW(scratch(), node *, g->node_count)};
-}
-
 static node tangent_of(const forward_pass *s, node n) {
     return s->tangents[n] != NO_NODE ? s->tangents[n] : build_zero(s->b, type_of(s->b, s->values[n]));
-}
-
-static node output_tangent(const forward_pass *s, int output) {
-    node n = s->g->outputs[output];
-    return build_retype(s->b, tangent_of(s, n), type_of(s->b, s->values[n]));
 }
 
 static node differentiate(forward_pass *s, const node_data *n, node result) {
@@ -45,56 +34,34 @@ static node differentiate(forward_pass *s, const node_data *n, node result) {
     return derivative_rules[n->op](s->b, &p);
 }
 
-static void run_pass(forward_pass *s);
-
-/* Each active input and output is followed by its tangent. With no outputs marked, no tangent is read. */
-static const graph *joint_body(const graph *body, const bool *inputs, const bool *outputs) {
-    forward_pass s = start_pass(body);
-    for (node i = 0; i < body->input_count; i++) {
-        s.values[i] = build_input(s.b, body->nodes[i].type);
-        node tangent = inputs[i] ? build_input(s.b, body->nodes[i].type) : NO_NODE;
-        if (outputs) s.tangents[i] = tangent;
-    }
-    run_pass(&s);
-    nodes joint = {0};
-    for (int i = 0; i < body->output_count; i++) {
-        push(&joint, s.values[body->outputs[i]]);
-        if (outputs && outputs[i]) push(&joint, output_tangent(&s, i));
-    }
-    return builder_close(s.b, joint.items, joint.count);
-}
-
-static const int *one_or_two(const bool *active, int count) {
-    int *runs = NEW(scratch(), int, count);
-    for (int i = 0; i < count; i++) runs[i] = 1 + active[i];
-    return runs;
-}
+static duals push_forward(builder *b, const graph *g, duals inputs);
 
 /* One node of the same kind makes the results and their tangents together. */
 static void control_jvp(builder *b, const compound_point *p) {
     const node_data *n = p->model;
+    node *tangents = COPY(scratch(), p->tangents, n->operand_count);
     bool *given = NEW(scratch(), bool, n->operand_count);
-    for (int i = 0; i < n->operand_count; i++) given[i] = p->tangents[i] != NO_NODE;
-    const bool *results = active_results(n, given), *active = marks_in_body(n, given, results);
-    if (!count_marks(results, n->result_count)) {
-        node copy = build_like(b, n, p->operands);
-        for (int i = 0; i < n->result_count; i++) p->results[i] = build_result(b, copy, i);
-        return;
+    for (int i = 0; i < n->operand_count; i++) given[i] = tangents[i] != NO_NODE;
+    const bool *active = active_results(n, given);
+    for (int i = 0; i < carry_count(n); i++) {
+        node *start = &tangents[carried_operand(n, i)];
+        if (active[i]) *start = or_zero(b, *start, n->results[i]);
     }
-    const graph **bodies = NEW(scratch(), const graph *, n->body_count);
-    for (int k = 0; k < n->body_count; k++)
-        bodies[k] = joint_body(n->bodies[k], active + skipped_operands(n), is_test(n, k) ? NULL : results);
-    nodes operands = {0};
-    for (int i = 0; i < n->operand_count; i++) {
-        push(&operands, p->operands[i]);
-        if (active[i]) push(&operands, or_zero(b, p->tangents[i], type_of(b, p->operands[i])));
+    draft *d = draft_of(b, n, p->operands);
+    duals inputs = {.values = draft_operands(d, n, p->operands)};
+    inputs.tangents = draft_operands(d, n, tangents);
+    node **values = NEW(scratch(), node *, n->body_count), **slopes = NEW(scratch(), node *, n->body_count);
+    if (n->op == OP_while) d->test = build_body(d->inside, n->bodies[WHILE_TEST], inputs.values)[0];
+    for (int k = first_giving(n->op); k < n->body_count; k++) {
+        duals outputs = push_forward(d->inside, n->bodies[k], inputs);
+        values[k] = outputs.values;
+        slopes[k] = outputs.tangents;
     }
-    node joint = build_resized(b, n, bodies, operands.items, one_or_two(active, n->operand_count),
-                               one_or_two(results, n->result_count));
-    for (int i = 0, at = 0; i < n->result_count; i++) {
-        p->results[i] = build_result(b, joint, at++);
-        if (results[i]) p->result_tangents[i] = build_result(b, joint, at++);
+    for (int i = 0; i < n->result_count; i++) {
+        draft_result(d, n, i, inputs.values, values, &p->results[i]);
+        if (active[i]) draft_result(d, n, i, inputs.tangents, slopes, &p->result_tangents[i]);
     }
+    draft_close(d);
 }
 
 static void differentiate_compound(const forward_pass *s, node at) {
@@ -125,23 +92,38 @@ static void run_pass(forward_pass *s) {
         }
         s->values[i] = build_copy(s->b, n, s->values);
         if (!dtype_is(n->type.dtype, KIND_INEXACT) || !varies(s, n)) continue;
-        node tangent = n->op == OP_result ? s->result_tangents[n->operands[0]][n->parameters[0].value]
+        node tangent = n->op == OP_result ? s->result_tangents[n->operands[0]][result_index(n)]
                                           : differentiate(s, n, s->values[i]);
         if (tangent != NO_NODE && !is_zero(s->b, tangent)) s->tangents[i] = tangent;
     }
 }
 
-graph *jvp_graph(const graph *g, const bool *active, int differentiated) {
-    ENSURE(differentiated >= 0 && differentiated <= g->output_count);
-    forward_pass s = start_pass(g);
-    for (node i = 0; i < g->input_count; i++) s.values[i] = build_input(s.b, g->nodes[i].type);
+/* Every output has a tangent of its own type, which may be `zero`. */
+static duals push_forward(builder *b, const graph *g, duals inputs) {
+    forward_pass s = {.b = b, .g = g, .values = no_nodes(g->node_count), .tangents = no_nodes(g->node_count)};
+    s.result_tangents = NEW(scratch(), node *, g->node_count);
     for (node i = 0; i < g->input_count; i++) {
-        node tangent = active[i] ? build_input(s.b, g->nodes[i].type) : NO_NODE;
-        if (dtype_is(g->nodes[i].type.dtype, KIND_INEXACT)) s.tangents[i] = tangent;
+        s.values[i] = inputs.values[i];
+        if (dtype_is(g->nodes[i].type.dtype, KIND_INEXACT)) s.tangents[i] = inputs.tangents[i];
     }
     run_pass(&s);
+    duals outputs = {no_nodes(g->output_count), no_nodes(g->output_count)};
+    for (int i = 0; i < g->output_count; i++) {
+        outputs.values[i] = s.values[g->outputs[i]];
+        outputs.tangents[i] = build_retype(b, tangent_of(&s, g->outputs[i]), type_of(b, outputs.values[i]));
+    }
+    return outputs;
+}
+
+graph *jvp_graph(const graph *g, const bool *active, int differentiated) {
+    ENSURE(differentiated >= 0 && differentiated <= g->output_count);
+    builder *b = builder_new();
+    duals inputs = {build_inputs_like(b, g), no_nodes(g->input_count)};
+    for (node i = 0; i < g->input_count; i++)
+        if (active[i]) inputs.tangents[i] = build_input(b, g->nodes[i].type);
+    duals results = push_forward(b, g, inputs);
     nodes outputs = {0};
-    for (int i = 0; i < g->output_count; i++) push(&outputs, s.values[g->outputs[i]]);
-    for (int i = 0; i < differentiated; i++) push(&outputs, output_tangent(&s, i));
-    return builder_close(s.b, outputs.items, outputs.count);
+    push_all(&outputs, results.values, g->output_count);
+    push_all(&outputs, results.tangents, differentiated);
+    return builder_close(b, outputs.items, outputs.count);
 }

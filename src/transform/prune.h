@@ -1,19 +1,20 @@
-/* Control nodes made again with fewer operands and results, or with more. */
+/* Copying only what some outputs or results need, while it may still be differentiated. Control nodes lose
+ * their other results and carries at every depth, and a scan that is sure to run loses its invariant work.
+ *
+ * `wanted` may be NULL, for all. What is not wanted may come back as NO_NODE, and an input or operand that is
+ * not needed may be given as that. */
 #ifndef LW_TRANSFORM_PRUNE_H
 #define LW_TRANSFORM_PRUNE_H
 
 #include "graph/control.h"
 
-/* A node like `model`, in which each operand and result has become a run of so many of the same kind. */
-node build_resized(builder *b, const node_data *model, const graph *const *bodies, const node *operands,
-                   const int *operand_runs, const int *result_runs);
+node *build_needed(builder *b, const graph *g, const node *inputs, const bool *wanted);
 
-/* A control node that does only what the wanted results need, and reads only the operands that they need.
- * Returns a node for each result, of which the others may be NO_NODE. */
-node *build_pruned(builder *b, const node_data *control, const node *operands, const bool *wanted);
+/* Keeps every input, and the wanted outputs alone. */
+const graph *prune_graph(const graph *g, const bool *wanted);
 
-/* The graph with the marked inputs and outputs alone, and without the results and carries of control nodes
- * that those outputs do not need. NULL marks all. */
-const graph *prune_graph(const graph *g, const bool *inputs, const bool *outputs);
+/* A compound node of `holder` as a graph from its operands to its results, once `make` has built it. */
+typedef node node_maker(builder *b, const node_data *model, const node *operands);
+const graph *graph_of_node(const graph *holder, const node_data *n, node_maker *make);
 
 #endif

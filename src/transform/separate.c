@@ -2,17 +2,17 @@
 #include "transform/separate.h"
 
 #include "transform/bodies.h"
-#include "transform/dependence.h"
+#include "transform/flow.h"
 #include "transform/prune.h"
 
-void copy_primal_half(builder *b, const graph *g, const role *roles, node *copies) {
+void copy_primal_half(builder *b, const graph *g, const duty *duties, node *copies) {
     for (node i = g->input_count; i < g->node_count; i++)
-        if (roles[i] != TANGENT) copies[i] = build_copy(b, &g->nodes[i], copies);
+        if (duties[i] != TANGENT) copies[i] = build_copy(b, &g->nodes[i], copies);
 }
 
-void copy_linear_half(builder *b, const graph *g, const role *roles, node *copies) {
+void copy_linear_half(builder *b, const graph *g, const duty *duties, node *copies) {
     for (node i = g->input_count; i < g->node_count; i++)
-        if (roles[i] == TANGENT || roles[i] == REBUILT) copies[i] = build_copy(b, &g->nodes[i], copies);
+        if (duties[i] == TANGENT || duties[i] == REBUILT) copies[i] = build_copy(b, &g->nodes[i], copies);
 }
 
 static node without_weakening(const graph *g, node n) {
@@ -47,25 +47,30 @@ counter find_counter(const node_data *loop) {
     return adds_one(step, step->outputs[found.carry], input) ? found : none;
 }
 
-/* The loop with a first operand, `trips`, and a last carry that counts from 0. Unless `trips` is NO_NODE, it
- * makes that many trips, whatever its test says. */
-static const node_data *with_counter(builder *b, const mixed_node *m, node trips) {
-    const node_data *n = m->model;
-    const graph *bodies[2];
-    open_body body = {0};
-    for (int k = 0; k < 2; k++) {
-        body = body_open(b);
-        node bound = take(&body, trips == NO_NODE ? build_count(b, 0) : trips);
-        const node *inputs = take_all(&body, m->operands, n->operand_count);
-        node count = take(&body, build_count(b, 0));
-        if (k == WHILE_TEST && trips != NO_NODE)
-            push(&body.outputs, build_binary(body.b, OP_lt, count, bound));
-        else
-            push_all(&body.outputs, build_body(body.b, n->bodies[k], inputs), n->bodies[k]->output_count);
-        if (k == WHILE_STEP) push(&body.outputs, build_binary(body.b, OP_add, count, build_count(body.b, 1)));
-        bodies[k] = body_close(&body);
-    }
-    return data_of(b, build_while(b, bodies[WHILE_TEST], bodies[WHILE_STEP], body.operands.items));
+/* A while with one more result, which counts its trips. Given `trips`, it makes that many whatever its test
+ * says. */
+static node build_counting(builder *b, const node_data *n, const node *operands, node trips) {
+    draft *d = draft_of(b, n, operands);
+    const node *inputs = draft_operands(d, n, operands);
+    node count = draft_carry(d, build_count(b, 0)), *results = no_nodes(n->result_count + 1);
+    d->test = trips == NO_NODE ? build_body(d->inside, n->bodies[WHILE_TEST], inputs)[0]
+                               : build_binary(d->inside, OP_lt, count, draft_share(d, trips));
+    const node *next = build_body(d->inside, n->bodies[WHILE_STEP], inputs);
+    for (int i = 0; i < n->result_count; i++)
+        draft_next(d, inputs[carried_operand(n, i)], next[i], &results[i]);
+    draft_next(d, count, build_binary(d->inside, OP_add, count, build_count(d->inside, 1)),
+               &results[n->result_count]);
+    draft_close(d);
+    return build_tuple(b, results, n->result_count + 1);
+}
+
+static node make_counting(builder *b, const node_data *n, const node *operands) {
+    return build_counting(b, n, operands, NO_NODE);
+}
+
+/* The trips are one more input. */
+static node make_bounded(builder *b, const node_data *n, const node *operands) {
+    return build_counting(b, n, operands, build_input(b, (type){.dtype = LW_I64}));
 }
 
 /* For each result, and for a counter after them, whether it is in the linear half or in the primal one. */
@@ -83,21 +88,23 @@ static node *join_halves(const mixed_node *m, node *primal, const node *linear) 
 }
 
 static node *separate_by_repeating(builder *b, const mixed_node *m) {
-    node *primal = build_pruned(b, m->model, m->operands, results_in_half(m, false));
-    return join_halves(m, primal, build_pruned(b, m->model, m->operands, results_in_half(m, true)));
+    const graph *whole = graph_of_node(m->holder, m->model, build_like);
+    node *primal = build_needed(b, whole, m->operands, results_in_half(m, false));
+    return join_halves(m, primal, build_needed(b, whole, m->operands, results_in_half(m, true)));
 }
 
 /* The primal loop counts its trips as it goes, which saves the transpose a pass. */
 static node *separate_while(builder *b, const mixed_node *m) {
-    if (find_counter(m->model).carry >= 0) return separate_by_repeating(b, m);
-    int count = m->model->result_count;
-    const node_data *counting = with_counter(b, m, NO_NODE);
-    bool *linear = NEW(scratch(), bool, counting->operand_count);
-    for (int i = 0; i < m->model->operand_count; i++) linear[1 + i] = m->linear[i];
-    if (dependent_results(counting, linear)[count]) return separate_by_repeating(b, m);
-    node *primal = build_pruned(b, counting, counting->operands, results_in_half(m, false));
-    const node_data *bounded = with_counter(b, m, primal[count]);
-    return join_halves(m, primal, build_pruned(b, bounded, bounded->operands, results_in_half(m, true)));
+    const node_data *n = m->model;
+    if (find_counter(n).carry >= 0) return separate_by_repeating(b, m);
+    const graph *counting = graph_of_node(m->holder, n, make_counting);
+    if (varying_outputs(counting, m->linear, NULL)[n->result_count]) return separate_by_repeating(b, m);
+    node *primal = build_needed(b, counting, m->operands, results_in_half(m, false));
+    nodes operands = {0};
+    push_all(&operands, m->operands, n->operand_count);
+    push(&operands, primal[n->result_count]);
+    const graph *bounded = graph_of_node(m->holder, n, make_bounded);
+    return join_halves(m, primal, build_needed(b, bounded, operands.items, results_in_half(m, true)));
 }
 
 static node separate_node(builder *b, const mixed_node *m, bool taping) {
@@ -127,13 +134,14 @@ static const graph *separate_nodes(const graph *g, const bool *linear_inputs, co
             lasting[i] &= lasting[n->operands[k]];
         }
         if (n->op == OP_result && linear_results[n->operands[0]])
-            linear[i] = linear_results[n->operands[0]][n->parameters[0].value];
-        if (!is_control(n) || !linear[i]) {
+            linear[i] = linear_results[n->operands[0]][result_index(n)];
+        if (!is_control(n->op) || !linear[i]) {
             copies[i] = build_copy(b, n, copies);
             continue;
         }
-        mixed_node m = {n, operands_among(n, copies), marks_among(n, linear), marks_among(n, lasting), NULL};
-        m.linear_results = linear_results[i] = dependent_results(n, m.linear);
+        mixed_node m = {g,   n, operands_among(n, copies), marks_among(n, linear), marks_among(n, lasting),
+                        NULL};
+        m.linear_results = linear_results[i] = varying_results(n, m.linear, NULL);
         copies[i] = separate_node(b, &m, taping);
     }
     for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
@@ -143,7 +151,7 @@ static const graph *separate_nodes(const graph *g, const bool *linear_inputs, co
 static separated separate_graph(const graph *g, const bool *linear_inputs, const bool *lasting_inputs,
                                 bool taping) {
     if (has_family(g, FAMILY_CONTROL))
-        g = separate_nodes(prune_graph(g, NULL, NULL), linear_inputs, lasting_inputs, taping);
+        g = separate_nodes(prune_graph(g, NULL), linear_inputs, lasting_inputs, taping);
     bool *linear = NEW(scratch(), bool, g->node_count);
     for (node i = 0; i < g->node_count; i++) {
         linear[i] = i < g->input_count && linear_inputs[i];

@@ -20,19 +20,20 @@ separated separate(const graph *g, const bool *linear_inputs, const bool *lastin
 /* The same for forward mode, which needs no tape: every linear node does the primal work again. */
 separated separate_without_tapes(const graph *g, const bool *linear_inputs);
 
-typedef enum role {
+typedef enum duty {
     PRIMAL_ONLY,
     RESIDUAL, /* the primal half passes it to the linear one */
     REBUILT,  /* both halves make it */
     TANGENT
-} role;
+} duty;
 
 /* These copy one half's nodes, given the copies of the inputs and residuals that it reads. */
-void copy_primal_half(builder *b, const graph *g, const role *roles, node *copies);
-void copy_linear_half(builder *b, const graph *g, const role *roles, node *copies);
+void copy_primal_half(builder *b, const graph *g, const duty *duties, node *copies);
+void copy_linear_half(builder *b, const graph *g, const duty *duties, node *copies);
 
 /* A control node with some linear operands, where it is separated. */
 typedef struct mixed_node {
+    const graph *holder;
     const node_data *model;
     const node *operands;
     const bool *linear, *lasting; /* for each operand */

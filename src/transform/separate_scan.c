@@ -2,209 +2,162 @@
 #include <math.h>
 
 #include "transform/bodies.h"
-#include "transform/dependence.h"
 #include "transform/tape.h"
 
 /* Blocks cost one more primal pass. That is repaid once a long scan's tape is far out of the cache, or any
  * scan's is a burden on memory, provided that they shorten it by this factor. */
-enum { LONG_SCAN = 1024, FAR_OUT_OF_CACHE = 1 << 20, BURDEN = 1 << 26, LEAST_SAVING = 4 };
-
-typedef struct scan_split {
-    const mixed_node *m;
-    scan_form form;
-    const graph *body;     /* separated */
-    const bool *invariant; /* for each operand */
-    const role *roles;
-    node *results;
-    node *stacks; /* for each residual that is neither invariant nor the row number */
-} scan_split;
-
-static bool is_carry(scan_form form, int operand) {
-    return operand >= first_carry(form) && operand < first_row(form);
-}
-
-/* Shared operands, and carries that the body passes on as they are. */
-static const bool *find_invariant_operands(const node_data *scan) {
-    scan_form form = scan_form_of(scan);
-    bool *invariant = NEW(scratch(), bool, scan->operand_count);
-    for (int i = 1; i < first_row(form); i++)
-        invariant[i] = !is_carry(form, i) || scan->bodies[0]->outputs[i - first_carry(form)] == i;
-    return invariant;
-}
+enum { LONG_SCAN = 1024, FAR_OUT_OF_CACHE = 1 << 21, BURDEN = 1 << 26, LEAST_SAVING = 4 };
 
 /* An operand that the linear scan reads costs nothing here, but may have to be taped further out. */
-static taped_body describe_body(const mixed_node *m, const bool *invariant) {
+static taped_body describe_body(const mixed_node *m) {
     const node_data *n = m->model;
-    scan_form form = scan_form_of(n);
-    double runs = (double)MAX(1, form.length.value), *weights = NEW(scratch(), double, n->operand_count);
-    bool *lasting = NEW(scratch(), bool, n->operand_count);
+    double runs = (double)MAX(1, scan_form_of(n).length.value);
+    double *weights = NEW(scratch(), double, n->operand_count);
+    bool *lasting = NEW(scratch(), bool, n->operand_count),
+         *invariant = NEW(scratch(), bool, n->operand_count);
     for (int i = 0; i < n->operand_count; i++) {
-        bool changes = is_carry(form, i) && !invariant[i];
-        lasting[i] = i == 0 || (m->lasting[i] && !changes);
-        weights[i] = lasting[i] ? 0 : changes ? 1 : invariant[i] ? 0.5 / runs : 0.5;
+        role given = operand_role(n, i);
+        invariant[i] = given == ROLE_SHARED;
+        lasting[i] = given == ROLE_COURSE || (m->lasting[i] && given != ROLE_CARRIED);
+        weights[i] = lasting[i] ? 0 : given == ROLE_CARRIED ? 1 : invariant[i] ? 0.5 / runs : 0.5;
     }
-    separated body = separate(n->bodies[0], marks_in_body(n, m->linear, m->linear_results), lasting);
+    separated body = separate(n->bodies[0], marks_with_carries(n, m->linear, m->linear_results), lasting);
     return (taped_body){body, m->linear_results, weights, invariant, runs};
 }
 
-static void build_primal_scan(builder *b, const scan_split *s) {
-    const mixed_node *m = s->m;
-    const graph *g = s->body;
-    scan_form form = {.length = s->form.length, .reverse = s->form.reverse};
-    open_body body = body_open(b);
-    node *copies = NEW(scratch(), node, g->node_count);
-    for (node i = 0; i < g->input_count; i++) {
-        if (s->roles[i] == TANGENT) continue;
-        copies[i] = take_as(&body, m->operands[i], g->nodes[i].type);
-        form.shared += i > 0 && i < first_carry(s->form);
-        form.carries += is_carry(s->form, i);
-        if (i >= first_row(s->form)) s->stacks[i] = m->operands[i];
-    }
-    copy_primal_half(body.b, g, s->roles, copies);
-    int *places = NEW(scratch(), int, g->node_count); /* of a node among the stacks, from 1 */
-    for (int i = 0; i < g->output_count; i++) {
-        if (m->linear_results[i]) continue;
-        push(&body.outputs, copies[g->outputs[i]]);
-        if (i >= s->form.carries) places[g->outputs[i]] = body.outputs.count;
-    }
-    for (node i = 1; i < g->node_count; i++) {
-        bool forwarded = i < g->input_count && (s->invariant[i] || i >= first_row(s->form));
-        if (s->roles[i] != RESIDUAL || forwarded || places[i]) continue;
-        push(&body.outputs, copies[i]);
-        places[i] = body.outputs.count;
-    }
-    node scan = build_scan(b, form, body_close(&body), body.operands.items);
-    for (int i = 0, at = 0; i < g->output_count; i++)
-        if (!m->linear_results[i]) s->results[i] = build_result(b, scan, at++);
-    for (node i = 1; i < g->node_count; i++)
-        if (places[i] && s->stacks[i] == NO_NODE) s->stacks[i] = build_result(b, scan, places[i] - 1);
+static bool is_stacked(const node_data *scan, const duty *duties, node n) {
+    return duties[n] == RESIDUAL && (n >= scan->operand_count || operand_role(scan, n) == ROLE_CARRIED);
 }
 
-static void build_linear_scan(builder *b, const scan_split *s) {
-    const mixed_node *m = s->m;
-    const graph *g = s->body;
-    scan_form form = {.length = s->form.length, .reverse = s->form.reverse};
-    open_body body = body_open(b);
-    node *copies = no_nodes(g->node_count);
-    copies[0] = take_as(&body, m->operands[0], g->nodes[0].type);
-    for (node i = 1; i < first_row(s->form); i++)
-        if (s->roles[i] == TANGENT ? !is_carry(s->form, i) : s->roles[i] == RESIDUAL && s->invariant[i]) {
-            copies[i] = take_as(&body, m->operands[i], g->nodes[i].type);
-            form.shared++;
-        }
-    for (node i = first_carry(s->form); i < first_row(s->form); i++)
-        if (s->roles[i] == TANGENT) {
-            copies[i] = take_as(&body, m->operands[i], g->nodes[i].type);
-            form.carries++;
-        }
-    for (node i = first_row(s->form); i < g->input_count; i++)
-        if (s->roles[i] == TANGENT) copies[i] = take_as(&body, m->operands[i], g->nodes[i].type);
-    for (node i = 1; i < g->node_count; i++)
-        if (s->roles[i] == RESIDUAL && copies[i] == NO_NODE)
-            copies[i] = take_as(&body, s->stacks[i], g->nodes[i].type);
-    copy_linear_half(body.b, g, s->roles, copies);
-    for (int i = 0; i < g->output_count; i++)
-        if (m->linear_results[i]) push(&body.outputs, copies[g->outputs[i]]);
-    node scan = build_scan(b, form, body_close(&body), body.operands.items);
-    for (int i = 0, at = 0; i < g->output_count; i++)
-        if (m->linear_results[i]) s->results[i] = build_result(b, scan, at++);
+/* The primal half fills `stacks`, for each node of the body, and the linear half reads them. */
+static void build_half(builder *b, const mixed_node *m, const graph *body, const duty *duties, bool linear,
+                       node *stacks, node *results) {
+    const node_data *n = m->model;
+    draft *d = draft_of(b, n, m->operands);
+    node *copies = no_nodes(body->node_count), *outputs = no_nodes(n->result_count);
+    for (node i = 0; i < body->node_count; i++) {
+        bool read = linear ? duties[i] != PRIMAL_ONLY : duties[i] != TANGENT;
+        if (linear && is_stacked(n, duties, i))
+            copies[i] = draft_slice(d, stacks[i], 0);
+        else if (read && i < body->input_count)
+            copies[i] = draft_operand(d, n, i, m->operands[i]);
+    }
+    (linear ? copy_linear_half : copy_primal_half)(d->inside, body, duties, copies);
+    for (int i = 0; i < n->result_count; i++) {
+        outputs[i] = copies[body->outputs[i]];
+        if (m->linear_results[i] == linear) draft_result(d, n, i, copies, &outputs, &results[i]);
+    }
+    for (node i = 0; i < body->node_count; i++)
+        if (!linear && is_stacked(n, duties, i)) draft_output(d, &copies[i], 0, &stacks[i]);
+    draft_close(d);
+}
+
+static draft *draft_of_length(builder *b, const node_data *scan, int64_t length) {
+    control_kind kind = kind_of(scan);
+    kind.length = expr_int(length);
+    return draft_new(b, kind, build_count(b, length));
+}
+
+static node *close_with(draft *d, const node_data *scan, const node *inputs, node *outputs) {
+    node *results = no_nodes(scan->result_count);
+    for (int i = 0; i < scan->result_count; i++) draft_result(d, scan, i, inputs, &outputs, &results[i]);
+    draft_close(d);
+    return results;
 }
 
 /* The scan over `length` rows whose numbers start at operand 0. */
-static node *scan_from(builder *b, const scan_split *s, int64_t length, const node *operands) {
-    open_body body = body_open(b);
-    node row = take(&body, build_count(b, length)), *inputs = NEW(scratch(), node, s->body->input_count);
-    for (node i = 0; i < s->body->input_count; i++)
-        inputs[i] = take_as(&body, operands[i], s->body->nodes[i].type);
-    inputs[0] = build_binary(body.b, OP_add, inputs[0], row);
-    push_all(&body.outputs, build_body(body.b, s->body, inputs), s->body->output_count);
-    scan_form form = {expr_int(length), s->form.reverse, s->form.shared + 1, s->form.carries};
-    return build_results(b, build_scan(b, form, body_close(&body), body.operands.items));
+static node *scan_from(builder *b, const node_data *scan, int64_t length, const node *operands) {
+    draft *d = draft_of_length(b, scan, length);
+    node *inputs = draft_operands(d, scan, operands);
+    inputs[0] = build_binary(d->inside, OP_add, inputs[0], draft_share(d, operands[0]));
+    return close_with(d, scan, inputs, build_body(d->inside, scan->bodies[0], inputs));
+}
+
+static node *checkpoint_block(builder *b, const node_data *scan, int64_t block, const node *operands) {
+    draft *d = draft_new(b, (control_kind){.op = OP_checkpoint, .body_count = 1}, NO_NODE);
+    node *inputs = no_nodes(scan->operand_count), *results = no_nodes(scan->result_count);
+    for (int i = 0; i < scan->operand_count; i++) inputs[i] = draft_share(d, operands[i]);
+    const node *outputs = scan_from(d->inside, scan, block, inputs);
+    for (int i = 0; i < scan->result_count; i++) draft_output(d, &outputs[i], UNSTACKED, &results[i]);
+    draft_close(d);
+    return results;
 }
 
 /* A scan of checkpoints, each of which holds a scan of one block. */
-static node *scan_in_blocks(builder *b, const scan_split *s, int64_t blocks, int64_t block,
+static node *scan_in_blocks(builder *b, const node_data *scan, int64_t blocks, int64_t block,
                             const node *operands) {
-    int count = s->body->input_count, result_count = s->body->output_count;
-    open_body outer = body_open(b);
-    node *inputs = NEW(scratch(), node, count);
-    inputs[0] =
-        build_binary(outer.b, OP_mul, take(&outer, build_count(b, blocks)), build_count(outer.b, block));
-    for (int i = 1; i < first_row(s->form); i++) inputs[i] = take(&outer, operands[i]);
-    for (int i = first_row(s->form); i < count; i++) {
-        type t =
-            type_with_axis(type_with_axis(s->body->nodes[i].type, 0, expr_int(block)), 0, expr_int(blocks));
-        inputs[i] = take_row(&outer, build_reshape(b, operands[i], t.rank, t.shape));
+    draft *d = draft_of_length(b, scan, blocks);
+    node *folded = COPY(scratch(), operands, scan->operand_count);
+    for (int i = first_row(scan_form_of(scan)); i < scan->operand_count; i++) {
+        type rows = type_with_axis(scan->bodies[0]->nodes[i].type, 0, expr_int(block));
+        folded[i] = build_retype(b, operands[i], type_with_axis(rows, 0, expr_int(blocks)));
     }
-    open_body kept = body_open(outer.b);
-    push_all(&kept.outputs, scan_from(kept.b, s, block, take_all(&kept, inputs, count)), result_count);
-    node checkpoint = build_checkpoint(outer.b, body_close(&kept), kept.operands.items, false);
-    push_all(&outer.outputs, build_results(outer.b, checkpoint), result_count);
-    scan_form form = s->form;
-    form.length = expr_int(blocks);
-    node *results = build_results(b, build_scan(b, form, body_close(&outer), outer.operands.items));
-    for (int i = form.carries; i < result_count; i++)
-        results[i] =
-            build_retype(b, results[i], type_with_axis(output_type(s->body, i), 0, expr_int(blocks * block)));
+    node *inputs = draft_operands(d, scan, folded);
+    inputs[0] = build_binary(d->inside, OP_mul, inputs[0], build_count(d->inside, block));
+    node *results = close_with(d, scan, inputs, checkpoint_block(d->inside, scan, block, inputs));
+    for (int i = carry_count(scan); i < scan->result_count; i++) {
+        type stack = type_with_axis(output_type(scan->bodies[0], i), 0, expr_int(blocks * block));
+        results[i] = build_retype(b, results[i], stack);
+    }
     return results;
 }
 
 /* The scan as a graph of its operands: whole blocks, and then the rows that are left over. */
-static const graph *blocked_graph(const scan_split *s, int64_t block) {
-    const node_data *n = s->m->model;
+static const graph *blocked_graph(const builder *outside, const mixed_node *m, const graph *body,
+                                  int64_t block) {
+    node_data n = *m->model;
+    n.bodies = &body;
+    scan_form form = scan_form_of(&n);
     builder *b = builder_new();
-    node *inputs = NEW(scratch(), node, n->operand_count), *results[2];
-    for (node i = 0; i < n->operand_count; i++) {
-        type t = s->body->nodes[i].type;
-        inputs[i] = build_input(b, i < first_row(s->form) ? t : type_with_axis(t, 0, s->form.length));
-    }
-    node *operands = COPY(scratch(), inputs, n->operand_count), *outputs = NULL;
-    int64_t left_over = s->form.length.value % block, starts[] = {0, s->form.length.value - left_over};
+    node *inputs = no_nodes(n.operand_count), *results[2] = {0}, *outputs = NULL;
+    for (node i = 0; i < n.operand_count; i++) inputs[i] = build_input(b, type_of(outside, m->operands[i]));
+    node *operands = COPY(scratch(), inputs, n.operand_count);
+    int64_t left_over = form.length.value % block, whole = form.length.value - left_over;
     for (int turn = 0, parts = left_over ? 2 : 1; turn < parts; turn++) {
-        int part = s->form.reverse ? parts - 1 - turn : turn;
-        operands[0] = build_count(b, starts[part]);
-        for (int i = first_row(s->form); i < n->operand_count; i++)
-            operands[i] = build_slice_axis(b, inputs[i], 0, expr_int(starts[part]),
-                                           expr_int(part ? left_over : starts[1]));
-        outputs = results[part] = part ? scan_from(b, s, left_over, operands)
-                                       : scan_in_blocks(b, s, starts[1] / block, block, operands);
-        for (int i = 0; i < s->form.carries; i++) operands[first_carry(s->form) + i] = outputs[i];
+        int part = form.reverse ? parts - 1 - turn : turn;
+        operands[0] = build_count(b, part ? whole : 0);
+        for (int i = first_row(form); i < n.operand_count; i++)
+            operands[i] = build_slice_axis(b, inputs[i], 0, expr_int(part ? whole : 0),
+                                           expr_int(part ? left_over : whole));
+        outputs = results[part] = part ? scan_from(b, &n, left_over, operands)
+                                       : scan_in_blocks(b, &n, whole / block, block, operands);
+        for (int i = 0; i < form.carries; i++) operands[first_carry(form) + i] = outputs[i];
     }
-    for (int i = s->form.carries; left_over && i < n->result_count; i++)
+    for (int i = form.carries; left_over && i < n.result_count; i++)
         outputs[i] = build_concatenate(b, (node[]){results[0][i], results[1][i]}, 2, 0);
-    return builder_close(b, outputs, n->result_count);
+    return builder_close(b, outputs, n.result_count);
 }
 
 /* The block that balances the saved carries against one block's tape; or 0 if the scan is better whole. */
-static int64_t choose_block(builder *b, const scan_split *s, double taped) {
-    const node_data *n = s->m->model;
-    int64_t length = s->form.length.value;
-    if (!expr_is_constant(s->form.length) || !scan_is_full(n, data_of(b, s->m->operands[0])) ||
-        taped <= (length >= LONG_SCAN ? FAR_OUT_OF_CACHE : BURDEN))
+static int64_t choose_block(const builder *b, const mixed_node *m, tape quickest, tape chosen) {
+    const node_data *n = m->model;
+    int64_t length = scan_form_of(n).length.value;
+    if (!expr_is_constant(scan_form_of(n).length) || !scan_is_full(n, data_of(b, m->operands[0])) ||
+        chosen.elements <= (length >= LONG_SCAN ? FAR_OUT_OF_CACHE : BURDEN))
         return 0;
-    double carried = 1, step = taped / (double)length;
+    for (int i = 0; i < n->operand_count; i++)
+        if (type_of(b, m->operands[i]).rank == MAX_RANK) return 0;
+    double carried = 1, step = quickest.elements / (double)length;
     for (int i = 0; i < n->result_count; i++) {
         if (n->results[i].rank == MAX_RANK) return 0;
-        if (i < s->form.carries && !s->m->linear_results[i]) carried += element_count(n->results[i]);
+        if (i < carry_count(n) && !m->linear_results[i]) carried += element_count(n->results[i]);
     }
     double best = MAX(2, ceil(sqrt((double)length * carried / step)));
-    if (2 * best * LEAST_SAVING > (double)length) return 0;
+    if (2 * best * step * LEAST_SAVING > chosen.elements) return 0;
     for (int64_t block = (int64_t)best; block < 2 * (int64_t)best; block++)
         if (length % block == 0) return block;
     return (int64_t)best;
 }
 
 node *separate_scan(builder *b, const mixed_node *m) {
-    scan_split s = {.m = m, .form = scan_form_of(m->model), .invariant = find_invariant_operands(m->model)};
-    taped_body described = describe_body(m, s.invariant);
-    tape quickest = quickest_tape(&described);
-    s.body = described.body.g;
-    int64_t block = choose_block(b, &s, quickest.elements);
-    if (block) return build_body(b, separate(blocked_graph(&s, block), m->linear, m->lasting).g, m->operands);
-    s.roles = choose_tape(&described, quickest).roles;
-    s.results = no_nodes(m->model->result_count);
-    s.stacks = no_nodes(s.body->node_count);
-    build_primal_scan(b, &s);
-    build_linear_scan(b, &s);
-    return s.results;
+    taped_body t = describe_body(m);
+    tape quickest = quickest_tape(&t), chosen = choose_tape(&t, quickest);
+    int64_t block = choose_block(b, m, quickest, chosen);
+    if (block)
+        return build_body(b, separate(blocked_graph(b, m, t.body.g, block), m->linear, m->lasting).g,
+                          m->operands);
+    node *results = no_nodes(m->model->result_count), *stacks = no_nodes(t.body.g->node_count);
+    build_half(b, m, t.body.g, chosen.duties, false, stacks, results);
+    build_half(b, m, t.body.g, chosen.duties, true, stacks, results);
+    return results;
 }

@@ -189,7 +189,7 @@ static node *tidy_graph(builder *b, const graph *g, const marking *needed, const
 }
 
 static node *tidy(builder *b, const graph *g, const node *inputs) {
-    return tidy_graph(b, g, mark_needed(g), inputs);
+    return tidy_graph(b, g, mark_needed(g, NULL), inputs);
 }
 
 static const graph *after_pass(const graph *g, node *(*pass)(builder *, const graph *, const node *)) {

@@ -5,7 +5,7 @@
 #include "transform/tape.h"
 
 #include "transform/cut.h"
-#include "transform/dependence.h"
+#include "transform/draft.h"
 
 /* Costs for one element, in additions. */
 enum { GATHER = 5, DIVISION = 8, FUNCTION = 32, GUESSED_TRIPS = 16 };
@@ -45,11 +45,11 @@ static double contract_work(const graph *g, const node_data *n) {
 static double compound_work(const node_data *n) {
     double once = 0, written = 0;
     for (int k = 0; k < n->body_count; k++) once += graph_work(n->bodies[k]);
-    for (int i = carries_of(n).count; i < n->result_count; i++) written += element_count(n->results[i]);
+    for (int i = carry_count(n); i < n->result_count; i++) written += element_count(n->results[i]);
     if (n->op == OP_while) return once * GUESSED_TRIPS;
     if (n->op == OP_scan) return once * (double)scan_form_of(n).length.value + written * STORE;
     if (n->op == OP_map) return once * (double)map_size(n).value;
-    return is_control(n) ? once : once + written * FUNCTION;
+    return is_control(n->op) ? once : once + written * FUNCTION;
 }
 
 static double node_work(const graph *g, const node_data *n) {
@@ -138,16 +138,16 @@ static tape tape_at_price(const taped_body *t, double price) {
         if (read[i]) PUSH(scratch(), &arcs, (arc){had(i), SINK, UNCUTTABLE});
     }
     const bool *linear_side = minimum_cut(made(g->node_count), arcs.items, arcs.count, SOURCE, SINK);
-    role *roles = NEW(scratch(), role, g->node_count);
+    duty *duties = NEW(scratch(), duty, g->node_count);
     double elements = 0;
     for (node i = 0; i < g->node_count; i++) {
-        roles[i] = t->body.linear[i]      ? TANGENT
-                   : !linear_side[had(i)] ? PRIMAL_ONLY
-                   : linear_side[made(i)] ? REBUILT
-                                          : RESIDUAL;
-        if (roles[i] == RESIDUAL) elements += stored_elements(t, i);
+        duties[i] = t->body.linear[i]      ? TANGENT
+                    : !linear_side[had(i)] ? PRIMAL_ONLY
+                    : linear_side[made(i)] ? REBUILT
+                                           : RESIDUAL;
+        if (duties[i] == RESIDUAL) elements += stored_elements(t, i);
     }
-    return (tape){roles, elements * t->runs};
+    return (tape){duties, elements * t->runs};
 }
 
 tape quickest_tape(const taped_body *t) { return tape_at_price(t, STORE); }

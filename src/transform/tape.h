@@ -13,8 +13,8 @@ typedef struct taped_body {
 } taped_body;
 
 typedef struct tape {
-    const role *roles; /* for each node, in scratch() */
-    double elements;   /* that all runs store */
+    const duty *duties; /* for each node, in scratch() */
+    double elements;    /* that all runs store */
 } tape;
 
 /* The quickest while the tape stays in cache. */

@@ -1,9 +1,9 @@
 /* Transposition: runs a linear graph backwards, carrying cotangents from its outputs to its inputs. */
 #include "transform/backward.h"
 #include "transform/bodies.h"
-#include "transform/dependence.h"
 #include "transform/linear.h"
 #include "transform/prune.h"
+#include "transform/simplify_passes.h"
 #include "transform/tape.h"
 
 /* The cotangent of one slice of a value. */
@@ -205,7 +205,7 @@ static bool is_window(const backward_pass *s, const node_data *slice) {
     for (int axis = 0; axis < slice->type.rank; axis++)
         if (!expr_is(slice->parameters[2 * axis + 1], 1)) return false;
     double whole = element_count(operand_type(s, slice, 0));
-    return s->repeated && whole > BIG_ARRAY && whole >= 8 * element_count(slice->type);
+    return s->repeated && whole > SMALL_SIZE && whole >= 8 * element_count(slice->type);
 }
 
 static void add_patch(const backward_pass *s, const node_data *slice, node cotangent) {
@@ -259,7 +259,7 @@ static void propagate(const backward_pass *s, const node_data *n, node cotangent
     } else if (n->op == OP_result) {
         node **totals = &s->accounts[n->operands[0]].result_totals;
         if (!*totals) *totals = no_nodes(s->g->nodes[n->operands[0]].result_count);
-        (*totals)[n->parameters[0].value] = cotangent;
+        (*totals)[result_index(n)] = cotangent;
     } else {
         for (int i = 0; i < n->operand_count; i++) {
             if (!transpose_rules[n->op])
@@ -271,7 +271,7 @@ static void propagate(const backward_pass *s, const node_data *n, node cotangent
 }
 
 static bool takes_total(const backward_pass *s, const node_data *n, int operand) {
-    return s->linear[n->operands[operand]] && is_control(n) && threads_total(n, operand);
+    return s->linear[n->operands[operand]] && is_control(n->op) && operand_role(n, operand) == ROLE_SHARED;
 }
 
 static void propagate_compound(const backward_pass *s, const node_data *n, const node *cotangents) {
@@ -283,13 +283,13 @@ static void propagate_compound(const backward_pass *s, const node_data *n, const
         p.shares[i] = reshaped(s, *total, operand_type(s, n, i));
         *total = NO_NODE;
     }
-    if (is_control(n))
+    if (is_control(n->op))
         control_transpose(s->b, &p, s->g, s->repeated);
     else
         (primitives[n->op].family == FAMILY_CALL ? call_transpose : linalg_transpose)(s->b, &p);
     for (int i = 0; i < n->operand_count; i++) {
         if (!p.linear[i] || p.shares[i] == NO_NODE) continue;
-        node holder = is_control(n) ? holder_of(s, n->operands[i]) : n->operands[i];
+        node holder = is_control(n->op) ? holder_of(s, n->operands[i]) : n->operands[i];
         accumulate(s, holder, reshaped(s, p.shares[i], s->g->nodes[holder].type));
     }
 }
@@ -306,9 +306,9 @@ static void settle(const backward_pass *s, node n) {
  * one, such as an update of the array, and two totals would have to be added in full. */
 static bool had_better_wait(const backward_pass *s, const node_data *n) {
     for (int i = 0; i < n->operand_count; i++) {
-        if (!takes_total(s, n, i) || element_count(operand_type(s, n, i)) <= BIG_ARRAY) continue;
+        if (!takes_total(s, n, i) || element_count(operand_type(s, n, i)) <= SMALL_SIZE) continue;
         bool waits = s->accounts[holder_of(s, n->operands[i])].total == NO_NODE;
-        for (int k = carries_of(n).count; k < n->result_count; k++)
+        for (int k = carry_count(n); k < n->result_count; k++)
             waits &= !type_same(n->results[k], operand_type(s, n, i));
         if (waits) return true;
     }
@@ -347,8 +347,7 @@ void pull_back(builder *b, const graph *g, const bool *linear, const node *input
         reached[i] = cotangents[i] != NO_NODE;
         if (reached[i]) push(&seeds, cotangents[i]);
     }
-    separated apart =
-        separate(seeds.count < g->output_count ? prune_graph(g, NULL, reached) : g, linear, NULL);
+    separated apart = separate(seeds.count < g->output_count ? prune_graph(g, reached) : g, linear, NULL);
     g = apart.g;
     backward_pass s = {
         b, g, apart.linear, repeated, no_nodes(g->node_count), NEW(scratch(), account, g->node_count)};

@@ -1,52 +1,84 @@
-/* The transposes of scans, branches, maps and checkpoints. Each is one node of the same kind. */
+/* The transpose of a scan, a branch, a map or a checkpoint: one node of the same kind. What was sliced is
+ * stacked and what was stacked is sliced. What a map summed is shared, and what it shared is summed; a scan
+ * carries the running totals of what it shared. */
 #include "transform/backward.h"
 #include "transform/batch.h"
 #include "transform/bodies.h"
-#include "transform/dependence.h"
 #include "transform/linear.h"
+#include "transform/prune.h"
+#include "transform/simplify_passes.h"
 #include "transform/tape.h"
 
-bool threads_total(const node_data *n, int operand) {
-    if (n->op == OP_map) return map_in_axis(n, operand) == MAP_SHARED;
-    return n->op == OP_branch || n->op == OP_checkpoint || operand < carries_of(n).first;
+static node *take_cotangents(draft *d, const compound_pullback *p) {
+    const node_data *n = p->model;
+    node *inputs = no_nodes(n->result_count);
+    for (int i = 0, carries = carry_count(n); i < n->result_count; i++) {
+        node cotangent = p->cotangents[i];
+        if (i < carries)
+            inputs[i] = draft_carry(d, or_zero(d->outside, cotangent, n->results[i]));
+        else if (cotangent != NO_NODE)
+            inputs[i] = result_axis(n, i) < 0 ? draft_share(d, cotangent)
+                                              : draft_slice(d, cotangent, result_axis(n, i));
+    }
+    return inputs;
 }
 
-/* A transposed body as it is written. The arrays go with the inputs and outputs of the original. */
-typedef struct reversed_body {
-    open_body out;
-    const graph *original;
-    const bool *linear;
-    node *inputs, *cotangents, *totals;
-} reversed_body;
-
-static reversed_body start_body(builder *b, const graph *original, const bool *linear) {
-    return (reversed_body){body_open(b),
-                           original,
-                           linear,
-                           no_nodes(original->input_count),
-                           no_nodes(original->output_count),
-                           no_nodes(original->input_count)};
+/* For each input of the bodies. A map's samples are apart, so each starts from zero. */
+static node *take_totals(draft *d, const compound_pullback *p) {
+    const node_data *n = p->model;
+    node *inputs = no_nodes(n->operand_count);
+    for (int i = first_argument(n), input = 0; n->op != OP_map && i < n->operand_count; i++, input++) {
+        if (!p->linear[i] || operand_role(n, i) != ROLE_SHARED) continue;
+        if (n->op == OP_scan)
+            inputs[input] =
+                draft_carry(d, or_zero(d->outside, p->shares[i], n->bodies[0]->nodes[input].type));
+        else if (p->shares[i] != NO_NODE)
+            inputs[input] = draft_share(d, p->shares[i]);
+    }
+    return inputs;
 }
 
-static type input_type(const reversed_body *r, int input) { return r->original->nodes[input].type; }
-
-/* Its outputs are the totals of the linear inputs. */
-static const graph *finish_body(reversed_body *r, bool repeated) {
-    pull_back(r->out.b, r->original, r->linear, r->inputs, r->cotangents, r->totals, repeated);
-    for (int i = 0; i < r->original->input_count; i++)
-        if (r->linear[i]) push(&r->out.outputs, or_zero(r->out.b, r->totals[i], input_type(r, i)));
-    return body_close(&r->out);
+static int share_axis(const node_data *n, int operand) {
+    if (operand_role(n, operand) == ROLE_SLICED) return sliced_axis(n, operand);
+    return n->op == OP_map ? SUMMED : UNSTACKED;
 }
 
-static void give_shares(builder *b, const compound_pullback *p, const bool *linear, node transposed) {
-    for (int i = 0, at = 0; i < p->model->operand_count; i++)
-        if (linear[i]) p->shares[i] = build_result(b, transposed, at++);
+static void reverse_node(builder *b, const compound_pullback *p, bool repeated) {
+    const node_data *n = p->model;
+    bool *linear = COPY(scratch(), p->linear, n->operand_count);
+    node *fixed = COPY(scratch(), p->operands, n->operand_count), *values = no_nodes(n->body_count);
+    for (int i = 0; i < carry_count(n); i++) {
+        linear[carried_operand(n, i)] = true;
+        fixed[carried_operand(n, i)] = NO_NODE;
+    }
+    draft *d = draft_of(b, n, fixed);
+    d->kind.reverse = n->op == OP_scan && !d->kind.reverse;
+    d->kind.apart = n->op == OP_checkpoint;
+    const node *inputs = draft_operands(d, n, fixed), *starts = take_totals(d, p),
+               *cotangents = take_cotangents(d, p);
+    node **totals = NEW(scratch(), node *, n->body_count);
+    for (int k = 0; k < n->body_count; k++) {
+        totals[k] = COPY(scratch(), starts, n->operand_count);
+        pull_back(d->inside, n->bodies[k], linear + first_argument(n), inputs, cotangents, totals[k],
+                  repeated);
+    }
+    for (int i = first_argument(n), input = 0; i < n->operand_count; i++, input++) {
+        if (!linear[i]) continue;
+        for (int k = 0; k < n->body_count; k++)
+            values[k] = or_zero(d->inside, totals[k][input], n->bodies[k]->nodes[input].type);
+        if (operand_role(n, i) == ROLE_CARRIED)
+            draft_next(d, cotangents[i - carried_operand(n, 0)], values[0], &p->shares[i]);
+        else if (n->op == OP_scan && operand_role(n, i) == ROLE_SHARED)
+            draft_next(d, starts[i], values[0], &p->shares[i]);
+        else
+            draft_output(d, values, share_axis(n, i), &p->shares[i]);
+    }
+    draft_close(d);
 }
 
 static bool is_stack_of_count(const graph *g, node rows, node count) {
     const node_data *n = &g->nodes[rows], *source = n->op == OP_result ? &g->nodes[n->operands[0]] : n;
-    return source->op == OP_scan && source->operands[0] == count &&
-           n->parameters[0].value >= scan_form_of(source).carries;
+    return source->op == OP_scan && source->operands[0] == count && result_index(n) >= carry_count(source);
 }
 
 /* A row that the scan does not visit has no cotangent, but the stack holds anything there. */
@@ -57,55 +89,13 @@ static node clear_unvisited(builder *b, node stack, node count) {
     return build_select(b, build_broadcast(b, visited, t.rank, t.shape, (int[]){0}), stack, build_zero(b, t));
 }
 
-/* The totals of the shared operands become carries, ahead of the carries' cotangents. */
 static void scan_transpose(builder *b, const compound_pullback *p, const graph *holder) {
     const node_data *n = p->model;
-    if (p->linear[0]) fail_nonlinear("scan", "has a number of steps that depends on a tangent");
-    scan_form form = scan_form_of(n), reversed = {.length = form.length, .reverse = !form.reverse};
-    bool *linear = COPY(scratch(), p->linear, n->operand_count);
-    for (int i = first_carry(form); i < first_row(form); i++) linear[i] = true;
-    reversed_body r = start_body(b, n->bodies[0], linear);
-    for (int i = 0; i < first_carry(form); i++)
-        if (!linear[i]) r.inputs[i] = take_as(&r.out, p->operands[i], input_type(&r, i));
-    reversed.shared = r.out.operands.count - 1;
-    for (int i = 0; i < first_carry(form); i++)
-        if (linear[i]) r.totals[i] = take(&r.out, or_zero(b, p->shares[i], input_type(&r, i)));
-    for (int i = 0; i < form.carries; i++)
-        r.cotangents[i] = take(&r.out, or_zero(b, p->cotangents[i], n->results[i]));
-    reversed.carries = r.out.operands.count - first_carry(reversed);
-    for (int i = first_row(form); i < n->operand_count; i++)
-        if (!linear[i]) r.inputs[i] = take_row(&r.out, p->operands[i]);
-    for (int i = form.carries; i < n->result_count; i++)
-        if (p->cotangents[i] != NO_NODE) r.cotangents[i] = take_row(&r.out, p->cotangents[i]);
-    give_shares(b, p, linear, build_scan(b, reversed, finish_body(&r, true), r.out.operands.items));
+    reverse_node(b, p, true);
     if (scan_is_full(n, data_of(b, p->operands[0]))) return;
-    for (int i = first_row(form); i < n->operand_count; i++)
-        if (linear[i] && !is_stack_of_count(holder, n->operands[i], n->operands[0]))
+    for (int i = first_row(scan_form_of(n)); i < n->operand_count; i++)
+        if (p->linear[i] && !is_stack_of_count(holder, n->operands[i], n->operands[0]))
             p->shares[i] = clear_unvisited(b, p->shares[i], p->operands[0]);
-}
-
-/* For a branch or a checkpoint, whose bodies run at most once. */
-static void once_transpose(builder *b, const compound_pullback *p, bool repeated) {
-    const node_data *n = p->model;
-    int skipped = skipped_operands(n);
-    if (skipped && p->linear[0]) fail_nonlinear("cond or switch", "chooses its branch by a tangent");
-    const graph **bodies = NEW(scratch(), const graph *, n->body_count);
-    reversed_body r = {0};
-    for (int k = 0; k < n->body_count; k++) {
-        r = start_body(b, n->bodies[k], p->linear + skipped);
-        push_all(&r.out.operands, p->operands, skipped);
-        for (int i = skipped; i < n->operand_count; i++) {
-            if (!p->linear[i]) r.inputs[i - skipped] = take(&r.out, p->operands[i]);
-            if (p->shares[i] != NO_NODE) r.totals[i - skipped] = take(&r.out, p->shares[i]);
-        }
-        for (int i = 0; i < n->result_count; i++)
-            if (p->cotangents[i] != NO_NODE) r.cotangents[i] = take(&r.out, p->cotangents[i]);
-        bodies[k] = finish_body(&r, repeated);
-    }
-    const node *operands = r.out.operands.items;
-    give_shares(b, p, p->linear,
-                skipped ? build_branch(b, bodies, n->body_count, operands)
-                        : build_checkpoint(b, bodies[0], operands, true));
 }
 
 /* Whether a summed cotangent would cost more to make than all the work of the map, as for a few look-ups in a
@@ -115,60 +105,36 @@ static bool is_sparse(const compound_pullback *p) {
     if (!expr_is_constant(map_size(n))) return false;
     double work = graph_work(n->bodies[0]) * (double)map_size(n).value;
     for (int i = 0; i < n->operand_count; i++)
-        if (p->linear[i] && threads_total(n, i) &&
-            element_count(n->bodies[0]->nodes[i].type) > MAX(work, BIG_ARRAY))
+        if (p->linear[i] && operand_role(n, i) == ROLE_SHARED &&
+            element_count(n->bodies[0]->nodes[i].type) > MAX(work, SMALL_SIZE))
             return true;
     return false;
 }
 
-static void map_transpose_in_turn(builder *b, const compound_pullback *p, const graph *holder) {
+static void map_transpose(builder *b, const compound_pullback *p, const graph *holder, bool repeated) {
     const node_data *n = p->model;
-    builder *turns = builder_new();
-    node *inputs = NEW(scratch(), node, n->operand_count);
-    for (int i = 0; i < n->operand_count; i++)
-        inputs[i] = build_input(turns, holder->nodes[n->operands[i]].type);
-    const graph *g =
-        builder_close(turns, build_results(turns, map_as_scan(turns, n, inputs)), n->result_count);
-    pull_back(b, g, p->linear, p->operands, p->cotangents, p->shares, true);
-}
-
-/* What was shared is summed, and what was summed is shared. */
-static void map_transpose(builder *b, const compound_pullback *p) {
-    const node_data *n = p->model;
-    reversed_body r = start_body(b, n->bodies[0], p->linear);
-    LIST(int) in_axes = {0};
-    LIST(int) out_axes = {0};
-    for (int i = 0; i < n->operand_count; i++) {
-        if (p->linear[i]) {
-            PUSH(scratch(), &out_axes, threads_total(n, i) ? MAP_SUMMED : map_in_axis(n, i));
-        } else {
-            r.inputs[i] = take_as(&r.out, p->operands[i], input_type(&r, i));
-            PUSH(scratch(), &in_axes, map_in_axis(n, i));
-        }
-    }
-    for (int i = 0; i < n->result_count; i++) {
-        if (p->cotangents[i] == NO_NODE) continue;
-        r.cotangents[i] = take_as(&r.out, p->cotangents[i], output_type(r.original, i));
-        PUSH(scratch(), &in_axes, map_out_axis(n, i) == MAP_SUMMED ? MAP_SHARED : map_out_axis(n, i));
+    if (repeated && is_sparse(p)) {
+        pull_back(b, graph_of_node(holder, n, map_as_scan), p->linear, p->operands, p->cotangents, p->shares,
+                  true);
+        return;
     }
     const node *totals = COPY(scratch(), p->shares, n->operand_count);
-    give_shares(b, p, p->linear,
-                build_map(b, map_size(n), finish_body(&r, true), r.out.operands.items, in_axes.items,
-                          out_axes.items));
+    reverse_node(b, p, true);
     for (int i = 0; i < n->operand_count; i++)
         if (totals[i] != NO_NODE) p->shares[i] = build_binary(b, OP_add, totals[i], p->shares[i]);
 }
 
 void control_transpose(builder *b, const compound_pullback *p, const graph *holder, bool repeated) {
     primitive op = p->model->op;
+    if (op == OP_branch && p->linear[0]) fail_nonlinear("cond or switch", "chooses its branch by a tangent");
+    if (op == OP_scan && p->linear[0])
+        fail_nonlinear("scan", "has a number of steps that depends on a tangent");
     if (op == OP_scan)
         scan_transpose(b, p, holder);
     else if (op == OP_while)
         while_transpose(b, p);
-    else if (op != OP_map)
-        once_transpose(b, p, repeated);
-    else if (repeated && is_sparse(p))
-        map_transpose_in_turn(b, p, holder);
+    else if (op == OP_map)
+        map_transpose(b, p, holder, repeated);
     else
-        map_transpose(b, p);
+        reverse_node(b, p, repeated);
 }

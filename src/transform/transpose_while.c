@@ -8,9 +8,10 @@
  * Blocks are counted from the end, so that only the last to be reversed is short, and lanes stay in step. */
 #include "transform/backward.h"
 #include "transform/bodies.h"
-#include "transform/dependence.h"
+#include "transform/flow.h"
 #include "transform/linear.h"
 #include "transform/prune.h"
+#include "transform/simplify_passes.h"
 #include "transform/tape.h"
 
 /* With f free slots, a stride covers REPEATS / (f + REPEATS) of the way. This is Griewank's binomial
@@ -44,13 +45,22 @@ static node with(builder *b, primitive op, node x, int64_t y) {
     return build_binary(b, op, x, build_count(b, y));
 }
 
-/* A loop that goes on while one of its operands is below another, or above 0 if `low` is -1. */
-static node *close_loop(open_body *step, int low, int high) {
-    open_body test = body_open(step->outer);
-    const node *inputs = take_all(&test, step->operands.items, step->operands.count);
-    push(&test.outputs, below(test.b, low < 0 ? build_count(test.b, 0) : inputs[low], inputs[high]));
-    return build_results(step->outer,
-                         build_while(step->outer, body_close(&test), body_close(step), step->operands.items));
+static draft *draft_while(builder *b) {
+    return draft_new(b, (control_kind){.op = OP_while, .body_count = 2}, NO_NODE);
+}
+
+static draft *draft_scan(builder *b, int64_t length, node count) {
+    return draft_new(b, (control_kind){.op = OP_scan, .body_count = 1, .length = expr_int(length)}, count);
+}
+
+static node *take_all(draft *d, node (*take)(draft *, node), const node *outer, int count) {
+    node *inputs = no_nodes(count);
+    for (int i = 0; i < count; i++) inputs[i] = take(d, outer[i]);
+    return inputs;
+}
+
+static void give_all(draft *d, const node *carries, const node *next, node *results, int count) {
+    for (int i = 0; i < count; i++) draft_next(d, carries[i], next[i], &results[i]);
 }
 
 /* Marks the linear inputs of a graph that takes some scalars and then each group. */
@@ -61,24 +71,19 @@ static bool *linear_inputs(const reversal *r, int scalars) {
     return linear;
 }
 
-/* (trip number, fixed..., state...) -> state... */
-static const graph *primal_step(const reversal *r) {
-    bool *inputs = linear_inputs(r, 1), *outputs = NEW(scratch(), bool, r->step->output_count);
-    for (int i = 0; i < r->step->input_count; i++) inputs[i] = !inputs[i];
-    for (int i = 0; i < r->counts[STATE]; i++) outputs[i] = true;
-    return prune_graph(r->step, inputs, outputs);
-}
-
-/* (trips, first trip's number, each group...) -> tangents... */
+/* (trips, first trip's number, each group...) -> tangents... A block has at least one trip, so its invariant
+ * work may leave it. */
 static const graph *block_graph(const reversal *r, int64_t length) {
     builder *b = builder_new();
-    open_body body = body_open(b);
-    node row = take(&body, build_input(b, r->step->nodes[0].type));
-    node *inputs = take_all(&body, build_inputs_like(b, r->step), r->step->input_count);
-    inputs[0] = add(body.b, inputs[0], row);
-    push_all(&body.outputs, build_body(body.b, r->step, inputs), r->step->output_count);
-    scan_form form = {expr_int(length), false, 1 + first_of(r, STATE), r->step->output_count};
-    const node *results = build_results(b, build_scan(b, form, body_close(&body), body.operands.items));
+    draft *d = draft_scan(b, length, build_input(b, r->step->nodes[0].type));
+    node *inputs = build_inputs_like(b, r->step), *results = no_nodes(r->step->output_count);
+    int first = 1 + first_of(r, STATE);
+    for (int i = 0; i < r->step->input_count; i++)
+        inputs[i] = (i < first ? draft_share : draft_carry)(d, inputs[i]);
+    inputs[0] = add(d->inside, inputs[0], d->row_number);
+    give_all(d, inputs + first, build_body(d->inside, r->step, inputs), results, r->step->output_count);
+    lift_invariants(d);
+    draft_close(d);
     return builder_close(b, results + r->counts[STATE], r->counts[TANGENTS]);
 }
 
@@ -99,31 +104,40 @@ static int64_t choose_block(const reversal *r) {
 /* A place is a trip's number followed by the state before that trip. */
 static int place_size(const reversal *r) { return 1 + r->counts[STATE]; }
 
-static node *advance(builder *b, const reversal *r, const node *fixed, const node *place, node stop) {
-    open_body step = body_open(b);
-    take(&step, stop);
-    const node *shared = take_all(&step, fixed, r->counts[FIXED]),
-               *now = take_all(&step, place, place_size(r));
-    nodes inputs = {0};
-    push(&inputs, now[0]);
-    push_all(&inputs, shared, r->counts[FIXED]);
-    push_all(&inputs, now + 1, r->counts[STATE]);
-    push(&step.outputs, with(step.b, OP_add, now[0], 1));
-    push_all(&step.outputs, build_body(step.b, primal_step(r), inputs.items), r->counts[STATE]);
-    return close_loop(&step, 1 + r->counts[FIXED], 0);
+/* The inputs of the step or of a block after their first scalars, with NO_NODE for the tangents. */
+static void push_primals(nodes *inputs, const reversal *r, const node *fixed, const node *place) {
+    push_all(inputs, fixed, r->counts[FIXED]);
+    push_all(inputs, no_nodes(r->counts[SHARED_TANGENTS]), r->counts[SHARED_TANGENTS]);
+    push_all(inputs, place + 1, r->counts[STATE]);
+    push_all(inputs, no_nodes(r->counts[TANGENTS]), r->counts[TANGENTS]);
 }
 
-/* A stack is its depth followed by an array of SLOTS rows for each part of a place. A loop of one block uses
- * no slot, so the scan that clears them then takes no step. */
-static nodes empty_stack(builder *b, const reversal *r, const node *place, node trips) {
-    open_body body = body_open(b);
-    node several = below(b, build_count(b, r->block), trips);
-    take(&body, build_select(b, several, build_count(b, SLOTS), build_count(b, 0)));
-    for (int i = 0; i < place_size(r); i++) push(&body.outputs, build_zero(body.b, type_of(b, place[i])));
-    node scan = build_scan(b, (scan_form){.length = expr_int(SLOTS)}, body_close(&body), body.operands.items);
-    nodes stack = {0};
-    push(&stack, build_count(b, 0));
-    push_all(&stack, build_results(b, scan), place_size(r));
+static node *advance(builder *b, const reversal *r, const node *fixed, const node *start, node stop) {
+    draft *d = draft_while(b);
+    node *place = take_all(d, draft_carry, start, place_size(r)), *end = no_nodes(place_size(r));
+    d->test = below(d->inside, place[0], draft_share(d, stop));
+    nodes inputs = {0};
+    push(&inputs, place[0]);
+    push_primals(&inputs, r, take_all(d, draft_share, fixed, r->counts[FIXED]), place);
+    bool *state = NEW(scratch(), bool, r->step->output_count);
+    for (int i = 0; i < r->counts[STATE]; i++) state[i] = true;
+    draft_next(d, place[0], with(d->inside, OP_add, place[0], 1), &end[0]);
+    give_all(d, place + 1, build_needed(d->inside, r->step, inputs.items, state), end + 1, r->counts[STATE]);
+    draft_close(d);
+    return end;
+}
+
+/* A stack is its depth followed by an array of SLOTS rows for each part of a place. */
+static int stack_size(const reversal *r) { return 1 + place_size(r); }
+
+/* A loop of one block uses no slot, so the scan that clears them then takes no step. */
+static node *empty_stack(builder *b, const reversal *r, const node *place, node trips) {
+    node several = below(b, build_count(b, r->block), trips), *stack = no_nodes(stack_size(r));
+    draft *d = draft_scan(b, SLOTS, build_select(b, several, build_count(b, SLOTS), build_count(b, 0)));
+    stack[0] = build_count(b, 0);
+    for (int i = 0; i < place_size(r); i++)
+        draft_output(d, &(node){build_zero(d->inside, type_of(b, place[i]))}, 0, &stack[1 + i]);
+    draft_close(d);
     return stack;
 }
 
@@ -146,23 +160,20 @@ static void push_place(builder *b, const reversal *r, node *stack, const node *p
 
 /* Gives `otherwise` if the stack is empty. */
 static node *pop_place(builder *b, const reversal *r, node *stack, const node *otherwise) {
-    node filled = below(b, build_count(b, 0), stack[0]);
+    draft *d =
+        draft_new(b, (control_kind){.op = OP_branch, .body_count = 2}, below(b, build_count(b, 0), stack[0]));
     stack[0] = with(b, OP_max, with(b, OP_sub, stack[0], 1), 0);
-    const graph *bodies[2];
-    open_body body = {0};
-    for (int k = 0; k < 2; k++) {
-        body = body_open(b);
-        push(&body.operands, filled);
-        const node *saved = take_all(&body, stack, 1 + place_size(r));
-        const node *place = take_all(&body, otherwise, place_size(r));
-        for (int i = 0; i < place_size(r); i++) {
-            node row = build_dynamic_slice(body.b, saved[1 + i], slot_starts(body.b, saved[1 + i], saved[0]),
-                                           slot_type(body.b, place[i]).shape);
-            push(&body.outputs, k ? build_retype(body.b, row, type_of(body.b, place[i])) : place[i]);
-        }
-        bodies[k] = body_close(&body);
+    node *saved = take_all(d, draft_share, stack, stack_size(r)), *place = no_nodes(place_size(r));
+    for (int i = 0; i < place_size(r); i++) {
+        node row =
+            build_dynamic_slice(d->inside, saved[1 + i], slot_starts(d->inside, saved[1 + i], saved[0]),
+                                slot_type(b, otherwise[i]).shape);
+        node choices[] = {draft_share(d, otherwise[i]),
+                          build_retype(d->inside, row, type_of(b, otherwise[i]))};
+        draft_output(d, choices, UNSTACKED, &place[i]);
     }
-    return build_results(b, build_branch(b, bodies, 2, body.operands.items));
+    draft_close(d);
+    return place;
 }
 
 /* Where to save next on the way to `goal`. With no slot free, that is the goal itself. */
@@ -177,57 +188,65 @@ static node next_stop(builder *b, const reversal *r, node trip, node goal, node 
 }
 
 /* The place at trip `goal`. The stack holds none beyond it beforehand, and only earlier ones afterwards. */
-static const node *seek(builder *b, const reversal *r, const node *fixed, const node *origin, node *stack,
-                        node goal) {
-    const node *latest = pop_place(b, r, stack, origin);
-    open_body step = body_open(b);
-    node target = take(&step, goal);
-    const node *shared = take_all(&step, fixed, r->counts[FIXED]),
-               *place = take_all(&step, latest, place_size(r));
-    node *saved = take_all(&step, stack, 1 + place_size(r));
-    push_place(step.b, r, saved, place);
-    node stop = next_stop(step.b, r, place[0], target, saved[0]);
-    push_all(&step.outputs, advance(step.b, r, shared, place, stop), place_size(r));
-    push_all(&step.outputs, saved, 1 + place_size(r));
-    const node *results = close_loop(&step, 1 + r->counts[FIXED], 0);
-    for (int i = 0; i <= place_size(r); i++) stack[i] = results[place_size(r) + i];
-    return results;
+static node *seek(builder *b, const reversal *r, const node *fixed, const node *origin, node *stack,
+                  node goal) {
+    node *reached = pop_place(b, r, stack, origin);
+    draft *d = draft_while(b);
+    const node *place = take_all(d, draft_carry, reached, place_size(r));
+    const node *before = take_all(d, draft_carry, stack, stack_size(r));
+    node target = draft_share(d, goal), *after = COPY(scratch(), before, stack_size(r));
+    d->test = below(d->inside, place[0], target);
+    push_place(d->inside, r, after, place);
+    node stop = next_stop(d->inside, r, place[0], target, after[0]);
+    const node *next = advance(d->inside, r, take_all(d, draft_share, fixed, r->counts[FIXED]), place, stop);
+    give_all(d, place, next, reached, place_size(r));
+    give_all(d, before, after, stack, stack_size(r));
+    draft_close(d);
+    return reached;
 }
 
-/* `given` has the operands that are not linear, the shared tangents' totals and the tangents' cotangents.
- * Returns the last two groups as they are before the first trip. */
-static const node *walk_back(builder *b, const reversal *r, const nodes *given, node trips) {
-    nodes origin = {0}, inputs = {0};
-    push(&origin, build_count(b, 0));
-    push_all(&origin, given[STATE].items, r->counts[STATE]);
-    nodes empty = empty_stack(b, r, origin.items, trips);
-
-    open_body step = body_open(b);
-    const node *fixed = take_all(&step, given[FIXED].items, r->counts[FIXED]);
-    const node *first = take_all(&step, origin.items, origin.count);
-    int shared = step.operands.count;
-    node end = take(&step, trips), *stack = take_all(&step, empty.items, empty.count);
-    const node *totals = take_all(&step, given[SHARED_TANGENTS].items, r->counts[SHARED_TANGENTS]);
-    const node *cotangents = take_all(&step, given[TANGENTS].items, r->counts[TANGENTS]);
-    node start = with(step.b, OP_max, with(step.b, OP_sub, end, r->block), 0);
-    const node *place = seek(step.b, r, fixed, first, stack, start);
-
+/* The shared tangents' totals and the tangents' cotangents, from after the trips of a block to before them.
+ */
+static node *reverse_block(builder *b, const reversal *r, const node *fixed, const node *place, node trips,
+                           const node *after) {
     const graph *block = block_graph(r, r->block);
     const bool *linear = linear_inputs(r, 2);
-    node *shares = no_nodes(block->input_count);
-    push_all(&inputs, (node[]){sub(step.b, end, start), start}, 2);
-    push_all(&inputs, fixed, r->counts[FIXED]);
-    for (int i = 0; i < r->counts[SHARED_TANGENTS]; i++) {
-        shares[inputs.count] = totals[i];
-        push(&inputs, NO_NODE);
-    }
-    push_all(&inputs, place + 1, r->counts[STATE]);
-    pull_back(step.b, block, linear, inputs.items, cotangents, shares, true);
-    push(&step.outputs, start);
-    push_all(&step.outputs, stack, empty.count);
+    nodes inputs = {0}, before = {0};
+    push_all(&inputs, (node[]){trips, place[0]}, 2);
+    push_primals(&inputs, r, fixed, place);
+    node *totals = no_nodes(block->input_count);
+    for (int i = 0; i < r->counts[SHARED_TANGENTS]; i++) totals[2 + r->counts[FIXED] + i] = after[i];
+    pull_back(b, block, linear, inputs.items, after + r->counts[SHARED_TANGENTS], totals, true);
     for (node i = 0; i < block->input_count; i++)
-        if (linear[i]) push(&step.outputs, or_zero(step.b, shares[i], block->nodes[i].type));
-    return close_loop(&step, -1, shared) + 1 + empty.count;
+        if (linear[i]) push(&before, or_zero(b, totals[i], block->nodes[i].type));
+    return before.items;
+}
+
+/* The same over all the trips. `given` has those in place of the tangents, and the other operands. */
+static const node *walk_back(builder *b, const reversal *r, const nodes *given, node trips) {
+    nodes origin = {0}, shares = {0};
+    push(&origin, build_count(b, 0));
+    push_all(&origin, given[STATE].items, r->counts[STATE]);
+    push_all(&shares, given[SHARED_TANGENTS].items, r->counts[SHARED_TANGENTS]);
+    push_all(&shares, given[TANGENTS].items, r->counts[TANGENTS]);
+    node *empty = empty_stack(b, r, origin.items, trips);
+
+    draft *d = draft_while(b);
+    builder *inside = d->inside;
+    const node *fixed = take_all(d, draft_share, given[FIXED].items, r->counts[FIXED]);
+    const node *saved = take_all(d, draft_carry, empty, stack_size(r));
+    const node *after = take_all(d, draft_carry, shares.items, shares.count);
+    node end = draft_carry(d, trips), start = with(inside, OP_max, with(inside, OP_sub, end, r->block), 0);
+    node *stack = COPY(scratch(), saved, stack_size(r));
+    node *place = seek(inside, r, fixed, take_all(d, draft_share, origin.items, origin.count), stack, start);
+    place[0] = start; /* the same number, but a loop with no state then need not seek */
+    const node *before = reverse_block(inside, r, fixed, place, sub(inside, end, start), after);
+    d->test = below(inside, build_count(inside, 0), end);
+    draft_next(d, end, start, &trips);
+    give_all(d, saved, stack, empty, stack_size(r));
+    give_all(d, after, before, shares.items, shares.count);
+    draft_close(d);
+    return shares.items;
 }
 
 /* A counter is fixed, as its first value, and so is a primal carry that the step passes on as it is. */
@@ -267,10 +286,10 @@ static node count_trips(builder *b, const compound_pullback *p, counter c) {
 void while_transpose(builder *b, const compound_pullback *p) {
     const node_data *n = p->model;
     counter c = find_counter(n);
-    const bool *results = dependent_results(n, p->linear);
+    const bool *results = varying_results(n, p->linear, NULL);
     if (c.carry < 0 || results[c.carry]) fail_nonlinear("while_loop", "has a test that depends on a tangent");
     int first = while_shared(n);
-    const group *groups = group_operands(n, marks_in_body(n, p->linear, results), first + c.carry);
+    const group *groups = group_operands(n, marks_with_carries(n, p->linear, results), first + c.carry);
     reversal r = {.step = grouped_step(n, groups, first + c.carry)};
     nodes given[GROUP_COUNT] = {0};
     for (int i = 0; i < n->operand_count; i++) {

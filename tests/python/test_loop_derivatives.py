@@ -1,5 +1,8 @@
 """Derivatives of loops, branches and windows, against the same programs unrolled in Python."""
 
+import functools
+import itertools
+import math
 import types
 
 import numpy
@@ -208,3 +211,154 @@ def test_second_derivatives_agree_in_every_mix_of_modes(program):
 def test_a_shared_parameter_sums_over_the_batch(program):
     total = lambda c: lambda w: c.vmap(lambda x: program(c, x * w))(np.asarray(POINTS)).sum()
     same(lw.jit(lw.grad(total(STAGED)))(1.01), lw.grad(total(PLAIN))(1.01))
+
+
+def swing(steps, x):
+    """The end of a recurrence that never forgets, and its gradient, in plain floats."""
+    state, slopes = x[0], numpy.array([1.0, 0.0])
+    for _ in range(steps):
+        gain = 1 + 1e-5 * x[1] * math.cos(state)
+        slopes = gain * slopes + [0, 1e-5 * math.sin(state)]
+        state += 1e-5 * x[1] * math.sin(state) + 0.01
+    return state, slopes
+
+
+def swing_step(state, x):
+    return state + (1e-5 * x[1] * np.sin(state) + 0.01)
+
+
+def swing_by_while(steps, x):
+    step = lambda carry: (swing_step(carry[0], x), carry[1] - 1.0)
+    return lax.while_loop(lambda carry: carry[1] > 0, step, (x[0], steps * 1.0))[0]
+
+
+def swing_by_fori(steps, x):
+    return lax.fori_loop(-3, steps - 3, lambda _, state: swing_step(state, x), x[0])
+
+
+@pytest.mark.parametrize("loop", [swing_by_while, swing_by_fori])
+def test_any_number_of_trips_reverses(loop):
+    counts = numpy.array([-2, 0, 1, 2, 63, 64, 65, 255, 256, 257, 511, 512, 513, 8448, 8449, 8705, 30000])
+    x = numpy.array([0.4, 0.9])
+    expected = numpy.array([swing(steps, x)[1] for steps in counts])
+    slopes = lw.jit(lw.grad(loop, 1))
+    same([slopes(steps, x) for steps in counts], expected, 1e-9)
+    same(lw.vmap(slopes, (0, None))(counts, x), expected, 1e-9)
+    same(lw.grad(lambda x: lw.vmap(loop, (0, None))(counts, x).sum())(x), expected.sum(0), 1e-9)
+
+
+@pytest.mark.parametrize("steps", [3, 700, 9000])
+def test_a_reversed_while_differentiates_again(steps):
+    f, x = lambda x: 1e3 * swing_by_while(steps, x), numpy.array([0.4, 0.9])
+    expected = differences(lambda x: 1e3 * swing(steps, x)[1], x, 1e-4)
+    for outer in lw.jacfwd, lw.jacrev:
+        same(outer(lw.grad(f))(x), expected, 1e-5)
+
+
+def test_third_derivatives_go_through_nested_loops():
+    def power(x):
+        inner = lambda s, _: (
+            lax.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, c[1] * x), (0, s))[1],
+            None,
+        )
+        return lax.scan(inner, 1.0, None, length=3)[0]
+
+    for modes in itertools.product([lw.grad, lw.jacfwd], repeat=3):
+        same(functools.reduce(lambda f, mode: mode(f), modes, power)(1.1), 120 * 1.1**3)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("steps", [40_000, 40_009])
+def test_a_long_scan_reverses_in_blocks(steps, reverse):
+    def cost(gains, forces):
+        def step(state, force):
+            return state + 1e-4 * gains * np.sin(state + force), np.sum(state * state) * force
+
+        state, ys = lax.scan(step, np.linspace(0, 1, 64), forces, reverse=reverse)
+        return np.sum(state) + np.mean(ys * np.linspace(0, 1, steps))
+
+    random = numpy.random.default_rng(0)
+    primals, tangents = ((random.normal(size=64), random.normal(size=steps)) for _ in range(2))
+    assert "checkpoint" in str(lw.make_graph(lw.grad(cost))(*primals))
+    value, slopes = lw.jit(lw.value_and_grad(cost, (0, 1)))(*primals)
+    same((value, slopes[0] @ tangents[0] + slopes[1] @ tangents[1]), lw.jvp(cost, primals, tangents))
+
+
+def test_a_loop_that_takes_no_step_has_the_derivative_of_its_start():
+    step = lambda s, x: s * np.sqrt(x)
+    loops = [
+        lambda x: lax.scan(lambda s, y: (step(s, x * y), s), 3 * x, np.zeros(0))[0],
+        lambda x: lax.while_loop(lambda s: s > 0, lambda s: step(s, x), 3 * x),
+        lambda x: lax.fori_loop(5, x.astype(int), lambda _, s: step(s, x), 3 * x),
+    ]
+    for loop, mode in itertools.product(loops, [lw.grad, lw.jacfwd]):
+        same(lw.vmap(mode(loop))(np.array([-1.0, -2.0])), [3, 3])
+        same(lw.grad(mode(loop))(-1.0), 0)
+
+
+def test_a_branch_not_taken_leaks_no_nan_at_any_order():
+    f = lambda x: lax.scan(
+        lambda s, _: (lax.cond(s > 0, np.sqrt, lambda s: s**3, s), None), x, None, length=2
+    )[0]
+    xs = np.array([16.0, -1.0, 0.0])
+    for outer, inner in itertools.product([lw.grad, lw.jacfwd], repeat=2):
+        same(lw.vmap(outer(inner(f)))(xs), [-3 / 16 / 2**7, -72, 0])
+
+
+def test_an_index_out_of_range_has_the_derivative_of_what_was_done():
+    x = np.arange(1.0, 5.0)
+    window = lambda x, i: np.sum(lax.dynamic_slice(x, (i,), (2,)) ** 2)
+    same(lw.vmap(lw.grad(window), (None, 0))(x, np.array([1, 9])), [[0, 4, 6, 0], [0, 0, 6, 8]])
+    dropped = lambda x, i: np.sum(x.at[i].set(5 * x[0]))
+    same(lw.vmap(lw.grad(dropped), (None, 0))(x, np.array([2, 9])), [[6, 1, 0, 1], [1, 1, 1, 1]])
+
+
+def with_rule(linear):
+    f = lw.custom_jvp(lambda x: 2 * x)
+    f.defjvp(lambda primals, tangents: (2 * primals[0], linear(primals[0], tangents[0])))
+    return f
+
+
+LINEAR_RULES = {
+    "div": lambda x, t: t / x + 1,
+    "stop_gradient": lambda x, t: lax.stop_gradient(t) * x,
+    "scan": lambda x, t: lax.scan(lambda c, y: ((c[0] * 1.5, c[1] * c[0] + y), c[1]), (x[0], 0.0), t)[1],
+    "cond": lambda x, t: lax.cond(x[0] > 0, lambda: (t[::-1] * np.exp(x), x), lambda: (x, x))[0],
+    "while": lambda x, t: lax.while_loop(
+        lambda c: c[0] < 9, lambda c: (c[0] * 2, c[1] / c[0] + t[::-1]), (x[0], np.zeros(3))
+    )[1],
+    "update": lambda x, t: t.at[x[2].astype(int)].set(t[x[1].astype(int) + 1] * x[0]),
+    "map": lambda x, t: lw.vmap(lambda y: lax.fori_loop(0, 3, lambda i, s: s * y + t[i], 0.0))(x),
+}
+
+
+@pytest.mark.parametrize("name", LINEAR_RULES)
+def test_a_rule_with_loops_on_its_tangents_transposes(name):
+    rule, x = LINEAR_RULES[name], np.array([0.5, 1.5, 0.75])
+    columns = [rule(x, np.asarray(t)) - rule(x, np.zeros(3)) for t in numpy.eye(3)]
+    same(lw.jacrev(with_rule(rule))(x), numpy.transpose(columns))
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda x, t: t * t, "mul multiplies two tangents"),
+        (lambda x, t: x / t, "div divides by a tangent"),
+        (lambda x, t: np.clip(t, -1, 1), "(min|max) is applied to a tangent"),
+        (lambda x, t: np.where(t > 0, t, 0.0), "select has a condition that depends on a tangent"),
+        (lambda x, t: (t > 0) * x, "makes a bool of a tangent"),
+        (lambda x, t: t.astype(int) * x, "cast rounds a tangent"),
+        (lambda x, t: np.stack([x, 2 * x])[t.astype(int)], "has an index that depends on a tangent"),
+        (lambda x, t: lax.cond(t > 0, lambda: t, lambda: -t), "chooses its branch by a tangent"),
+        (lambda x, t: lax.while_loop(lambda s: s < 5, lambda s: 2 * s, t), "test that depends on a tangent"),
+        (
+            lambda x, t: lax.fori_loop(0, t.astype(int), lambda _, s: 2 * s, x),
+            "test that depends on a tangent",
+        ),
+        (lambda x, t: lax.fori_loop(0, 3, lambda _, s: np.sin(s), t), "sin is applied to a tangent"),
+    ],
+)
+def test_a_rule_that_is_not_linear_runs_forwards_but_does_not_transpose(rule, message):
+    same(lw.jacfwd(with_rule(rule))(2.0), rule(np.array(2.0), np.array(1.0)))
+    with pytest.raises(TypeError, match=message):
+        lw.grad(with_rule(rule))(2.0)
