@@ -14,13 +14,13 @@ static const struct combination {
     bool is_arithmetic;
     double neutral; /* of arithmetic: it changes no bit, a zero's sign included */
 } combinations[] = {
-    [LW_SET] = {"at[].set"},
+    [LW_SET] = {.name = "at[].set"},
     [LW_ADD] = {"at[].add", POINTWISE_add, true, -0.0},
     [LW_SUBTRACT] = {"at[].subtract", POINTWISE_sub, true, 0},
     [LW_MULTIPLY] = {"at[].multiply", POINTWISE_mul, true, 1},
     [LW_DIVIDE] = {"at[].divide", POINTWISE_div, true, 1},
-    [LW_MIN] = {"at[].min", POINTWISE_minimum},
-    [LW_MAX] = {"at[].max", POINTWISE_maximum},
+    [LW_MIN] = {"at[].min", .operation = POINTWISE_minimum},
+    [LW_MAX] = {"at[].max", .operation = POINTWISE_maximum},
 };
 
 /* x with `part` in place of what starts at `starts`, which are known for each axis from `axis` on. */
@@ -52,7 +52,7 @@ static bool should_splice(builder *b, type whole, const expr *shape, const node 
 }
 
 static node write_box(builder *b, node x, node box, const node *starts) {
-    expr known[MAX_RANK];
+    expr known[MAX_RANK] = {0};
     if (should_splice(b, type_of(b, x), type_of(b, box).shape, starts, known))
         return splice(b, x, box, known, 0);
     return build_dynamic_update(b, OP_dynamic_set, x, box, starts);
@@ -100,7 +100,7 @@ static node where_hit(builder *b, const window *w, node on_hit, node on_miss) {
 
 static bool adds_directly(builder *b, lw_combination how, node x, node values, const window *w) {
     type t = type_of(b, x);
-    expr known[MAX_RANK];
+    expr known[MAX_RANK] = {0};
     bool dense = true;
     for (int axis = 0; axis < t.rank; axis++) dense &= w->ranges[axis].step == 1;
     return (how == LW_ADD || how == LW_SUBTRACT) && dense && t.dtype != LW_BOOL &&

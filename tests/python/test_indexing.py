@@ -261,6 +261,7 @@ def test_modes_dtypes_and_weakness_are_those_of_jax(expression):
         ("np.zeros(0)[K]", IndexError, "which is empty"),
         ("x.__setitem__(k, 1)", TypeError, r"x = x\.at\[i\]\.set\(y\)"),
         ("x.at[1:3].set(x)", ValueError, r"at\[\]\.set: f64\[5\] does not broadcast to the shape \(2,\)"),
+        ("iter(x.at)", TypeError, "not iterable"),
         ("x.at[k].add(x[:1])", ValueError, "does not broadcast"),
         ("x.at[k].set(1, mode='wrap')", ValueError, "mode must be one of"),
         ("x.at[K].get(mode='fill', fill_value=x)", ValueError, "must be a scalar"),

@@ -108,6 +108,7 @@ class At:
     """Reads and updates by an index: `x.at[index].set(values)` is x with `values` at `index`."""
 
     __slots__ = ("_array",)
+    __iter__ = None  # Python would otherwise iterate by __getitem__, without end.
 
     def __init__(self, array: Array) -> None:
         self._array = array
