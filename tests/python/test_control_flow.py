@@ -356,3 +356,10 @@ def test_checkpoint_passes_static_arguments_and_keywords():
     assert (f.__name__, f.__doc__) == ("f", "Repeats.")
     arguments = (0.3, 2, {"function": np.sin})
     same(grad(f)(*arguments, scale=2.0), grad(f.__wrapped__)(*arguments, scale=2.0))
+
+
+def test_a_collective_reaches_into_a_body():
+    f = lambda x: lax.fori_loop(0, 2, lambda i, c: c + lax.psum(c, "k") + lax.axis_index("k"), x)
+    same(vmap(f, axis_name="k")(np.array([1.0, 2.0])), numpy.array([14.0, 17.0]))
+    count = lambda x: lax.fori_loop(0, 2, lambda i, c: c + lax.axis_index("k"), 0)
+    same(vmap(count, axis_name="k")(np.zeros(3)), numpy.array([0, 2, 4]))

@@ -53,3 +53,72 @@ class TestCore:
     @beyond_jax
     def test_keys_of_mixed_types(self):
         same(grad(lambda d: d[0] * d["k"])({0: 2.0, "k": 5.0})[0], 5)
+
+
+class TestLoopsAndRules:
+    def test_each_sample_of_a_nested_batch_stops_on_its_own(self):
+        count = lambda step, end: lax.while_loop(lambda c: c < end, lambda c: c + step, 0)
+        same(vmap(vmap(count, (None, 0)), (0, None))(A([2, 5]), A([1, 11])), [[2, 12], [5, 15]])
+
+    @beyond_jax
+    def test_a_loop_in_the_branch_not_taken_does_not_run(self):
+        down = lambda n: lax.while_loop(lambda c: c != 0, lambda c: c - 1, n)
+        same(vmap(lambda n: lax.cond(n > 0, down, lambda n: n, n))(A([3, -2])), [0, -2])
+
+    def test_the_branch_not_taken_leaks_no_nan_into_the_gradient(self):
+        f = lambda y: lax.cond(y > 0, np.sqrt, lambda y: 3 * y, y)
+        same(grad(lambda ys: vmap(f)(ys).sum())(A([4.0, -1.0])), [0.25, 3])
+
+    def test_a_branch_inside_a_scan_differentiates(self):
+        def cube(x):
+            step = lambda c, on: (lax.cond(on, lambda c: c * x, lambda c: c, c), None)
+            return lax.scan(step, 1.0, A([True, False, True, True]))[0]
+
+        same(grad(cube)(2.0), 12)
+
+    @beyond_jax
+    def test_reverse_mode_goes_through_while(self):
+        f = lambda x: lax.while_loop(lambda c: c < 20, lambda c: c * x, 1.0)
+        same(grad(f)(3.0), 27)
+        same(jit(vmap(grad(f)))(A([3.0, 5.0, 30.0])), [27, 10, 1])
+
+    def test_vmap_keeps_a_custom_rule(self):
+        f = lib.custom_jvp(lambda x: 2 * x)
+        f.defjvp(lambda p, t: (f(p[0]), 7 * t[0]))
+        same(grad(lambda xs: vmap(f)(xs).sum())(np.ones(2)), [7, 7])
+
+    def test_a_custom_rule_in_a_batched_scan_with_a_shared_argument(self):
+        f = lib.custom_vjp(lambda k, x: k * x)
+        f.defvjp(lambda k, x: (k * x, (k, x)), lambda kept, g: (g * kept[1], g * kept[0]))
+        twice = lambda k, x: lax.scan(lambda c, _: (f(k, c), None), x, None, length=2)[0]
+        same(grad(lambda k: vmap(twice, (None, 0))(k, A([1.0, 4.0])).sum())(3.0), 30)
+
+    @beyond_jax
+    def test_forward_mode_goes_through_a_reverse_rule(self):
+        f = lib.custom_vjp(lambda x: x * x)
+        f.defvjp(lambda x: (x * x, x), lambda x, g: (5 * x * g,))
+        same(lib.jvp(f, (3.0,), (1.0,))[1], 15)
+
+    def test_a_batch_of_matrices_shares_one_right_hand_side(self):
+        matrices = A([1.0, 2.0])[:, None, None] * np.eye(129)
+        same(vmap(np.linalg.solve, (0, None))(matrices, np.ones(129)), [[1] * 129, [0.5] * 129])
+
+    def test_the_determinant_of_a_singular_matrix_has_a_gradient(self):
+        same(grad(np.linalg.det)(np.diag(A([2.0, 3, 5, 0])))[3, 3], 30)
+
+
+class TestOperations:
+    def test_each_sample_clamps_its_own_update(self):
+        put = lambda i: lax.dynamic_update_slice(np.zeros(4), A([7.0, 8.0]), (i,))
+        same(vmap(put)(A([0, 3])), [[7, 8, 0, 0], [0, 0, 7, 8]])
+
+    def test_a_clamped_read_has_the_gradient_of_what_it_read(self):
+        total = lambda x: vmap(lambda i: lax.dynamic_slice(x, (i,), (1,)))(A([0, 9])).sum()
+        same(grad(total)(np.ones(3)), [1, 0, 1])
+
+    def test_table_and_index_batched_at_different_levels(self):
+        pick = vmap(vmap(lambda column, i: column[i], (1, None)), (None, 0))
+        same(pick(np.arange(6).reshape(3, 2), A([2, 0, 1])), [[4, 5], [0, 1], [2, 3]])
+
+    def test_a_smooth_function_is_smooth_where_its_formula_branches(self):
+        same(grad(lambda x: np.logaddexp(x, 0.0))(0.0), 0.5)
