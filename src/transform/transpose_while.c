@@ -20,8 +20,15 @@
 enum { SLOTS = 32, REPEATS = 4 };
 
 /* A block has USUAL_BLOCK trips, or up to LONGEST_BLOCK within SMALL_TAPE elements, or as few as it must to
- * stay within LARGE_TAPE. */
-enum { USUAL_BLOCK = 64, LONGEST_BLOCK = 256, SMALL_TAPE = 1 << 11, LARGE_TAPE = 1 << 15 };
+ * stay within LARGE_TAPE. But its tape is always as long as several states, so that copying one costs little.
+ */
+enum {
+    USUAL_BLOCK = 64,
+    LONGEST_BLOCK = 256,
+    SMALL_TAPE = 1 << 11,
+    LARGE_TAPE = 1 << 15,
+    STATES_IN_TAPE = 8
+};
 
 /* The kinds of operand, in the order in which the graphs here take them. */
 typedef enum group { FIXED, SHARED_TANGENTS, STATE, TANGENTS, GROUP_COUNT } group;
@@ -87,8 +94,6 @@ static const graph *block_graph(const reversal *r, int64_t length) {
     return builder_close(b, results + r->counts[STATE], r->counts[TANGENTS]);
 }
 
-/* A block's tape is never shorter than the state, so that copying the state once costs less than the block.
- */
 static int64_t choose_block(const reversal *r) {
     separated trial = separate(block_graph(r, USUAL_BLOCK), linear_inputs(r, 2), NULL);
     double taped = 0, state = 0;
@@ -98,7 +103,7 @@ static int64_t choose_block(const reversal *r) {
     for (int i = 0; i < r->counts[STATE]; i++) state += element_count(output_type(r->step, i));
     double trip = MAX(1, taped / USUAL_BLOCK),
            usual = MAX(USUAL_BLOCK, MIN(SMALL_TAPE / trip, LONGEST_BLOCK));
-    return (int64_t)MAX(MAX(2, state / trip), MIN(usual, LARGE_TAPE / trip));
+    return (int64_t)MAX(MAX(2, STATES_IN_TAPE * state / trip), MIN(usual, LARGE_TAPE / trip));
 }
 
 /* A place is a trip's number followed by the state before that trip. */
@@ -130,10 +135,11 @@ static node *advance(builder *b, const reversal *r, const node *fixed, const nod
 /* A stack is its depth followed by an array of SLOTS rows for each part of a place. */
 static int stack_size(const reversal *r) { return 1 + place_size(r); }
 
-/* A loop of one block uses no slot, so the scan that clears them then takes no step. */
+/* No slot is read before it is written, so they are the stacks of a scan that takes no step. Its count is
+ * made of `trips` so that under vmap it is each sample's own, and no shared array to copy. */
 static node *empty_stack(builder *b, const reversal *r, const node *place, node trips) {
-    node several = below(b, build_count(b, r->block), trips), *stack = no_nodes(stack_size(r));
-    draft *d = draft_scan(b, SLOTS, build_select(b, several, build_count(b, SLOTS), build_count(b, 0)));
+    draft *d = draft_scan(b, SLOTS, with(b, OP_min, trips, 0));
+    node *stack = no_nodes(stack_size(r));
     stack[0] = build_count(b, 0);
     for (int i = 0; i < place_size(r); i++)
         draft_output(d, &(node){build_zero(d->inside, type_of(b, place[i]))}, 0, &stack[1 + i]);
