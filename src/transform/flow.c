@@ -153,12 +153,17 @@ const bool *active_results(const node_data *n, const bool *operands) {
     return reached_results(&(flow){.of_tangents = true}, n, operands);
 }
 
-const bool *varying_outputs(const graph *g, const bool *inputs, const char *axis_name) {
+const marking *mark_varying(const graph *g, const bool *inputs, const char *axis_name) {
     flow *f = flow_new(axis_name, false);
     const marking *m = add_graph(f, g);
     for (int i = 0; i < g->input_count; i++)
         if (inputs[i]) PUSH(scratch(), &f->sources, m->base + i);
     search(f);
+    return m;
+}
+
+const bool *varying_outputs(const graph *g, const bool *inputs, const char *axis_name) {
+    const marking *m = mark_varying(g, inputs, axis_name);
     bool *varying = NEW(scratch(), bool, g->output_count);
     for (int i = 0; i < g->output_count; i++) varying[i] = is_marked(m, g->outputs[i]);
     return varying;

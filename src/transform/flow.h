@@ -26,6 +26,9 @@ typedef struct marking marking;
 const marking *mark_needed(const graph *g, const bool *outputs);  /* by these outputs; NULL is all */
 const marking *mark_mixed(const graph *g, const char *axis_name); /* what reaches other samples */
 
+/* What may differ between samples, given the inputs that do. Here a compound node is marked by its course. */
+const marking *mark_varying(const graph *g, const bool *inputs, const char *axis_name);
+
 bool is_marked(const marking *m, node n);
 bool result_is_marked(const marking *m, node compound, int index);
 const marking *body_marking(const marking *m, node control, int body);

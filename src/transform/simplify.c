@@ -205,7 +205,7 @@ const graph *simplify_graph(const graph *g) {
         const graph *before = g;
         g = after_pass(g, tidy);
         if (g == before && round) break;
-        if (round < MOST_ROUNDS - 1) g = after_pass(g, merge_repeats);
+        if (round < MOST_ROUNDS - 1) g = divide_shared_scans(after_pass(g, merge_repeats));
         if (g == before) break;
     }
     return g;

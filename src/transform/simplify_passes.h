@@ -20,4 +20,7 @@ void lift_invariants(draft *d);
 /* A copy of the graph in which loops and branches that repeat one another are one. It gives the outputs. */
 node *merge_repeats(builder *b, const graph *g, const node *inputs);
 
+/* Gives what the samples of a map share in a scan a scan of its own. It leaves dead work behind. */
+const graph *divide_shared_scans(const graph *g);
+
 #endif

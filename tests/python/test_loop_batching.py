@@ -374,3 +374,27 @@ class TestSimplified:
 
         x = uniform(0, 20)
         assert_close(lw.jit(lw.vmap(f, (0, None, None)))(x, 0, -1.0), x)
+
+    def test_a_recursion_that_samples_share_inside_a_scan(self):
+        def run(np, scan, spread, readings):
+            def step(carry, reading):
+                gain = np.linalg.solve(carry[0] @ carry[0].T + np.eye(3), carry[0])
+                return (np.sin(gain) + spread, np.tanh(gain @ carry[1] + reading)), gain[0] @ carry[1]
+
+            (last, mean), stack = scan(step, (spread, np.ones(3)), readings)
+            return last[0] * mean + stack[1:4]
+
+        def plain_scan(step, carry, rows):
+            stack = numpy.empty(len(rows))
+            for i, row in enumerate(rows):
+                carry, stack[i] = step(carry, row)
+            return carry, stack
+
+        def plain(spread):
+            return numpy.array([run(numpy, plain_scan, spread, one) for one in readings])
+
+        spread, readings = uniform(0, 3, 3), uniform(1, 70, 4, 3)
+        batch = lw.vmap(lambda *given: run(np, lax.scan, *given), (None, 0))
+        assert_close(lw.jit(batch)(spread, readings), plain(spread))
+        found = lw.jit(lw.value_and_grad(lambda spread: batch(spread, readings).sum()))(spread)
+        assert_close(found, (plain(spread).sum(), differences(lambda s: plain(s).sum(), spread)), 1e-6)
