@@ -15,9 +15,6 @@ const graph *rewrite_for_planning(const graph *g) {
     return simplify_graph(arrange_maps(dissolve_wrappers(g)));
 }
 
-/* Markers only say how to differentiate, and would keep equal loops apart. */
-static bool is_marker(primitive op) { return op == OP_stop_gradient || op == OP_surrogate; }
-
 const graph *rewrite_compounds(const graph *g, compound_rule *rule, const void *context) {
     if (!has_compounds(g)) return g;
     builder *b = builder_new();
@@ -25,7 +22,7 @@ const graph *rewrite_compounds(const graph *g, compound_rule *rule, const void *
     for (node i = 0; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
         if (!is_compound(n->op)) {
-            copies[i] = is_marker(n->op) ? copies[n->operands[0]] : build_copy(b, n, copies);
+            copies[i] = build_copy(b, n, copies);
             continue;
         }
         node *operands = NEW(scratch(), node, n->operand_count);
@@ -73,9 +70,8 @@ const graph *graph_of_rule(const builder *b, const node_data *n, const node *ope
         inputs[i] = build_input(inside, t);
         if (is_zero(b, operands[i]))
             inputs[i] = build_zero(inside, t);
-        else if (is_splat(b, operands[i], &value))
-            inputs[i] =
-                build_broadcast(inside, build_scalar(inside, t.dtype, t.weak, value), t.rank, t.shape, NULL);
+        else if (is_splat(b, operands[i], &value) && !value)
+            inputs[i] = build_full(inside, t, 0);
     }
     return builder_close(inside, build_results(inside, rule(inside, n, inputs, context)), n->result_count);
 }

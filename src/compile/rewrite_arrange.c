@@ -2,60 +2,19 @@
 #include "compile/rewrite_passes.h"
 #include "transform/batch.h"
 #include "transform/simplify.h"
+#include "transform/tape.h"
 
 enum {
-    MANY_SAMPLES = 1 << 10, /* these fill lanes and threads, whatever each holds */
-    WIDE_SAMPLE = 1 << 8,   /* a step over this many elements repays a launch of its own */
-    LIGHT_MAP = 1 << 11,    /* so little work in all does not */
-    TINY_BATCH = 4,         /* lanes gain little over scalar code */
+    ENOUGH_SAMPLES = 1 << 6, /* to fill several groups of lanes */
+    LARGE_TOTAL = 1 << 14,   /* its partial copies leave the cache */
+    MANY_SAMPLES = 1 << 10,  /* these fill lanes and threads, whatever each holds */
+    WIDE_SAMPLE = 1 << 8,    /* a step over this many elements repays a launch of its own */
+    LIGHT_MAP = 1 << 11,     /* so little work in all does not */
+    TINY_BATCH = 4,          /* lanes gain little over scalar code */
     STORED_SHARES = 1 << 20 /* flattening may store this many elements that the inner map would have summed */
 };
 
 static const graph *arrange(const graph *g, bool in_loop);
-
-/* Lanes would gather a wide window an element at a time, where the host copies it. */
-static bool only_moves_wide_windows(const node_data *map) {
-    const graph *g = map->bodies[0];
-    if (has_family(g, FAMILY_CONTROL)) return false;
-    for (node i = g->input_count; i < g->node_count; i++)
-        if (primitives[g->nodes[i].op].family == FAMILY_INDEX && node_work(g, &g->nodes[i]) >= WIDE_SAMPLE)
-            return true;
-    return false;
-}
-
-static bool is_light(const node_data *map) {
-    double size = estimate(map_size(map));
-    return size * total_work(map->bodies[0]) <= LIGHT_MAP ||
-           (size <= TINY_BATCH && size * graph_width(map->bodies[0]) < WIDE_SAMPLE);
-}
-
-/* Removes the maps that should take in nothing. With no map left, a narrow loop is one scalar kernel. */
-static node thin_out(builder *b, const node_data *n, const node *operands, const void *in_loop) {
-    if (n->op != OP_map) return build_like(b, n, operands);
-    if (only_moves_wide_windows(n)) return map_as_scan(b, n, operands);
-    if (!*(const bool *)in_loop || !is_light(n)) return build_like(b, n, operands);
-    return build_inlined(b, without_maps(graph_of_rule(b, n, operands, run_as_it_is, NULL)), operands);
-}
-
-/* What runs once beside a loop, as a sum over its stack does, is not where the time goes. */
-static double busiest_width(const graph *g) {
-    double width = 0;
-    for (node i = g->input_count; i < g->node_count; i++) {
-        const node_data *n = &g->nodes[i];
-        for (int k = 0; k < n->body_count; k++) {
-            double inside = n->op == OP_map ? estimate(map_size(n)) * graph_width(n->bodies[k])
-                                            : graph_width(n->bodies[k]);
-            width = MAX(width, inside);
-        }
-    }
-    return width ? width : graph_width(g);
-}
-
-static bool is_better_in_turn(const node_data *map) {
-    double width = busiest_width(map->bodies[0]);
-    int64_t fewest_for_lanes = (int64_t)MIN(FEW_SAMPLES, width / WIDE_SAMPLE + 1);
-    return fewest_for_lanes > 2 && expr_decide(expr_lt(map_size(map), expr_int(fewest_for_lanes)));
-}
 
 static double summed_elements(const node_data *map) {
     double total = 0;
@@ -64,19 +23,62 @@ static double summed_elements(const node_data *map) {
     return total;
 }
 
+/* Lanes would gather a wide window an element at a time, where the host copies it; and they would scatter
+ * over several copies of a large total. Both are worth it only inside a loop. */
+static bool has_costly_windows(const node_data *map) {
+    const graph *g = map->bodies[0];
+    if (has_family(g, FAMILY_CONTROL)) return false;
+    for (node i = g->input_count; i < g->node_count; i++)
+        if (primitives[g->nodes[i].op].family == FAMILY_INDEX && node_work(g, &g->nodes[i]) >= WIDE_SAMPLE)
+            return true;
+    return summed_elements(map) >= LARGE_TOTAL;
+}
+
+static bool is_light(const node_data *map) {
+    double size = estimate(map_size(map));
+    return size * graph_work(map->bodies[0]) <= LIGHT_MAP ||
+           (size <= TINY_BATCH && size * busiest_width(map->bodies[0]) < WIDE_SAMPLE);
+}
+
+/* A Jacobian taken outside a vmap is better taken in each of its lanes, beside the primal. */
+static bool belongs_inside(const node_data *map) {
+    const graph *g = map->bodies[0];
+    for (node i = g->input_count; i < g->node_count; i++)
+        if (g->nodes[i].op == OP_map &&
+            estimate(map_size(&g->nodes[i])) >= MAX(ENOUGH_SAMPLES, estimate(map_size(map))))
+            return estimate(map_size(map)) <= FEW_SAMPLES / 2 || shares_a_loop(map);
+    return false;
+}
+
+/* Removes the maps that should take in nothing. With no map left, a narrow loop is one scalar kernel. */
+static node thin_out(builder *b, const node_data *n, const node *operands, const void *in_loop) {
+    if (n->op != OP_map) return build_like(b, n, operands);
+    if (belongs_inside(n)) return map_by_rules(b, n, operands, INTERCHANGE_UNIFORM);
+    if (has_costly_windows(n)) return map_as_scan(b, n, operands);
+    if (!*(const bool *)in_loop || !is_light(n)) return build_like(b, n, operands);
+    return build_inlined(b, without_maps(graph_of_rule(b, n, operands, run_as_it_is, NULL)), operands);
+}
+
+static bool is_better_in_turn(const node_data *map) {
+    double width = busiest_width(map->bodies[0]);
+    int64_t fewest_for_lanes = (int64_t)MIN(FEW_SAMPLES, width / WIDE_SAMPLE + 1);
+    return fewest_for_lanes > 2 && expr_decide(expr_lt(map_size(map), expr_int(fewest_for_lanes)));
+}
+
 static bool should_flatten(expr outer_size, const node_data *inner) {
     double size = estimate(map_size(inner)), stored = MAX(1, size * summed_elements(inner));
     if (size <= FEW_SAMPLES) return estimate(outer_size) < FEW_SAMPLES;
-    return expr_decide(expr_lt(outer_size, expr_int((int64_t)MIN(MANY_SAMPLES, STORED_SHARES / stored))));
+    double enough = shares_a_loop(inner) ? FEW_SAMPLES : MIN(MANY_SAMPLES, STORED_SHARES / stored);
+    return expr_decide(expr_lt(outer_size, expr_int((int64_t)enough)));
 }
 
 /* Flattening cuts the outer map into pieces, so the inner ones must have much of its work. */
 static bool repays_flattening(expr outer_size, const graph *body) {
-    double work = 0, enough = total_work(body) / 4;
+    double work = 0, enough = graph_work(body) / 4;
     for (node i = body->input_count; i < body->node_count; i++) {
         const node_data *n = &body->nodes[i];
         if (n->op == OP_map && should_flatten(outer_size, n))
-            work += estimate(map_size(n)) * total_work(n->bodies[0]);
+            work += estimate(map_size(n)) * graph_work(n->bodies[0]);
     }
     return work > enough;
 }
@@ -91,7 +93,7 @@ static node flatten_node(builder *b, const node_data *n, const node *operands, c
 /* The map as a graph in which it has been flattened with those that its body holds; or NULL. */
 static const graph *flattened(const builder *b, const node_data *map, const node *operands) {
     const graph *body =
-        estimate(map_size(map)) < 4 * FEW_SAMPLES ? lift_loops(map->bodies[0]) : map->bodies[0];
+        estimate(map_size(map)) < ENOUGH_SAMPLES ? lift_loops(map->bodies[0]) : map->bodies[0];
     if (!repays_flattening(map_size(map), body)) return NULL;
     body = simplify_graph(grow_maps(body, 0));
     node_data grown = *map;

@@ -5,25 +5,14 @@
 #include "compile/rewrite_passes.h"
 
 enum {
+    WIDE_MATRIX = 1 << 12, /* a product with it is worth a launch at each step */
     MOST_TERMS = 1 << 16,  /* the elements of a partial value, which each lane holds */
     MOST_SHARED = 1 << 10, /* the work of a node outside the batch, which each group of lanes repeats */
     MOST_ROUNDS = 8        /* a round takes a partial value once around each loop */
 };
 
 int divided_axis(const node_data *n, int operand) {
-    if (n->op == OP_map) return map_in_axis(n, operand);
-    return n->op == OP_scan && operand >= first_row(scan_form_of(n)) ? 0 : -1;
-}
-
-int stacked_axis(const node_data *n, int result) {
-    if (n->op == OP_map) return map_out_axis(n, result);
-    return n->op == OP_scan && result >= scan_form_of(n).carries ? 0 : -1;
-}
-
-/* The operand that a result is the carry of; or -1. */
-static int carried_operand(const node_data *n, int result) {
-    if (n->op == OP_while) return while_shared(n) + result;
-    return n->op == OP_scan && stacked_axis(n, result) < 0 ? first_carry(scan_form_of(n)) + result : -1;
+    return operand_role(n, operand) == ROLE_SLICED ? sliced_axis(n, operand) : -1;
 }
 
 static site *new_site(classes *c, int slot_count) {
@@ -41,13 +30,11 @@ static nest new_nest(classes *c, const graph *g, const node_data *n) {
                  NEW(scratch(), scope *, n->body_count)};
     for (int i = 0; i < n->operand_count; i++)
         made.inputs[i] = new_site(c, g->nodes[n->operands[i]].type.rank - (divided_axis(n, i) >= 0));
-    for (int i = 0; i < n->result_count; i++) {
-        int carried = carried_operand(n, i);
-        made.outputs[i] =
-            carried >= 0 ? made.inputs[carried] : new_site(c, n->results[i].rank - (stacked_axis(n, i) >= 0));
-    }
+    for (int i = 0; i < n->result_count; i++)
+        made.outputs[i] = i < carry_count(n) ? made.inputs[carried_operand(n, i)]
+                                             : new_site(c, n->results[i].rank - (result_axis(n, i) >= 0));
     for (int i = 0; i < n->body_count; i++)
-        made.bodies[i] = new_scope(c, n->bodies[i], made.inputs + (n->op == OP_branch));
+        made.bodies[i] = new_scope(c, n->bodies[i], made.inputs + first_argument(n));
     return made;
 }
 
@@ -84,7 +71,7 @@ static void join_nest(classes *c, const scope *s, node i) {
         join_rows(c, s, n->operands[k], inside.inputs[k], divided_axis(n, k), s->sites[i]->first_slot);
     for (int body = 0; body < n->body_count; body++) {
         join_scope(c, inside.bodies[body]);
-        for (int k = 0; gives_results(n, body) && k < n->result_count; k++)
+        for (int k = 0; body >= first_giving(n->op) && k < n->result_count; k++)
             join_rows(c, inside.bodies[body], n->bodies[body]->outputs[k], inside.outputs[k], -1, 0);
     }
 }
@@ -108,8 +95,8 @@ static void join_scope(classes *c, const scope *s) {
             join_nest(c, s, i);
         } else if (n->op == OP_result) {
             node source = n->operands[0];
-            int index = (int)n->parameters[0].value;
-            join_rows(c, s, i, s->nests[source].outputs[index], stacked_axis(&g->nodes[source], index),
+            int index = result_index(n);
+            join_rows(c, s, i, s->nests[source].outputs[index], result_axis(&g->nodes[source], index),
                       s->sites[source]->first_slot);
         } else {
             join_plain(c, s, i);
@@ -175,8 +162,8 @@ static void follow_plain(inquiry *q, const scope *s, node i) {
         mark_partial(q, s->sites[i], true);
     }
     if (label != NO_LABEL)
-        q->refused |= is_wide_product(g, n, label);
-    else
+        q->refused |= shared_matrix(g, n, label) >= WIDE_MATRIX;
+    else if (n->op != OP_add || !s->sites[i]->partial) /* which may add only a window */
         q->refused |= node_work(g, n) > MOST_SHARED;
 }
 
@@ -197,11 +184,11 @@ static void follow_nest(inquiry *q, const scope *s, node i) {
     }
     for (int k = 0; k < n->operand_count; k++)
         mark_partial(q, inside.inputs[k], s->sites[n->operands[k]]->partial);
-    if (n->op == OP_scan || n->op == OP_branch) q->refused |= inside.inputs[0]->partial;
+    if (has_course(n->op)) q->refused |= inside.inputs[0]->partial;
     for (int body = 0; body < n->body_count; body++) {
         const scope *inner = inside.bodies[body];
         follow_scope(q, inner);
-        for (int k = 0; gives_results(n, body) && k < n->result_count; k++)
+        for (int k = 0; body >= first_giving(n->op) && k < n->result_count; k++)
             mark_partial(q, inside.outputs[k], inner->sites[inner->graph->outputs[k]]->partial);
     }
     for (int k = 0; k < n->operand_count; k++)
@@ -217,7 +204,7 @@ static void follow_scope(inquiry *q, const scope *s) {
         if (is_compound(n->op))
             follow_nest(q, s, i);
         else if (n->op == OP_result)
-            mark_partial(q, s->sites[i], s->nests[n->operands[0]].outputs[n->parameters[0].value]->partial);
+            mark_partial(q, s->sites[i], s->nests[n->operands[0]].outputs[result_index(n)]->partial);
         else
             follow_plain(q, s, i);
         q->refused |= s->sites[i]->partial && estimate_elements(n->type) > MOST_TERMS;

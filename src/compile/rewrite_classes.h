@@ -4,7 +4,7 @@
 #define LW_COMPILE_REWRITE_CLASSES_H
 
 #include "compile/rewrite_labels.h"
-#include "graph/control.h"
+#include "transform/draft.h"
 
 /* A node, or what a compound node's bodies take or give. A slot is a member of the classes. */
 typedef struct site {
@@ -43,13 +43,8 @@ int chosen_label(const classes *c, const site *s); /* or NO_LABEL */
 /* Whether the chosen classes are one batch, whose samples meet only in sums. It finds the partial sites. */
 bool samples_are_apart(classes *c);
 
-/* The axis along which a compound node divides an operand or stacks a result; or -1. */
+/* The axis along which a compound node divides an operand; or -1. */
 int divided_axis(const node_data *n, int operand);
-int stacked_axis(const node_data *n, int result);
-
-static inline bool gives_results(const node_data *n, int body) {
-    return n->op != OP_while || body == WHILE_STEP;
-}
 
 /* Whether a node's partial value takes this operand as a term, so that it must be partial too. */
 bool is_term(const graph *g, const node_data *n, int operand);

@@ -1,11 +1,11 @@
 /* Rough measures of graphs, from which the passes choose. */
+#include <math.h>
+
 #include "compile/rewrite_labels.h"
 #include "compile/rewrite_passes.h"
 
 enum {
     SYMBOLIC_SIZE = 1 << 20,
-    WHILE_TRIPS = 16,
-    WIDE_MATRIX = 1 << 12,
     WIDE_REUSE = 16 /* the products that each of a sample's elements enters */
 };
 
@@ -31,43 +31,42 @@ double node_work(const graph *g, const node_data *n) {
     return work;
 }
 
-static double runs_of_body(const node_data *n) {
-    if (n->op == OP_scan) return estimate(scan_form_of(n).length);
-    return n->op == OP_map ? estimate(map_size(n)) : n->op == OP_while ? WHILE_TRIPS : 1;
-}
+static double width_of_bodies(const node_data *n);
 
-double total_work(const graph *g) {
-    double work = 0;
-    for (node i = g->input_count; i < g->node_count; i++) {
-        const node_data *n = &g->nodes[i];
-        work += node_work(g, n);
-        for (int k = 0; k < n->body_count; k++) work += runs_of_body(n) * total_work(n->bodies[k]);
-    }
-    return work;
-}
-
-double graph_width(const graph *g) {
+static double graph_width(const graph *g) {
     double widest = 1;
-    for (node i = g->input_count; i < g->node_count; i++) {
-        const node_data *n = &g->nodes[i];
-        double width = node_work(g, n);
-        for (int k = 0; k < n->body_count; k++) {
-            double inside = graph_width(n->bodies[k]) * (n->op == OP_map ? estimate(map_size(n)) : 1);
-            width = MAX(width, inside);
-        }
-        widest = MAX(widest, width);
-    }
+    for (node i = g->input_count; i < g->node_count; i++)
+        widest = fmax(widest, fmax(node_work(g, &g->nodes[i]), width_of_bodies(&g->nodes[i])));
     return widest;
 }
 
-bool is_wide_product(const graph *g, const node_data *n, int label) {
-    if (n->op != OP_contract) return false;
-    double matrix = 0, batched = 0;
+static double width_of_bodies(const node_data *n) {
+    double widest = 0;
+    for (int k = 0; k < n->body_count; k++) widest = fmax(widest, graph_width(n->bodies[k]));
+    return n->op == OP_map ? widest * estimate(map_size(n)) : widest;
+}
+
+/* What runs once beside a loop, as a sum over its stack does, is not where the time goes. */
+double busiest_width(const graph *g) {
+    double widest = 0;
+    for (node i = g->input_count; i < g->node_count; i++)
+        widest = fmax(widest, width_of_bodies(&g->nodes[i]));
+    return widest ? widest : graph_width(g);
+}
+
+double shared_matrix(const graph *g, const node_data *n, int label) {
+    if (n->op != OP_contract) return 0;
+    double matrix = 0, sample = 0, batch = 1;
     for (int i = 0; i < 3; i++) {
-        double *largest =
-            (i < 2 ? axis_with_label(g, n, i, label) >= 0 : label < n->type.rank) ? &batched : &matrix;
-        double elements = estimate_elements(i < 2 ? g->nodes[n->operands[i]].type : n->type);
-        *largest = MAX(*largest, elements);
+        type t = i < 2 ? g->nodes[n->operands[i]].type : n->type;
+        int axis = i < 2 ? axis_with_label(g, n, i, label) : label < t.rank ? label : -1;
+        double elements = estimate_elements(axis < 0 ? t : type_without_axis(t, axis));
+        if (axis < 0) {
+            matrix = MAX(matrix, elements);
+        } else {
+            sample = MAX(sample, elements);
+            batch = estimate(t.shape[axis]);
+        }
     }
-    return matrix >= WIDE_MATRIX && node_work(g, n) >= WIDE_REUSE * batched;
+    return matrix >= sample && node_work(g, n) >= WIDE_REUSE * batch * sample ? matrix : 0;
 }

@@ -1,37 +1,42 @@
 /* Running maps inside one lane: by rules where the samples are few or share work, and otherwise in turn. */
 #include "compile/rewrite_passes.h"
 #include "transform/batch.h"
+#include "transform/draft.h"
 #include "transform/flow.h"
 #include "transform/simplify.h"
 
 /* Beyond this, the carries of all samples at once are too far from the registers to repay any sharing. */
 enum { MOST_SHARING = 128 };
 
-/* Whether some loop has float carries of both kinds: a primal that all samples share, and their tangents. */
-static bool shares_a_loop(const node_data *map) {
-    const graph *g = map->bodies[0];
+static bool has_shared_carry(const graph *g, const bool *varying_inputs) {
     bool *varying = NEW(scratch(), bool, g->node_count);
     const bool **results = NEW(scratch(), const bool *, g->node_count);
     for (node i = 0; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
         bool *operands = NEW(scratch(), bool, n->operand_count);
         for (int k = 0; k < n->operand_count; k++) varying[i] |= operands[k] = varying[n->operands[k]];
-        if (n->op == OP_input) varying[i] = map_in_axis(map, i) != MAP_SHARED;
-        if (n->op == OP_result) varying[i] = results[n->operands[0]][n->parameters[0].value];
+        if (n->op == OP_input) varying[i] = varying_inputs[i];
+        if (n->op == OP_result) varying[i] = results[n->operands[0]][result_index(n)];
         if (is_compound(n->op)) results[i] = varying_results(n, operands, NULL);
-        int carries = n->op == OP_scan ? scan_form_of(n).carries : n->op == OP_while ? n->result_count : 0;
-        for (int k = 0; varying[i] && k < carries; k++)
+        if (n->op == OP_map && has_shared_carry(n->bodies[0], operands)) return true;
+        for (int k = 0; k < carry_count(n); k++)
             if (!results[i][k] && dtype_is(n->results[k].dtype, KIND_INEXACT)) return true;
     }
     return false;
+}
+
+bool shares_a_loop(const node_data *map) {
+    bool *varying = NEW(scratch(), bool, map->operand_count);
+    for (int i = 0; i < map->operand_count; i++) varying[i] = map_in_axis(map, i) != MAP_SHARED;
+    return estimate(map_size(map)) <= MOST_SHARING && has_shared_carry(map->bodies[0], varying);
 }
 
 static body_pass by_rules, in_turn;
 
 static node node_by_rules(builder *b, const node_data *n, const node *operands, const void *context) {
     node_data done = with_bodies(n, by_rules, context);
-    double size = n->op == OP_map ? estimate(map_size(n)) : 0;
-    if (n->op == OP_map && (size < FEW_SAMPLES || (size <= MOST_SHARING && shares_a_loop(&done))))
+
+    if (n->op == OP_map && (estimate(map_size(n)) < FEW_SAMPLES || shares_a_loop(&done)))
         return map_by_rules(b, &done, operands, INTERCHANGE_UNIFORM);
     return build_like(b, &done, operands);
 }

@@ -2,8 +2,9 @@
 #include "compile/rewrite_classes.h"
 #include "compile/rewrite_passes.h"
 #include "transform/simplify.h"
+#include "transform/tape.h"
 
-enum { MOST_ATTEMPTS = 4 };
+enum { MOST_ATTEMPTS = 4, NARROW_STEP = 1 << 8, LIGHT_STEP = 8 /* additions for each element of its rows */ };
 
 /* One graph of the loop, while it is written again for one sample. */
 typedef struct sampling {
@@ -42,7 +43,9 @@ static node plain_sample(const sampling *m, node i) {
         operands[k] = label != NO_LABEL ? sample_of(m, n->operands[k], axis_with_label(g, n, k, label), false)
                                         : sample_of(m, n->operands[k], NO_LABEL,
                                                     m->s->sites[i]->partial && is_term(g, n, k));
-    return label != NO_LABEL ? build_sample(m->b, g, n, label, operands) : build_like(m->b, n, operands);
+    if (label != NO_LABEL) return build_sample(m->b, g, n, label, operands);
+
+    return build_like(m->b, n, operands);
 }
 
 static void copy_nodes(const sampling *m);
@@ -91,7 +94,7 @@ static node compound_sample(const sampling *m, node i) {
             operands[k] = sample_of(m, n->operands[k], map_in_axis(n, k), false);
         return build_inlined(m->b, n->bodies[0], operands);
     }
-    int position_at = n->op == OP_scan || n->op == OP_branch;
+    int position_at = has_course(n->op);
     operands[position_at] = m->position;
     for (int k = 0; k < n->operand_count; k++) {
         int axis = axis_in_array(chosen_label(m->c, inside.inputs[k]), divided_axis(n, k));
@@ -100,7 +103,7 @@ static node compound_sample(const sampling *m, node i) {
     const graph **bodies = NEW(scratch(), const graph *, n->body_count);
     for (int k = 0; k < n->body_count; k++)
         bodies[k] = body_sample(m->c, inside.bodies[k], n->op == OP_scan,
-                                gives_results(n, k) ? inside.outputs : NULL);
+                                k >= first_giving(n->op) ? inside.outputs : NULL);
     switch (n->op) {
     case OP_while: return build_while(m->b, bodies[WHILE_TEST], bodies[WHILE_STEP], operands);
     case OP_branch: return build_branch(m->b, bodies, n->body_count, operands);
@@ -123,6 +126,37 @@ static void copy_nodes(const sampling *m) {
     }
 }
 
+/* Whether a loop does nothing with a carry but add to it. */
+static bool only_accumulates(const node_data *loop, int carry) {
+    const graph *g = loop->bodies[loop->body_count - 1];
+    int *uses = NEW(scratch(), int, g->node_count);
+    node *reader = NEW(scratch(), node, g->node_count), at = carried_operand(loop, carry);
+    for (node i = 0; i < g->node_count; i++)
+        for (int k = 0; k < g->nodes[i].operand_count; k++) {
+            uses[g->nodes[i].operands[k]]++;
+            reader[g->nodes[i].operands[k]] = i;
+        }
+    for (int i = 0; i < g->output_count; i++) uses[g->outputs[i]]++;
+    for (; uses[at] == 1 && reader[at]; at = reader[at]) {
+        const node_data *n = &g->nodes[reader[at]];
+        if (n->op != OP_add && (n->operands[0] != at || (n->op != OP_sub && n->op != OP_dynamic_add)))
+            return false;
+    }
+    return uses[at] == 1 && at == g->outputs[carry];
+}
+
+/* A total's first value is added afterwards if it can be, so that the samples need not wait for it. Gives the
+ * operand that it is; or -1. */
+static int deferred_start(const scope *root, const node_data *loop, int result) {
+    const graph *g = root->graph;
+    node output = g->outputs[result];
+    int carried = carried_operand(loop, result);
+    if (result >= carry_count(loop) || !root->sites[output]->partial ||
+        g->nodes[g->nodes[output].operands[0]].operands[carried] != carried)
+        return -1;
+    return only_accumulates(loop, result) ? carried : -1;
+}
+
 /* Results that have nothing to do with the batch still come from the loop as it was, which simplifies to
  * them. */
 static node build_lifted(builder *b, const classes *c, expr size, const node_data *loop,
@@ -130,6 +164,7 @@ static node build_lifted(builder *b, const classes *c, expr size, const node_dat
     const scope *s = c->root;
     const graph *g = s->graph;
     int *in_axes = NEW(scratch(), int, 1 + g->input_count), *out_axes = NEW(scratch(), int, g->output_count);
+    int *starts = NEW(scratch(), int, g->output_count);
     node *given = NEW(scratch(), node, 1 + g->input_count);
     site **outputs = NEW(scratch(), site *, g->output_count);
     given[0] = build_iota(b, size);
@@ -140,12 +175,17 @@ static node build_lifted(builder *b, const classes *c, expr size, const node_dat
     for (int i = 0; i < g->output_count; i++) {
         outputs[i] = s->sites[g->outputs[i]];
         out_axes[i] = outputs[i]->partial ? MAP_SUMMED : MAX(chosen_label(c, outputs[i]), 0);
+        if ((starts[i] = deferred_start(s, loop, i)) < 0) continue;
+        given[1 + starts[i]] = build_zero(b, loop->results[i]);
+        s->sites[starts[i]]->partial = true;
     }
     node *results =
         build_results(b, build_map(b, size, body_sample(c, s, 0, outputs), given, in_axes, out_axes));
     node original = build_like(b, loop, operands);
     for (int i = 0; i < g->output_count; i++)
-        if (!outputs[i]->partial && chosen_label(c, outputs[i]) == NO_LABEL)
+        if (starts[i] >= 0)
+            results[i] = build_binary(b, OP_add, operands[starts[i]], results[i]);
+        else if (!outputs[i]->partial && chosen_label(c, outputs[i]) == NO_LABEL)
             results[i] = build_result(b, original, i);
     return build_tuple(b, results, g->output_count);
 }
@@ -205,22 +245,74 @@ static expr choose_batch(classes *c) {
 
 static bool has_long_result(const node_data *loop) {
     for (int i = 0; i < loop->result_count; i++)
-        for (int axis = stacked_axis(loop, i) + 1; axis < loop->results[i].rank; axis++)
+        for (int axis = i >= carry_count(loop); axis < loop->results[i].rank; axis++)
             if (estimate(loop->results[i].shape[axis]) >= FEW_SAMPLES) return true;
     return false;
 }
 
+/* Such a scan is bound by memory, which it reads in order as it is, and would read by columns as a map. */
+static bool only_streams(const node_data *loop) {
+    const graph *g = loop->bodies[0];
+    if (loop->op != OP_scan || has_family(g, FAMILY_CONTROL)) return false;
+    scan_form form = scan_form_of(loop);
+    double streamed = 0;
+    for (int i = first_row(form); i < g->input_count; i++) streamed += element_count(g->nodes[i].type);
+    for (int i = form.carries; i < g->output_count; i++) streamed += element_count(output_type(g, i));
+    return graph_work(g) < LIGHT_STEP * streamed;
+}
+
+/* A map copies its results, which such a loop would have updated in place. */
+static bool touches_little(const graph *loop) {
+    double copied = 0;
+    for (int i = 0; i < loop->output_count; i++) copied += element_count(output_type(loop, i));
+    return graph_work(loop) < copied;
+}
+
+/* Without carries the steps are samples themselves. Wide ones are left in turn, which bounds their memory. */
+static bool has_independent_steps(const builder *b, const node_data *n, const node *operands) {
+    return n->op == OP_scan && !carry_count(n) && scan_is_full(n, data_of(b, operands[0])) &&
+           estimate(scan_form_of(n).length) >= FEW_SAMPLES && !has_family(n->bodies[0], FAMILY_LINALG) &&
+           busiest_width(n->bodies[0]) <= NARROW_STEP;
+}
+
+static node scan_as_map(builder *b, const node_data *scan, const node *operands) {
+    scan_form form = scan_form_of(scan);
+    node *given = COPY(scratch(), operands, scan->operand_count);
+    int *in_axes = NEW(scratch(), int, scan->operand_count);
+    given[0] = build_iota(b, form.length);
+    for (int i = 1; i < first_row(form); i++) in_axes[i] = MAP_SHARED;
+    return build_map(b, form.length, scan->bodies[0], given, in_axes,
+                     NEW(scratch(), int, scan->result_count));
+}
+
+/* Reverse mode asks for uncleared memory with a scan that takes no step. A map would write all of it. */
+static bool is_room(const builder *b, const node_data *loop, const node *operands) {
+    return loop->op == OP_scan && loop->operand_count == 1 && !scan_is_full(loop, data_of(b, operands[0]));
+}
+
+typedef struct lifting {
+    int loops; /* of the graph at hand. With several, the rows may be a tape that lifting keeps out of memory.
+                */
+    bool *changed;
+} lifting;
+
 static body_pass lift_in_body;
 
-/* The context points to a flag that says whether anything was lifted. */
 static node lift_node(builder *b, const node_data *n, const node *operands, const void *context) {
+    const lifting *l = context;
     if (n->op == OP_map) return build_like(b, n, operands);
-    if (is_loop(n->op) && has_long_result(n)) {
+    if (has_independent_steps(b, n, operands)) {
+        *l->changed = true;
+        return scan_as_map(b, n, operands);
+    }
+    if (is_loop(n->op) && has_long_result(n) && !is_room(b, n, operands) &&
+        (l->loops > 1 || !only_streams(n))) {
         const graph *alone = graph_of_rule(b, n, operands, run_as_it_is, NULL);
-        classes *c = has_family(alone, FAMILY_LINALG) ? NULL : find_axis_classes(alone);
+        classes *c =
+            has_family(alone, FAMILY_LINALG) || touches_little(alone) ? NULL : find_axis_classes(alone);
         expr size = c ? choose_batch(c) : expr_int(0);
         if (!expr_is(size, 0)) {
-            **(bool *const *)context = true;
+            *l->changed = true;
             return build_lifted(b, c, size, n, operands);
         }
     }
@@ -229,11 +321,14 @@ static node lift_node(builder *b, const node_data *n, const node *operands, cons
 }
 
 static const graph *lift_in_body(const graph *g, const void *context) {
-    return rewrite_compounds(g, lift_node, context);
+    lifting l = {0, ((const lifting *)context)->changed};
+    for (node i = g->input_count; i < g->node_count; i++) l.loops += is_loop(g->nodes[i].op);
+    return rewrite_compounds(g, lift_node, &l);
 }
 
 const graph *lift_loops(const graph *g) {
-    bool any = false;
-    const graph *lifted = lift_in_body(g, &(bool *){&any});
-    return any ? simplify_graph(lifted) : g;
+    if (g->nesting >= MAX_NESTING) return g;
+    bool changed = false;
+    const graph *lifted = lift_in_body(g, &(lifting){0, &changed});
+    return changed ? simplify_graph(lifted) : g;
 }

@@ -28,6 +28,10 @@ const graph *arrange_maps(const graph *g);
 /* For a body that runs in one lane: leaves no map at any depth. */
 const graph *without_maps(const graph *g);
 
+/* Whether a map's samples are few enough to go through a loop together, and share some of its float carries,
+ * as the columns of a Jacobian share the primal. */
+bool shares_a_loop(const node_data *map);
+
 /* What stands for a compound node over new operands: another, or a tuple. */
 typedef node compound_rule(builder *b, const node_data *n, const node *operands, const void *context);
 typedef const graph *body_pass(const graph *body, const void *context);
@@ -40,7 +44,7 @@ node build_inlined(builder *b, const graph *body, const node *operands); /* a tu
 /* The last two are for maps, and the last one's context is an `interchange`. */
 compound_rule run_as_it_is, run_in_turn, run_by_rules;
 
-/* A graph from a node's operands to the results of what the rule makes of it. */
+/* A graph from a node's operands to the results of what the rule makes of it. It knows which are zeros. */
 const graph *graph_of_rule(const builder *b, const node_data *n, const node *operands, compound_rule *rule,
                            const void *context);
 
@@ -53,11 +57,10 @@ static inline bool is_loop(primitive op) { return op == OP_scan || op == OP_whil
 double estimate(expr size);
 double estimate_elements(type t);
 double node_work(const graph *g, const node_data *n); /* the elements that a plain node goes through */
-double total_work(const graph *g);                    /* the same in all, with each step of each loop */
-double graph_width(const graph *g);                   /* the most that could be done at once, at any depth */
+double busiest_width(const graph *g); /* the most of those at once, in its bodies if it has any */
 
-/* A product with a large matrix that all samples share, or whose sum over them is one. The label is theirs.
- */
-bool is_wide_product(const graph *g, const node_data *n, int label);
+/* The elements of the matrix that all samples multiply, or that is the sum of their products; or 0, if the
+ * node is not mostly that. The label is the batch's. */
+double shared_matrix(const graph *g, const node_data *n, int label);
 
 #endif

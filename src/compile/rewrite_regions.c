@@ -9,6 +9,9 @@
 /* A sample's value may be this large, or a few times the largest that a map of its batch already has. */
 enum { ROOM = 1 << 12, ROOM_OF_FEW = 1 << 6, ROOM_FACTOR = 4 };
 
+/* Straight-line kernels multiply by a matrix of this size faster than a map does. */
+enum { WIDE_MATRIX = 1 << 10 };
+
 int batch_axis_of(const regions *r, node reader, int operand) {
     const node_data *n = &r->graph->nodes[reader];
     return n->op == OP_map ? map_in_axis(n, operand)
@@ -59,7 +62,7 @@ static bool suits_lanes(const spreading *s, const node_data *n, int label) {
     if (n->op == OP_input) return true;
     /* A window stays out: an update in place would become a copy of each sample. */
     if (!n->operand_count || primitives[n->op].family > FAMILY_CONTRACT) return false;
-    if (role_of_label(g, n, label) == LABEL_MIXED || is_wide_product(g, n, label)) return false;
+    if (role_of_label(g, n, label) == LABEL_MIXED || shared_matrix(g, n, label) >= WIDE_MATRIX) return false;
     for (int i = 0; i < n->operand_count; i++) {
         int axis = axis_with_label(g, n, i, label);
         type t = sample_type(g->nodes[n->operands[i]].type, axis);

@@ -36,15 +36,23 @@ static bool is_plain(const graph *g) {
 
 static body_pass dissolve_body;
 
+/* A map of one checkpoint trades places with it. Then a sum over the samples is inside, and stores no terms.
+ */
+static node dissolve_map(builder *b, node_data map, const node *operands) {
+    const interchange loops = INTERCHANGE_UNIFORM;
+    if (count_checkpoints(map.bodies[0]) != 1) return map_by_rules(b, &map, operands, loops);
+    map = with_bodies(&map, dissolve_body, NULL);
+    return build_checkpoint(b, graph_of_rule(b, &map, operands, run_by_rules, &loops), operands, true);
+}
+
 /* The context is the number of checkpoints among which the node stands. */
 static node dissolve_node(builder *b, const node_data *n, const node *operands, const void *context) {
     node_data done = with_bodies(n, dissolve_body, n->op == OP_map ? context : NULL);
     if (n->op == OP_checkpoint && (!checkpoint_is_apart(n) || *(const int *)context == 1 ||
                                    elements_held(done.bodies[0]) <= SMALL_CHECKPOINT))
         return build_inlined(b, done.bodies[0], operands);
-    if (n->op == OP_map && is_plain(done.bodies[0]))
-        return map_by_rules(b, &done, operands, INTERCHANGE_UNIFORM);
-    return build_like(b, &done, operands);
+    return n->op == OP_map && is_plain(done.bodies[0]) ? dissolve_map(b, done, operands)
+                                                       : build_like(b, &done, operands);
 }
 
 static const graph *dissolve_body(const graph *g, const void *context) {
