@@ -12,6 +12,11 @@ static node equals(builder *b, node x, double value) {
     return build_binary(b, OP_eq, x, constant_like(b, x, value));
 }
 
+static node is_below_normal(builder *b, node size) {
+    return build_binary(b, OP_lt, size,
+                        constant_like(b, size, type_of(b, size).dtype == LW_F32 ? FLT_MIN : DBL_MIN));
+}
+
 static node filled_with(builder *b, node model, node element) {
     type t = type_of(b, model);
     return build_broadcast(b, element, t.rank, t.shape, NULL);
@@ -77,9 +82,7 @@ void expand_lu_det(builder *b, const node_data *n, const node *operands, node *r
     node one = constant_like(b, size, 1);
     node most = reduce_all(b, OP_reduce_prod, build_binary(b, OP_max, size, one));
     node least = reduce_all(b, OP_reduce_prod, build_binary(b, OP_min, size, one));
-    double smallest = type_of(b, size).dtype == LW_F32 ? FLT_MIN : DBL_MIN;
-    node unsafe = build_binary(b, OP_or, equals(b, most, INFINITY),
-                               build_binary(b, OP_lt, least, constant_like(b, least, smallest)));
+    node unsafe = build_binary(b, OP_or, equals(b, most, INFINITY), is_below_normal(b, least));
     results[0] = reduce_all(b, OP_reduce_prod, negated_where(b, swaps_of(b, operands[1]), diagonal));
     loop fallback = loop_begin(b, results, 1);
     node parts[2];
@@ -129,18 +132,34 @@ static node upper_cofactors(builder *b, node factors, node scale) {
 }
 
 /* With P a = L U, they are det P times the inverse of (P' L)' times the cofactors of U. */
-node cofactors_from_lu(builder *b, const node *factored) {
-    node factors = build_unary(b, OP_stop_gradient, factored[0]);
-    node fixed[] = {with_fixed_extents(b, factors), with_fixed_extents(b, factored[1])};
-    builder *sketch = builder_new();
-    node own = build_input(sketch, type_of(b, fixed[0])), pivots = build_input(sketch, type_of(b, fixed[1]));
-    node upper =
-        upper_cofactors(sketch, own, parity_of(sketch, swaps_of(sketch, pivots), diagonal_of(sketch, own)));
-    copy_sketch(b, sketch, fixed, 2, &upper, 1);
+static node cofactors_at_any_rank(builder *b, node factors, node pivots) {
     type t = type_of(b, factors);
+    node upper = upper_cofactors(b, factors, parity_of(b, swaps_of(b, pivots), diagonal_of(b, factors)));
     node lower = build_select(b, lower_mask(b, t, -1), factors, identity_like(b, t));
-    node operands[] = {lower, factored[1], build_retype(b, upper, t)};
-    return build_solve(b, OP_lu_solve, operands, (solve_form){.transposed = true});
+    return build_solve(b, OP_lu_solve, (node[]){lower, pivots, upper}, (solve_form){.transposed = true});
+}
+
+/* det times the inverse is accurate however near to singular the matrix is, as long as both are in range. */
+node cofactors_from_lu(builder *b, const node *factored, node det) {
+    enum { FACTORS, PIVOTS, DET, INVERSE, COUNT };
+    node given[] = {factored[0], factored[1], det, build_lu_inverse(b, factored)}, own[COUNT];
+    builder *sketch = builder_new();
+    for (int i = 0; i < COUNT; i++) {
+        given[i] = with_fixed_extents(b, build_unary(b, OP_stop_gradient, given[i]));
+        own[i] = build_input(sketch, type_of(b, given[i]));
+    }
+    node cofactors =
+        mul(sketch, transposed_matrix(sketch, own[INVERSE]), filled_with(sketch, own[INVERSE], own[DET]));
+    node total = reduce_all(sketch, OP_reduce_sum, cofactors);
+    node overflows =
+        build_unary(sketch, OP_not, equals(sketch, build_binary(sketch, OP_sub, total, total), 0));
+    node unsafe = build_binary(sketch, OP_or, overflows,
+                               is_below_normal(sketch, build_unary(sketch, OP_abs, own[DET])));
+    loop fallback = loop_begin(sketch, &cofactors, 1);
+    cofactors = cofactors_at_any_rank(sketch, own[FACTORS], own[PIVOTS]);
+    loop_end_if(&fallback, unsafe);
+    copy_sketch(b, sketch, given, COUNT, &cofactors, 1);
+    return build_retype(b, cofactors, type_of(b, factored[0]));
 }
 
 /* The row and the column of the largest element, or of (k, k) if all are zero. */

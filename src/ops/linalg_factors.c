@@ -2,28 +2,25 @@
  * is worked on in place, a tile at a time: each is brought up to date in registers, and is then final. */
 #include <math.h>
 
-#include "base/target.h"
 #include "ops/linalg_expansions.h"
 #include "ops/linalg_tiles.h"
 #include "ops/ops.h"
 
-static int64_t extent_of(const builder *b, node x, int axis) { return type_of(b, x).shape[axis].value; }
+/* Of the tiles of a larger matrix. Even with 16 registers, where a few of its totals spill, 3 was no faster.
+ */
+enum { BLOCK_WIDTH = 4 };
 
-/* A tile's totals, one column of factors and one more must fit the registers. */
-static int block_width(void) {
-    instruction_set isa = current_target()->isa;
-    return isa == ISA_AVX2 || isa == ISA_SSE2 ? 3 : 4;
-}
+static int64_t extent_of(const builder *b, node x, int axis) { return type_of(b, x).shape[axis].value; }
 
 static blocks row_blocks(builder *b, node *x) {
     int64_t order = extent_of(b, *x, 0);
-    return blocks_of(b, order, order <= TILE_ORDER ? TILE_ORDER : block_width(), x);
+    return blocks_of(b, order, order <= TILE_ORDER ? TILE_ORDER : BLOCK_WIDTH, x);
 }
 
 static blocks column_blocks(builder *b, node *x) {
     int64_t columns = extent_of(b, *x, 1);
-    bool one_tile = columns <= (extent_of(b, *x, 0) <= TILE_ORDER ? TILE_ORDER : block_width());
-    return blocks_of(b, columns, one_tile ? TILE_ORDER : block_width(), x);
+    bool one_tile = columns <= (extent_of(b, *x, 0) <= TILE_ORDER ? TILE_ORDER : BLOCK_WIDTH);
+    return blocks_of(b, columns, one_tile ? TILE_ORDER : BLOCK_WIDTH, x);
 }
 
 /* Swaps of rows */

@@ -58,7 +58,7 @@ enum { POLYNOMIAL_ORDER = 3 };
 node polynomial_det(builder *b, node a);
 
 /* The gradient of det, singular or not. It has no derivative of its own. */
-node cofactors_from_lu(builder *b, const node *factored);
+node cofactors_from_lu(builder *b, const node *factored, node det);
 
 /* A graph of det, for a matrix of 4 rows or more, in which singular matrices have derivatives too. They are
  * right below the fourth order, and at every order unless the rank falls short by more than 3. */

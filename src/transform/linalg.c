@@ -55,7 +55,7 @@ static void slogdet_jvp(builder *b, const compound_point *p) {
 
 static void det_jvp(builder *b, const compound_point *p) {
     if (p->tangents[2] == NO_NODE) return;
-    node cofactors = build_cofactors(b, cofactors_from_lu(b, p->operands), p->operands[2]);
+    node cofactors = build_cofactors(b, cofactors_from_lu(b, p->operands, p->results[0]), p->operands[2]);
     p->result_tangents[0] = total_of_products(b, cofactors, p->tangents[2]);
 }
 

@@ -293,6 +293,11 @@ class TestDerivatives:
         close(vmap(grad(la.det))(a), expected)
         close(grad(la.det)(a[3]), expected[3])
 
+    @pytest.mark.parametrize("scale", [1e-90, 1e90])
+    def test_the_cofactors_are_in_range_where_det_is_not(self, scale):
+        a = general(4)
+        close(grad(la.det)(a * scale) / scale**3, numpy.linalg.det(a) * numpy.linalg.inv(a).T)
+
     @pytest.mark.parametrize("rank", range(5))
     def test_det_has_higher_derivatives_at_any_rank(self, rank):
         check_derivatives(la.det, normal(5, rank) @ normal(rank, 5), 3)
