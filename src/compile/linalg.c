@@ -2,7 +2,7 @@
 #include "compile/linalg.h"
 
 /* Beyond these, a lane group's matrices leave the cache; or scalar code loses to a vectorised routine. */
-enum { LANE_ORDER = 96, LANE_ELEMENTS = 1 << 16, SCALAR_ORDER = 16, SCALAR_PRODUCTS = 1 << 13 };
+enum { LANE_ORDER = 96, LANE_ELEMENTS = 1 << 16, SCALAR_ORDER = 12, SCALAR_PRODUCTS = 1 << 13 };
 
 static bool find_routine(primitive op, linalg_routine *routine) {
     switch (op) {

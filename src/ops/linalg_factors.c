@@ -10,6 +10,10 @@
  */
 enum { BLOCK_WIDTH = 4 };
 
+/* A solve with a small matrix loops over its columns beyond this, since long code is slow to plan and
+ * compile. */
+enum { UNROLLED_PRODUCTS = 2 * TILE_ORDER * TILE_ORDER };
+
 static int64_t extent_of(const builder *b, node x, int axis) { return type_of(b, x).shape[axis].value; }
 
 static blocks row_blocks(builder *b, node *x) {
@@ -18,9 +22,9 @@ static blocks row_blocks(builder *b, node *x) {
 }
 
 static blocks column_blocks(builder *b, node *x) {
-    int64_t columns = extent_of(b, *x, 1);
-    bool one_tile = columns <= (extent_of(b, *x, 0) <= TILE_ORDER ? TILE_ORDER : BLOCK_WIDTH);
-    return blocks_of(b, columns, one_tile ? TILE_ORDER : BLOCK_WIDTH, x);
+    int64_t order = extent_of(b, *x, 0);
+    int64_t width = order <= TILE_ORDER ? MIN(TILE_ORDER, UNROLLED_PRODUCTS / (order * order)) : BLOCK_WIDTH;
+    return blocks_of(b, extent_of(b, *x, 1), (int)width, x);
 }
 
 /* Swaps of rows */

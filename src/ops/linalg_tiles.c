@@ -52,7 +52,13 @@ node store_tile(builder *b, view to, node row, node column, const tile *t) {
     return build_dynamic_update(b, OP_dynamic_set, to.matrix, update, w.starts);
 }
 
+/* What was just stored is read from where it came, which leaves fewer nodes to plan. */
 node load_element(builder *b, node vector, node index) {
+    const node_data *source = data_of(b, vector);
+    scalar known = 0;
+    if (source->op == OP_concatenate && source->operand_count == source->type.shape[0].value &&
+        is_splat(b, index, &known))
+        return as_scalar(b, source->operands[known]);
     return as_scalar(b, build_dynamic_slice(b, vector, &index, &(expr){.value = 1}));
 }
 

@@ -15,7 +15,7 @@ from lanewise import grad, hessian, jit, jvp, lax, vmap
 la = np.linalg
 
 # One tile; blocks with each remainder; a call when alone; a call even under vmap; a library.
-ORDERS = [1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 17, 33, 100, 131]
+ORDERS = [1, 2, 3, 5, 8, 9, 10, 11, 12, 13, 32, 97, 131]
 BATCHES = [(), (5,)]
 
 
@@ -114,7 +114,7 @@ class TestBadSamples:
         assert numpy.isnan(x[1]).all()
 
 
-@pytest.mark.parametrize("n", [2, 5, 13])
+@pytest.mark.parametrize("n", [2, 5, 14])
 def test_equal_rows_cancel_exactly(n):
     a = normal(40, n, n)
     a[:, -1] = a[:, 0]
@@ -400,3 +400,14 @@ def test_scipy_is_loaded_only_when_it_is_wanted(run_python, setting):
     """
     printed = run_python(script, LANEWISE_LAPACK=setting).split()
     assert printed == ["False", str(setting == "auto"), str(int(setting.endswith(".so")))]
+
+
+def test_native_code_gives_the_interpreters_bits(run_python):
+    script = """
+        import numpy, lanewise, lanewise.numpy as np
+        a = numpy.random.default_rng(0).standard_normal((19, 10, 10))
+        a[4] = 0
+        f = lanewise.vmap(lambda a: np.linalg.solve(a, np.linalg.cholesky(a @ a.T)[-1]))
+        print(lanewise.jit(f)(a).tolist())
+    """
+    assert run_python(script, LANEWISE_BACKEND="native") == run_python(script, LANEWISE_BACKEND="interpreter")
