@@ -169,9 +169,11 @@ node op_inv(builder *b, node a) {
 }
 
 node op_det(builder *b, node a) {
+    bool weak = type_of(b, a).weak; /* which JAX keeps through the polynomial */
     a = square_operand(b, "det", a);
     type t = type_of(b, a);
-    if (expr_decide(expr_le(t.shape[t.rank - 1], expr_int(POLYNOMIAL_ORDER)))) return polynomial_det(b, a);
+    if (expr_decide(expr_le(t.shape[t.rank - 1], expr_int(POLYNOMIAL_ORDER))))
+        return build_cast(b, polynomial_det(b, a), t.dtype, weak);
     node *factored = apply_primitive(b, OP_lu, &a);
     return *apply_primitive(b, OP_lu_det, (node[]){factored[0], factored[1], a});
 }
