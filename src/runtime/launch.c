@@ -53,7 +53,7 @@ static int64_t shortest_task(int64_t lanes, int threads) {
 static void divide_lanes(prepared_launch *p, int threads) {
     const kernel *k = p->step->kernel;
     int64_t most = MOST_TASKS, shortest = shortest_task(p->lanes, p->slots ? ASSUMED_THREADS : threads);
-    if (p->slots) {
+    if (p->slots > 0) {
         int64_t repaying = divided_up(p->slots * SLOT_WORK, k->cost);
         p->stretch_lanes = round_up(MAX(STRETCH, repaying), LANE_BLOCK);
         shortest = MAX(shortest, repaying);

@@ -183,3 +183,27 @@ def test_the_gradient_of_a_shared_table_has_the_same_bits_on_any_threads(entries
     reads = sum(numpy.bincount((at + k) % entries, minlength=entries) for k in range(3))
     assert_close(results[0], 2 * table * reads)
     assert len({result.tobytes() for result in results}) == 1
+
+
+def test_a_host_loop_over_a_batch_serves_any_size():
+    def sample(x):
+        return lax.fori_loop(0, 3, lambda i, x: np.sin(x) + lax.psum(x, "batch") / 100, x)
+
+    f = lw.jit(lw.vmap(sample, axis_name="batch"))
+    for size in (40, 0, 1, 2, 999):
+        expected = xs = normal(size, 5)
+        for _ in range(3):
+            expected = numpy.sin(expected) + expected.sum(0) / 100
+        assert_close(f(xs), expected)
+
+
+def test_large_linear_algebra_is_a_step_of_a_host_loop():
+    def f(a, x):
+        return lax.fori_loop(0, 3, lambda i, x: np.linalg.solve(a + np.diag(x * x), x), x)
+
+    a = normal(60, 60) + 20 * numpy.eye(60)
+    expected = x = normal(60)
+    for _ in range(3):
+        expected = numpy.linalg.solve(a + numpy.diag(expected**2), expected)
+    assert_close(lw.jit(f)(a, x), expected)
+    assert "\n  lu: 60 by 60" in plan(f, a, x)
