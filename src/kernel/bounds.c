@@ -50,6 +50,7 @@ static bounds before_wrapping(const kbuilder *b, const instruction *in) {
     const bounds *known = b->bounds.items;
     const kvalue *operands = in->operands;
     switch (in->op) {
+    case K_ZERO:
     case K_CONSTANT:
         return (bounds){scalar_as_int(in->dtype, in->immediate), scalar_as_int(in->dtype, in->immediate)};
     case K_LOOP: return (bounds){0, MAX(known[operands[0]].high, 1) - 1};

@@ -139,6 +139,7 @@ kvalue k_rare(kbuilder *b, kvalue condition, kvalue usual, routine_body *body, k
 
 static kvalue open_block(kbuilder *b, kernel_op op, kvalue operand) {
     instruction in = make_instruction(op, k_dtype(b, operand), without_zero(b, operand), NO_VALUE, NO_VALUE);
+    if (op == K_LOOP) in.immediate = (uint64_t)MAX(b->bounds.items[operand].high, 0);
     b->open_block = emit_instruction(b, in);
     return b->open_block;
 }

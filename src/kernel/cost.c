@@ -14,8 +14,11 @@ const int64_t *known_trips(const instruction *code, int count) {
     return trips;
 }
 
-static double guess_trips(const instruction *count) {
-    return count->op == K_CONSTANT ? MIN((double)count->immediate, WHILE_TRIPS) : UNKNOWN_TRIPS;
+/* A count that varies below a small bound, as in a triangle, is half of that on average. */
+static double guess_trips(const instruction *code, const instruction *loop) {
+    double most = (double)loop->immediate;
+    return code[loop->operands[0]].op == K_CONSTANT ? MIN(most, WHILE_TRIPS)
+                                                    : MIN((most + 1) / 2, UNKNOWN_TRIPS);
 }
 
 void estimate_cost(kernel *k) {
@@ -28,8 +31,8 @@ void estimate_cost(kernel *k) {
         const instruction *in = &code[v];
         if (opens_block(in->op)) PUSH(scratch(), &outer, repeats);
         if (in->op == K_LOOP) {
-            k->cost_is_guess |= !trips[v];
-            repeats *= trips[v] ? (double)trips[v] : guess_trips(&code[in->operands[0]]);
+            k->cost_is_guess |= !trips[v] && in->immediate > 2 * UNKNOWN_TRIPS;
+            repeats *= trips[v] ? (double)trips[v] : guess_trips(code, in);
             repeats = MIN(repeats, most);
         } else if (in->op == K_END) {
             repeats = outer.items[--outer.count];

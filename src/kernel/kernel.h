@@ -69,7 +69,7 @@
     X(VARIABLE,   1) /* a cell for each lane, or with `immediate` 1 for all, which starts as a */            \
     X(GET,        1) /* what variable a holds now */                                                         \
     X(SET,        2) /* variable a = b */                                                                    \
-    X(LOOP,       1) /* repeats up to its END, a times; its value counts from 0 */                           \
+    X(LOOP,       1) /* repeats up to its END a times, which is at most `immediate`; it counts from 0 */     \
     X(WHILE,      2) /* leaves loop a, which it is directly in, unless b holds in some lane */               \
     X(IF,         1) /* skips to its END, unless a holds in some lane */                                     \
     X(END,        1) /* of block a: a LOOP or an IF. Values made in the block end here. */

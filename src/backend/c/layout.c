@@ -157,10 +157,10 @@ static void set_tolls(const kernel *k, layout *l) {
             in->op == K_FILL || in->op == K_DRAIN ? (int64_t)k->instructions[in->operands[0]].immediate : 1;
         *now = MIN(*now + is_statement(in) * cost * copies_of(k, l, v), FULL_FUEL);
         if (in->op != K_END || k->instructions[in->operands[0]].op != K_LOOP) continue;
-        const instruction *count = &k->instructions[k->instructions[in->operands[0]].operands[0]];
+        uint64_t most_trips = k->instructions[in->operands[0]].immediate;
         int64_t *outer = &open.items[--open.count - 1];
-        if (count->op == K_CONSTANT && count->immediate <= (uint64_t)(SHORT_LOOP / *now)) {
-            *outer += (int64_t)count->immediate * *now;
+        if (most_trips <= (uint64_t)(SHORT_LOOP / *now)) {
+            *outer += (int64_t)most_trips * *now;
         } else {
             l->placements[in->operands[0]].toll = *now;
             *outer += *now;
