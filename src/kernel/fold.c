@@ -114,7 +114,14 @@ static kvalue fold_logic(kbuilder *b, kernel_op op, lw_dtype dtype, kvalue x, kv
 
 static kvalue fold_comparison(kbuilder *b, kernel_op op, lw_dtype dtype, kvalue x, kvalue y) {
     if (x == y && !dtype_is(dtype, KIND_FLOAT)) return k_constant(b, LW_BOOL, op == K_EQ || op == K_LE);
-    if (dtype != LW_BOOL || !is_op(b, y, K_CONSTANT)) return NO_VALUE;
+    if (!is_op(b, y, K_CONSTANT)) return NO_VALUE;
+    if (is_op(b, x, K_SELECT) && is_op(b, operand(b, x, 1), K_CONSTANT) &&
+        is_op(b, operand(b, x, 2), K_CONSTANT)) {
+        kvalue chosen = binary(b, op, operand(b, x, 1), y), other = binary(b, op, operand(b, x, 2), y);
+        if (chosen == other) return chosen;
+        return is_bits(b, chosen, 1) ? operand(b, x, 0) : unary(b, K_NOT, operand(b, x, 0));
+    }
+    if (dtype != LW_BOOL) return NO_VALUE;
     return is_bits(b, y, op == K_EQ) ? x : unary(b, K_NOT, x);
 }
 

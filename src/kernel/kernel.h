@@ -16,7 +16,7 @@
  *
  * A count, or the start of a FILL or a DRAIN, is a uniform int64. So is any other index, or else it is a
  * varying int32 or int64; but that of a STORE is uniform. Every index is in range, even in code that is not
- * reached and in the lanes that pad a group.
+ * reached and in the lanes that pad a group; and where it is a sum, that does not wrap.
  *
  * Lanes run in groups, of a size that each back end chooses, and there are no masks: IF and WHILE ask whether
  * their condition holds in any lane of the group, padding aside, and then all of its lanes go one way. A

@@ -66,13 +66,45 @@ static const char *float_to_integer(source *s, c_type to, lw_dtype from) {
         format("%s(%s(a, %s), %s, %s)", select, operation(s, "lt", real), high, raised, constant(s, real, 0));
     const char *above = format("%s(%s, a)", operation(s, "le", real), high);
     if (to.vector) {
-        lw_dtype through = dtype_size(to.dtype) < 4 ? LW_I32 : to.dtype;
-        inside = resized(s, to.dtype, through, converted(s, through, from, inside));
+        inside = converted(s, to.dtype, from, inside);
         above = resized(s, signed_like(to.dtype), signed_like(from), above);
     } else {
         inside = format("(%s)%s", type_name(s, to), inside);
     }
     return format("%s(%s, %s, %s)", operation(s, "select", to), above, highest, inside);
+}
+
+/* Where the float holds both of the integer's limits, clamping does it all. */
+static const char *clamped_to_integers(source *s, lw_dtype to, lw_dtype from) {
+    c_type real = vector_of(from);
+    const char *low = constant(s, real, scalar_cast(from, to, scalar_lowest(to)));
+    const char *high = constant(s, real, scalar_cast(from, to, scalar_highest(to)));
+    const char *number = format("(%s)((%s)(a) & %s(a, a))", type_name(s, real),
+                                type_name(s, vector_of(signed_like(from))), operation(s, "eq", real));
+    const char *inside = format("%s(%s(%s, %s), %s)", operation(s, "lesser", real),
+                                operation(s, "greater", real), number, low, high);
+    lw_dtype through = dtype_size(to) < 4 ? LW_I32 : to;
+    return resized(s, to, through, converted(s, through, from, inside));
+}
+
+/* Converting to int64 goes a lane at a time, but most such integers are indices, and fit in an int32. */
+static const char *floats_to_longs(source *s, lw_dtype from) {
+    c_type real = vector_of(from);
+    const char *small = format("%s(%s(a), %s)", operation(s, "lt", real), operation(s, "abs", real),
+                               constant(s, real, scalar_of_double(from, 0x1p31)));
+    return format("__builtin_expect(%s(~%s) != 0, 0) ? %s : %s",
+                  operation(s, "any", vector_of(signed_like(from))), small,
+                  float_to_integer(s, vector_of(LW_I64), from),
+                  resized(s, LW_I64, LW_I32, converted(s, LW_I32, from, "a")));
+}
+
+static const char *floats_to_integers(source *s, lw_dtype to, lw_dtype from) {
+    const char *special = format("saturated_%s", dtypes[from].short_name);
+    if (find_spelling(s->dialect, special, to, s->width * dtype_size(to)))
+        return format("%s(a)", operation(s, special, vector_of(to)));
+    if (dtype_size(to) < dtype_size(from)) return clamped_to_integers(s, to, from);
+    if (to == LW_I64 && !s->dialect->converts_longs) return floats_to_longs(s, from);
+    return float_to_integer(s, vector_of(to), from);
 }
 
 /* An expression in `a`. */
@@ -81,7 +113,8 @@ static const char *cast_body(source *s, c_type to, lw_dtype from) {
     bool from_float = dtype_is(from, KIND_FLOAT), to_float = dtype_is(to.dtype, KIND_FLOAT);
     if (to.dtype == LW_BOOL)
         return bools_from(s, given, format("%s(a, %s)", operation(s, "ne", given), constant(s, given, 0)));
-    if (from_float && !to_float) return float_to_integer(s, to, from);
+    if (from_float && !to_float)
+        return to.vector ? floats_to_integers(s, to.dtype, from) : float_to_integer(s, to, from);
     if (!to.vector) return format("(%s)(a)", type_name(s, to));
     if (from == LW_BOOL)
         return format("(%s)(%s & %s)", type_name(s, to), mask_for(s, to, "(a)"),

@@ -35,6 +35,16 @@ enum {
     "#if __has_builtin(__builtin_elementwise_fma)\n#define $N __builtin_elementwise_fma\n"                   \
     "#else\n#define $N(a, b, c) __builtin_ia32_vfmaddp$x" call "\n#endif"
 
+/* gcc would share a negation among all that use it, and then fold it into none. */
+#define X86_SIGNED_FMA(name, width, rest, signs)                                                             \
+    "#if __has_builtin(__builtin_ia32_v" name "p$x" width ")\n"                                              \
+    "#define $N(a, b, c) __builtin_ia32_v" name "p$x" width "(a, b, c" rest ")\n"                            \
+    "#else\n#define $N(a, b, c) @fma" signs "\n#endif"
+#define X86_SIGNED_FMAS(form, width, rest)                                                                   \
+    {"fms()",  FLOATS, form, X86_SIGNED_FMA("fmsub", width, rest, "(a, b, -(c))")},                          \
+    {"fnma()", FLOATS, form, X86_SIGNED_FMA("fnmadd", width, rest, "(-(a), b, c)")},                         \
+    {"fnms()", FLOATS, form, X86_SIGNED_FMA("fnmsub", width, rest, "(-(a), b, -(c))")}
+
 /* The instruction clears its mask as it goes, and its three vectors must differ. Lanes that are not live are 0. */
 #define AVX2_GATHER(index)                                                                                   \
     "({ $T r_ = {0}; $I m_ = @alive(live); __asm__(\"vgather" index "p$x %1, (%2,%3,$E), %0\" : "             \
@@ -104,6 +114,9 @@ static const spelling portable[] = {
                                            "($T)(p_ | q_) - ($T)(p_ ^ q_); })"},
 
     {"fma(a, b, c)",  FLOATS,   SCALAR,    "__builtin_fma$f(a, b, c)"},
+    {"fms(a, b, c)",  FLOATS,   ALL_FORMS, "@fma(a, b, -(c))"},
+    {"fnma(a, b, c)", FLOATS,   ALL_FORMS, "@fma(-(a), b, c)"},
+    {"fnms(a, b, c)", FLOATS,   ALL_FORMS, "@fma(-(a), b, -(c))"},
     {"sqrt(a)",       FLOATS,   SCALAR,    "__builtin_sqrt$f(a)"},
     {"floor(a)",      FLOATS,   SCALAR,    "__builtin_floor$f(a)"},
     {"ceil(a)",       FLOATS,   SCALAR,    "__builtin_ceil$f(a)"},
@@ -185,6 +198,8 @@ static const spelling sse2[] = {
 static const spelling avx[] = {
     {"fma()",         FLOATS,   16,        X86_FMA("(a, b, c)")},
     {"fma()",         FLOATS,   32,        X86_FMA("256(a, b, c)")},
+    X86_SIGNED_FMAS(16, "", ""),
+    X86_SIGNED_FMAS(32, "256", ""),
     {"sqrt(a)",       FLOATS,   REGISTERS, AVX_1("vsqrtp$x")},
     {"lesser(a, b)",  FLOATS,   REGISTERS, AVX_2("vminp$x")},
     {"greater(a, b)", FLOATS,   REGISTERS, AVX_2("vmaxp$x")},
@@ -196,6 +211,9 @@ static const spelling avx[] = {
     {"trunc(a)",      FLOATS,   REGISTERS, "@round(a, 11)"},
     {"any(m)",        INTEGERS, 16 | 32,
      "({ int any_; __asm__(\"vpmovmskb %1, %0\" : \"=r\"(any_) : \"x\"(m)); any_; })"},
+    /* The instruction gives the lowest integer for all that is out of range. */
+    {"saturated_f32(a)", 1 << LW_I32, REGISTERS,
+     "(" AVX_1("vcvttps2dq") " ^ ((a) >= 0x1p31f)) & ((a) == (a))"},
     /* gcc would convert each half apart. */
     {"from_f32(a)",   F64,         32 | 64, AVX_1("vcvtps2pd")},
     {"from_i32(a)",   F64,         32 | 64, AVX_1("vcvtdq2pd")},
@@ -219,6 +237,7 @@ static const spelling avx2[] = {
 static const spelling avx512[] = {
     {"fma()",         FLOATS,   64,
      X86_FMA("512_mask(a, b, c, -1, 4)")}, /* all lanes; current rounding */
+    X86_SIGNED_FMAS(64, "512_mask", ", -1, 4"),
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vrndscalep$x %2, %1, %0", "v", "\"v\"(a), \"i\"(mode)")},
     {"min(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmin$g$z")},
     {"max(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmax$g$z")},
@@ -245,6 +264,8 @@ static const spelling avx512[] = {
 static const spelling neon[] = {
     {"fma(a, b, c)",  FLOATS,   8 | 16,
      ASSEMBLY("fmla %0.$n, %1.$n, %2.$n", "w", "\"w\"(a), \"w\"(b), \"0\"(c)")},
+    {"fnma(a, b, c)", FLOATS,   8 | 16,
+     ASSEMBLY("fmls %0.$n, %1.$n, %2.$n", "w", "\"w\"(a), \"w\"(b), \"0\"(c)")},
     {"sqrt(a)",       FLOATS,   8 | 16, NEON_1("fsqrt")},
     {"rint(a)",       FLOATS,   8 | 16, NEON_1("frintn")},
     {"floor(a)",      FLOATS,   8 | 16, NEON_1("frintm")},
@@ -257,12 +278,12 @@ static const spelling neon[] = {
 
 /* Without an instruction for it, scalar rounding or fma is a call to libm. */
 const dialect dialects[] = {
-    [ISA_GENERIC] = {"-lm", {0}, false},
-    [ISA_SSE2]    = {"-msse2 -lm", {sse2}, false},
-    [ISA_AVX2]    = {"-mavx2 -mfma -mtune=haswell", {avx2, avx}, false},
+    [ISA_GENERIC] = {"-lm", {0}, false, false},
+    [ISA_SSE2]    = {"-msse2 -lm", {sse2}, false, false},
+    [ISA_AVX2]    = {"-mavx2 -mfma -mtune=haswell", {avx2, avx}, false, false},
     [ISA_AVX512]  = {"-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mtune=skylake-avx512 "
-                     "-mprefer-vector-width=512", {avx512, avx}, true},
-    [ISA_NEON]    = {"", {neon}, false},
+                     "-mprefer-vector-width=512", {avx512, avx}, true, true},
+    [ISA_NEON]    = {"", {neon}, false, false},
 };
 /* clang-format on */
 

@@ -31,6 +31,7 @@ typedef struct dialect {
     const char *flags; /* for the compiler */
     const spelling *tables[2];
     bool converts_longs; /* vectors of 64-bit integers become floats in one instruction */
+    bool gathers_arrays; /* its gather beats single loads even if their offsets are the same in each trip */
 } dialect;
 
 extern const dialect dialects[ISA_NEON + 1];

@@ -1,15 +1,13 @@
 /* Choosing how many lanes run together: the width of a vector, and how many groups are interleaved. */
 #include "backend/backend.h"
 #include "backend/c/layout.h"
+#include "backend/c/timing.h"
 #include "base/error.h"
 
 enum {
     MOST_GROUPS = 4,
     INTERLEAVED_BYTES = 16 << 10, /* interleaving may not push the arrays out of the first cache */
-    /* A recurrence this many cycles long leaves the CPU so idle that it is worth more code, and more memory.
-     */
-    SLOW_RECURRENCE = 24,
-    RECURRENT_WEIGHT = 6000,
+    RECURRENT_WEIGHT = 4000, /* but recurrences can leave the CPU so idle that they are worth more of both */
     RECURRENT_BYTES = 4 << 20,
     ASSUMED_TRIPS = 16
 };
@@ -54,15 +52,6 @@ int weight_of(const kernel *k, const layout *l, kvalue v) {
     return weight_of_vector(k, &k->instructions[v]) << works_by_halves(k, l, v);
 }
 
-/* In cycles, on a typical CPU. */
-static int latency_of(const kernel *k, const instruction *in) {
-    static const int8_t of_floats[KERNEL_OP_COUNT] = {
-        [K_ADD] = 4,   [K_SUB] = 4,   [K_MUL] = 4,  [K_FMA] = 4,   [K_MIN] = 4,  [K_MAX] = 4, [K_DIV] = 13,
-        [K_SQRT] = 15, [K_FLOOR] = 6, [K_CEIL] = 6, [K_TRUNC] = 6, [K_RINT] = 6, [K_CAST] = 4};
-    if (has_varying_index(k->instructions, in)) return 20;
-    return dtype_is(in->dtype, KIND_FLOAT) ? MAX(of_floats[in->op], 1) : 1;
-}
-
 /* How often each instruction runs for one group. */
 static const double *count_runs(const kernel *k) {
     const int64_t *trips = known_trips(k->instructions, k->count);
@@ -87,55 +76,16 @@ static bool should_halve(const kernel *k, const double *runs) {
     return wide > 0 && 2 * wide <= all;
 }
 
-typedef struct open_loop {
-    kvalue start;
-    int recurrence;
-} open_loop;
-
-/* In cycles, for one group. Straight-line code waits for its longest chain, and each step of a loop for the
- * longest chain from a variable to a variable. */
-typedef struct timing {
-    double busy, waiting;
-    double slow; /* the part of the waiting that is for slow recurrences */
-} timing;
-
-static timing time_group(const kernel *k, const double *runs) {
-    int *chains = NEW(scratch(), int, k->count); /* in a loop, 0 unless it starts at a variable */
-    int longest = 0;
-    LIST(open_loop) loops = {0};
-    PUSH(scratch(), &loops, (open_loop){0});
-    timing t = {.busy = 1};
-    for (kvalue v = 0; v < k->count; v++) {
-        const instruction *in = &k->instructions[v];
-        open_loop *loop = &loops.items[loops.count - 1];
-        if (in->op == K_LOOP) {
-            PUSH(scratch(), &loops, (open_loop){v, 0});
-        } else if (in->op == K_END && k->instructions[in->operands[0]].op == K_LOOP) {
-            t.waiting += runs[v] * loop->recurrence;
-            if (loop->recurrence >= SLOW_RECURRENCE) t.slow += runs[v] * loop->recurrence;
-            loops.count--;
-        } else if (is_vector(k, in) && is_statement(in)) {
-            for (int i = 0; i < kernel_ops[in->op].operand_count; i++)
-                if (in->operands[i] >= loop->start) chains[v] = MAX(chains[v], chains[in->operands[i]]);
-            if (chains[v] || loops.count == 1 || in->op == K_GET) chains[v] += latency_of(k, in);
-            if (in->op == K_SET) loop->recurrence = MAX(loop->recurrence, chains[v] - 2);
-            if (loops.count == 1) longest = MAX(longest, chains[v]);
-            if (in->op != K_GET && in->op != K_SET) t.busy += runs[v] / 2;
-        }
-    }
-    t.waiting += longest;
-    return t;
-}
-
 static int choose_groups(const kernel *k, const layout *l, const double *runs) {
     int64_t weight = 0;
     for (kvalue v = 0; v < k->count; v++) weight += weight_of(k, l, v);
     timing t = time_group(k, runs);
-    bool recurrent = 2 * t.slow > t.waiting;
+    bool recurrent = 2 * t.in_loops > t.waiting;
     int64_t most_weight = recurrent ? RECURRENT_WEIGHT : INTERLEAVED_WEIGHT;
-    int64_t most_bytes = recurrent ? RECURRENT_BYTES : INTERLEAVED_BYTES;
+    int64_t most_bytes = recurrent && t.waiting > 1.5 * t.busy ? RECURRENT_BYTES : INTERLEAVED_BYTES;
+    double worth_doubling[MOST_GROUPS] = {[1] = 0.9, [2] = recurrent ? 2.7 : 3.6};
     int most = k->revisits_slots ? MIN(MOST_GROUPS, PARTIALS / l->width) : MOST_GROUPS, groups = 1;
-    while (groups < most && t.waiting > 0.9 * groups * groups * t.busy &&
+    while (groups < most && t.waiting > worth_doubling[groups] * t.busy &&
            2 * groups * weight <= most_weight && 2 * groups * l->group_bytes <= most_bytes)
         groups *= 2;
     return groups;

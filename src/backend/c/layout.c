@@ -59,6 +59,17 @@ static void cut_pieces(const kernel *k, layout *l, const int *ends) {
     }
 }
 
+/* Lists the values that a statement may name, and returns how many. */
+static int list_names(const instruction *code, const instruction *in, kvalue *names) {
+    int count = 0;
+    for (; count < kernel_ops[in->op].operand_count; count++) names[count] = named_operand(code, in, count);
+    if (!has_varying_index(code, in)) return count;
+    index_terms terms = terms_of_index(code, in);
+    names[count++] = terms.varying;
+    if (terms.uniform != NO_VALUE) names[count++] = terms.uniform;
+    return count;
+}
+
 /* The last position at which each value that crosses pieces is needed; 0 for the others. A value that a loop
  * uses but does not make lasts as long as the loop. */
 static int *last_crossings(const kernel *k, const layout *l, const int *ends) {
@@ -67,8 +78,9 @@ static int *last_crossings(const kernel *k, const layout *l, const int *ends) {
     for (int at = 0; at < l->count; at++) {
         kvalue v = l->order[at];
         const instruction *in = &k->instructions[v];
-        for (int i = 0; i < kernel_ops[in->op].operand_count; i++) {
-            kvalue used = in->operands[i];
+        kvalue names[MAX_OPERANDS + 2];
+        for (int i = list_names(k->instructions, in, names) - 1; i >= 0; i--) {
+            kvalue used = names[i];
             if (!is_statement(&k->instructions[used]) || l->placements[used].piece == l->placements[v].piece)
                 continue;
             int until = at;

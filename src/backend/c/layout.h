@@ -61,6 +61,26 @@ static inline bool is_statement(const instruction *in) { return in->op != K_CONS
 /* Whether an instruction's value, or what it moves, is a vector. */
 bool is_vector(const kernel *k, const instruction *in);
 
+/* The value that an operand's text names: an FMA does the work of the negations that it takes. */
+static inline kvalue named_operand(const instruction *code, const instruction *in, int j) {
+    const instruction *given = &code[in->operands[j]];
+    return in->op == K_FMA && given->op == K_NEG ? given->operands[0] : in->operands[j];
+}
+
+/* A varying index is named as its two terms if one is uniform, since the other is often the same in each trip
+ * of a loop, and then so is the work on each of its lanes. Otherwise `uniform` is NO_VALUE. */
+typedef struct index_terms {
+    kvalue varying, uniform;
+} index_terms;
+
+static inline index_terms terms_of_index(const instruction *code, const instruction *in) {
+    const instruction *index = &code[index_operand(in)];
+    for (int j = 0; j < 2 && index->op == K_ADD; j++)
+        if (code[index->operands[j]].uniform)
+            return (index_terms){index->operands[1 - j], index->operands[j]};
+    return (index_terms){index_operand(in), NO_VALUE};
+}
+
 /* Whether a value or an array is kept as two halves, and whether an instruction runs once for each half. */
 bool has_halves(const kernel *k, const layout *l, kvalue v);
 bool works_by_halves(const kernel *k, const layout *l, kvalue v);

@@ -47,11 +47,16 @@ static const char *array_start(emitter *e, kvalue v) {
                   e->group * e->l->group_bytes + in->offset * e->l->width + e->half * half_bytes);
 }
 
+/* An index from another piece is loaded once, since the compiler must assume that any store changes it. */
 static const char *place_of(emitter *e, kvalue v) {
     if (!has_slot(e, v)) return local(e, v);
-    bool is_local =
-        e->instructions[v].op == K_VARIABLE ? e->borrowed[v] : e->l->placements[v].piece == e->f->piece;
-    return is_local ? local(e, v) : slot(e, v);
+    if (e->instructions[v].op == K_VARIABLE) return e->borrowed[v] ? local(e, v) : slot(e, v);
+    if (e->l->placements[v].piece == e->f->piece) return local(e, v);
+    if (e->f->piece == ROOT_PIECE || type_of(e, v).vector || e->instructions[v].dtype != LW_I64)
+        return slot(e, v);
+    if (first_mention(e->s, format("v%d of piece %d", v, e->f->piece)))
+        append(&e->f->opening, "    i64 v%d = %s;\n", v, slot(e, v));
+    return local(e, v);
 }
 
 const char *name_of(emitter *e, kvalue v) {
@@ -67,7 +72,7 @@ const char *name_of(emitter *e, kvalue v) {
 
 /* An operand in the form of the instruction that uses it. */
 static const char *operand(emitter *e, kvalue user, int index) {
-    kvalue v = e->instructions[user].operands[index];
+    kvalue v = named_operand(e->instructions, &e->instructions[user], index);
     c_type type = type_of(e, v);
     return type_of(e, user).vector && !type.vector ? splat(e->s, type.dtype, name_of(e, v)) : name_of(e, v);
 }
@@ -142,6 +147,14 @@ static const char *with_constant(emitter *e, kvalue v, int index) {
     return NULL;
 }
 
+static const char *signed_fma(emitter *e, kvalue v) {
+    static const char *const names[2][2] = {{"fma", "fms"}, {"fnma", "fnms"}};
+    const instruction *in = &e->instructions[v];
+    bool negated[3];
+    for (int j = 0; j < 3; j++) negated[j] = named_operand(e->instructions, in, j) != in->operands[j];
+    return operation(e->s, names[negated[0] != negated[1]][negated[2]], type_of(e, v));
+}
+
 static const char *arithmetic(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
     int count = kernel_ops[in->op].operand_count;
@@ -153,7 +166,7 @@ static const char *arithmetic(emitter *e, kvalue v) {
         if (shorter) return shorter;
     }
     text call = {0};
-    append(&call, "%s(%s", spelled(e, in->op, given),
+    append(&call, "%s(%s", in->op == K_FMA ? signed_fma(e, v) : spelled(e, in->op, given),
            in->op == K_SELECT ? mask_for(e->s, given, operand(e, v, 0)) : operand(e, v, 0));
     for (int i = 1; i < count; i++) append(&call, ", %s", operand(e, v, i));
     append(&call, ")");
@@ -175,16 +188,24 @@ static const char *rare(emitter *e, kvalue v) {
 /* The elements from one row of an array to the next. */
 static int row_length(const emitter *e, kvalue array) { return e->l->width >> is_halved(e, array); }
 
+/* Moves a pointer on by the uniform term of an instruction's index, in rows of a given length. */
+static const char *displaced(emitter *e, const instruction *in, const char *pointer, int row) {
+    kvalue term = terms_of_index(e->instructions, in).uniform;
+    return format("((%s *)(%s) + (i64)%s * %d)", type_name(e->s, stored((c_type){in->dtype, false})), pointer,
+                  term == NO_VALUE ? "0" : name_of(e, term), row);
+}
+
 static const char *gathered(emitter *e, kvalue v) {
-    const instruction *in = &e->instructions[v], *index = &e->instructions[index_operand(in)];
-    gather g = {stored(type_of(e, v)).dtype, index->dtype, .indices = name_of(e, index_operand(in))};
+    const instruction *in = &e->instructions[v];
+    kvalue index = terms_of_index(e->instructions, in).varying;
+    gather g = {stored(type_of(e, v)).dtype, e->instructions[index].dtype, .indices = name_of(e, index)};
     if (in->op == K_LOAD) {
-        g.elements = port_address(e, v, "0");
+        g.elements = displaced(e, in, port_address(e, v, "0"), 1);
         g.stride = is_shared(e->k->ports[in->immediate]) ? NULL : port_stride(e, in);
         g.live = live_lanes(e);
     } else {
-        g.elements = name_of(e, in->operands[0]);
         g.row_length = row_length(e, in->operands[0]);
+        g.elements = displaced(e, in, name_of(e, in->operands[0]), g.row_length);
         g.rows = (int64_t)e->instructions[in->operands[0]].immediate;
     }
     return cast(e->s, type_of(e, v), g.dtype, gather_call(e->s, &g));
@@ -227,19 +248,21 @@ static const char *accumulation(emitter *e, kvalue v) {
 static const char *scattering(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
     c_type type = stored(type_of(e, v)), one = {type.dtype, false};
-    kvalue index = index_operand(in);
-    const char *start =
-        format("%s at = %s; %s a = %s; %s *p = (void *)", type_name(e->s, type_of(e, index)),
-               name_of(e, index), type_name(e->s, type),
-               cast(e->s, type, in->dtype, operand(e, v, 1 + (in->op == K_WRITE))), type_name(e->s, one));
-    const char *each = operation(e->s, "each_live", type);
-    if (in->op == K_WRITE)
-        return format("{ %s%s; %s(%d, p[(i64)at[i] * %d + i] = a[i]); }", start, name_of(e, in->operands[0]),
-                      each, e->s->width, row_length(e, in->operands[0]));
-    const char *partial = format("p[(i64)at[i] * %d + i]", PARTIALS);
-    return format("{ %s(%s + (%s & %d)); %s(%s, %s = %s(%s, a[i])); }", start, port_base(e, in),
-                  first_lane(e), PARTIALS - 1, each, live_lanes(e), partial,
-                  spelled(e, reduction_op(e->k->ports[in->immediate]), one), partial);
+    bool writes = in->op == K_WRITE;
+    kvalue index = terms_of_index(e->instructions, in).varying;
+    int row = writes ? row_length(e, in->operands[0]) : PARTIALS;
+    const char *first = writes ? name_of(e, in->operands[0])
+                               : format("%s + (%s & %d)", port_base(e, in), first_lane(e), PARTIALS - 1);
+    const char *update =
+        writes ? "a[i]" : format("%s(*to, a[i])", spelled(e, reduction_op(e->k->ports[in->immediate]), one));
+    text out = {0};
+    append(&out, "{ %s at = %s; ", type_name(e->s, type_of(e, index)), name_of(e, index));
+    append(&out, "%s a = %s; ", type_name(e->s, type),
+           cast(e->s, type, in->dtype, operand(e, v, 1 + writes)));
+    append(&out, "%s *to, *p = %s; ", type_name(e->s, one), displaced(e, in, first, row));
+    append(&out, "%s(%s, to = p + (i64)at[i] * %d + i, *to = %s); }", operation(e->s, "each_live", type),
+           writes ? format("%d", e->s->width) : live_lanes(e), row, update);
+    return text_string(&out);
 }
 
 static const char *array_transfer(emitter *e, kvalue v) {

@@ -122,9 +122,16 @@ typedef struct lowering {
 
 static kvalue lower_value(lowering *l, const tree *t, kvalue counter);
 
+static kvalue wrapped(kbuilder *b, kvalue v, int length) {
+    lw_dtype dtype = k_dtype(b, v);
+    return k_exact(b, K_REM, k_max(b, v, k_int(b, dtype, 0)), k_int(b, dtype, length), NO_VALUE);
+}
+
+/* Half of the indices have a uniform term. */
 static kvalue lower_index(lowering *l, const tree *t, kvalue counter) {
-    kvalue raised = k_max(l->b, lower_value(l, t, counter), k_int(l->b, kinds[t->kind], 0));
-    return k_exact(l->b, K_REM, raised, k_int(l->b, kinds[t->kind], LENGTH), NO_VALUE);
+    kvalue v = lower_value(l, t, counter);
+    if (t->number % 2) return wrapped(l->b, v, LENGTH);
+    return k_add(l->b, wrapped(l->b, v, LENGTH - 1), wrapped(l->b, k_cast(l->b, counter, kinds[t->kind]), 2));
 }
 
 static kvalue lower_value(lowering *l, const tree *t, kvalue counter) {
@@ -234,7 +241,7 @@ static scalar value_of(const state *s, const tree *t, int64_t counter);
 
 static int64_t index_of(const state *s, const tree *t, int64_t counter) {
     int64_t index = scalar_as_int(kinds[t->kind], value_of(s, t, counter));
-    return MAX(index, 0) % LENGTH;
+    return t->number % 2 ? MAX(index, 0) % LENGTH : MAX(index, 0) % (LENGTH - 1) + counter % 2;
 }
 
 static scalar value_of(const state *s, const tree *t, int64_t counter) {

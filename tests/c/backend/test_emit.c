@@ -214,6 +214,13 @@ static void add_every_operation(maker *m, lw_dtype dtype) {
         if (op == K_DIV || op == K_REM || op == K_MIN || op == K_MAX || op == K_SHL || op == K_SHR)
             keep(m, apply(m, op, x, k_int(m->b, dtype, 7), z));
     }
+    for (int signs = 1; signs < 4 && dtype_is(dtype, kinds_taken(m, K_FMA)); signs++)
+        keep(m, apply(m, K_FMA, signs & 1 ? k_neg(m->b, x) : x, y, signs & 2 ? k_neg(m->b, z) : z));
+    if (dtype_is(dtype, KIND_FLOAT) && m->widest == 8) /* whole vectors that fit an int32 take another path */
+        keep(m, k_cast(m->b,
+                       k_select(m->b, k_lt(m->b, k_abs(m->b, x), k_real(m->b, dtype, 0x1p31)), x,
+                                k_real(m->b, dtype, -2.5)),
+                       LW_I64));
     for (lw_dtype to = LW_BOOL; to <= LW_F64; to++) {
         if (dtype_size(to) > m->widest || to == dtype) continue;
         keep(m, k_cast(m->b, x, to));
@@ -246,6 +253,26 @@ static void every_operation(setting where, int index) {
 }
 
 TEST(every_operation_agrees_for_every_dtype) { in_each_setting(every_operation); }
+
+/* Every operation on 8 bytes, beside enough on 4 that the kernel takes the lanes of those. */
+static void by_halves(setting where, int index) {
+    (void)index;
+    if (where.cpu != current_target() && where.cpu->isa != ISA_AVX512) return;
+    maker m = maker_new(where.cpu, 4, false);
+    add_every_operation(&m, LW_F64);
+    add_every_operation(&m, LW_I64);
+    add_every_operation(&m, LW_F32);
+    keep(&m, k_lane(m.b));
+    kvalue x = input(&m, LW_F32), carry = k_variable(m.b, x), loop = k_loop(m.b, index_of(&m, 1000));
+    k_set(m.b, carry, k_sub(m.b, x, k_get(m.b, carry)));
+    k_end(m.b, loop);
+    keep(&m, k_get(m.b, carry));
+    for (lw_dtype dtype = LW_BOOL; dtype <= LW_F64; dtype++) output_all(&m, &m.pools[dtype]);
+    const kernel *k = check_kernel(&m, where, "operations by halves");
+    CHECK(strstr(emit_source(k, where.cpu), format(" x %d lanes", where.cpu->vector_bytes / 4)));
+}
+
+TEST(a_little_wide_work_does_not_halve_the_lanes) { in_each_setting(by_halves); }
 
 /* Samples. */
 
