@@ -1,9 +1,11 @@
 /* Separation: gives the primal and the linear results of each control node a node of their own. */
 #include "transform/separate.h"
 
+#include "transform/batch.h"
 #include "transform/bodies.h"
 #include "transform/flow.h"
 #include "transform/prune.h"
+#include "transform/tape.h"
 
 void copy_primal_half(builder *b, const graph *g, const duty *duties, node *copies) {
     for (node i = g->input_count; i < g->node_count; i++)
@@ -107,14 +109,29 @@ static node *separate_while(builder *b, const mixed_node *m) {
     return join_halves(m, primal, build_needed(b, bounded, operands.items, results_in_half(m, true)));
 }
 
-static node separate_node(builder *b, const mixed_node *m, bool taping) {
+/* A map or a checkpoint keeps its operands, unless a loop around it would then tape a big array for the sake
+ * of a few elements. */
+static node *separate_keeping(builder *b, const mixed_node *m) {
+    const node_data *n = m->model;
+    bool *taped = NEW(scratch(), bool, n->operand_count);
+    for (int i = 0; i < n->operand_count; i++) taped[i] = !m->linear[i] && !m->lasting[i];
+    if (!touches_little(n, taped)) return separate_by_repeating(b, m);
+    const graph *opened = n->op == OP_map ? graph_of_node(m->holder, n, map_as_scan) : n->bodies[0];
+    return build_body(b, separate(opened, m->linear, m->lasting).g, m->operands);
+}
+
+static node *separate_results(builder *b, const mixed_node *m, bool taping) {
     const node_data *n = m->model;
     int linear_count = count_marks(m->linear_results, n->result_count);
-    bool tapes = taping && linear_count && linear_count < n->result_count;
-    node *results = tapes && n->op == OP_scan     ? separate_scan(b, m)
-                    : tapes && n->op == OP_branch ? separate_branch(b, m)
-                    : taping && n->op == OP_while ? separate_while(b, m)
-                                                  : separate_by_repeating(b, m);
+    if (!taping || !linear_count) return separate_by_repeating(b, m);
+    if (n->op == OP_while) return separate_while(b, m);
+    if (linear_count == n->result_count) return separate_by_repeating(b, m);
+    return (n->op == OP_scan ? separate_scan : n->op == OP_branch ? separate_branch : separate_keeping)(b, m);
+}
+
+static node separate_node(builder *b, const mixed_node *m, bool taping) {
+    const node_data *n = m->model;
+    node *results = separate_results(b, m, taping);
     for (int i = 0; i < n->result_count; i++) results[i] = build_retype(b, results[i], n->results[i]);
     return build_tuple(b, results, n->result_count);
 }

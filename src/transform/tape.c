@@ -5,7 +5,7 @@
 #include "transform/tape.h"
 
 #include "transform/cut.h"
-#include "transform/draft.h"
+#include "transform/simplify_passes.h"
 
 /* Costs for one element, in additions. */
 enum { GATHER = 5, DIVISION = 8, FUNCTION = 32, GUESSED_TRIPS = 16 };
@@ -42,6 +42,8 @@ static double contract_work(const graph *g, const node_data *n) {
     return products;
 }
 
+static double graph_work(const graph *g);
+
 static double compound_work(const node_data *n) {
     double once = 0, written = 0;
     for (int k = 0; k < n->body_count; k++) once += graph_work(n->bodies[k]);
@@ -69,10 +71,20 @@ static double node_work(const graph *g, const node_data *n) {
     }
 }
 
-double graph_work(const graph *g) {
+static double graph_work(const graph *g) {
     double work = 0;
     for (node i = g->input_count; i < g->node_count; i++) work += node_work(g, &g->nodes[i]);
     return work;
+}
+
+bool touches_little(const node_data *n, const bool *operands) {
+    if (!expr_is_constant(kind_of(n).length)) return false;
+    double work = MAX(compound_work(n), SMALL_SIZE);
+    for (int i = 0; i < n->operand_count; i++)
+        if (operands[i] && operand_role(n, i) == ROLE_SHARED &&
+            element_count(n->bodies[0]->nodes[i].type) > work)
+            return true;
+    return false;
 }
 
 /* What the outputs on one side need. The linear side stops at the first primal nodes. */

@@ -6,7 +6,6 @@
 #include "transform/bodies.h"
 #include "transform/linear.h"
 #include "transform/prune.h"
-#include "transform/simplify_passes.h"
 #include "transform/tape.h"
 
 static node *take_cotangents(draft *d, const compound_pullback *p) {
@@ -98,22 +97,10 @@ static void scan_transpose(builder *b, const compound_pullback *p, const graph *
             p->shares[i] = clear_unvisited(b, p->shares[i], p->operands[0]);
 }
 
-/* Whether a summed cotangent would cost more to make than all the work of the map, as for a few look-ups in a
- * large table. */
-static bool is_sparse(const compound_pullback *p) {
-    const node_data *n = p->model;
-    if (!expr_is_constant(map_size(n))) return false;
-    double work = graph_work(n->bodies[0]) * (double)map_size(n).value;
-    for (int i = 0; i < n->operand_count; i++)
-        if (p->linear[i] && operand_role(n, i) == ROLE_SHARED &&
-            element_count(n->bodies[0]->nodes[i].type) > MAX(work, SMALL_SIZE))
-            return true;
-    return false;
-}
-
+/* A summed cotangent is made in full, so inside a loop a map that touches little of it runs in turn. */
 static void map_transpose(builder *b, const compound_pullback *p, const graph *holder, bool repeated) {
     const node_data *n = p->model;
-    if (repeated && is_sparse(p)) {
+    if (repeated && touches_little(n, p->linear)) {
         pull_back(b, graph_of_node(holder, n, map_as_scan), p->linear, p->operands, p->cotangents, p->shares,
                   true);
         return;

@@ -152,6 +152,15 @@ def updates_under_branches(c, x):
     return np.sum(np.sin(c.while_loop(lambda carry: carry[0] < 7, step, (0, shared * x[2]))[1]))
 
 
+def look_ups_in_a_carry(c, x):
+    def step(i, table):
+        product = lambda j: c.fori_loop(0, 2, lambda k, s: s * table[i + j + k], x[1])
+        seen = c.vmap(product)(np.array([0, 3])).sum()
+        return c.checkpoint(lambda t: t.at[i + 1].set(np.sin(t[i] * seen)))(table)
+
+    return np.sum(c.fori_loop(0, 3, step, np.cos(np.arange(2000.0) * x[0]) * x[2])[:5] ** 2)
+
+
 PROGRAMS = [
     rows_and_stacks,
     late_carries,
@@ -165,6 +174,7 @@ PROGRAMS = [
     maps_in_a_scan,
     updates,
     updates_under_branches,
+    look_ups_in_a_carry,
 ]
 POINTS = numpy.array([[0.3, 0.8, 0.5], [0.9, 0.2, 0.7], [0.55, 0.62, 0.15]])
 each_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.__name__)

@@ -3,7 +3,6 @@
 
 #include "graph/control.h"
 #include "transform/cut.h"
-#include "transform/linear.h"
 
 #define INDEX ((type){.dtype = LW_I64})
 
@@ -135,11 +134,19 @@ STEP(branching_step) {
 STEP(gather_step) {
     builder *inside = builder_new();
     node table = build_input(inside, F64(N(BIG)));
-    const graph *sample = finish(inside, read_at(inside, table, build_input(inside, INDEX)));
+    const graph *sample = finish(inside, sine(inside, read_at(inside, table, build_input(inside, INDEX))));
     node operands[] = {carry, build_iota(b, N(4))};
     node sum =
         build_result(b, build_map(b, N(4), sample, operands, (int[]){MAP_SHARED, 0}, (int[]){MAP_SUMMED}), 0);
     return write_at(b, carry, index, sine(b, sum));
+}
+
+STEP(checkpoint_step) {
+    builder *inside = builder_new();
+    node at = build_input(inside, INDEX), table = build_input(inside, F64(N(BIG)));
+    const graph *body =
+        finish(inside, update_step(inside, at, table, build_input(inside, F64(N(BIG))), NO_NODE));
+    return build_result(b, build_checkpoint(b, body, (node[]){index, shared, carry}, false), 0);
 }
 
 STEP(scaled_table_step) {
@@ -148,8 +155,8 @@ STEP(scaled_table_step) {
 }
 
 TEST(a_step_costs_what_it_touches_in_reverse) {
-    step_function *steps[] = {update_step, nested_update_step, read_beside_update_step, branching_step,
-                              gather_step};
+    step_function *steps[] = {update_step,    nested_update_step, read_beside_update_step,
+                              branching_step, gather_step,        checkpoint_step};
     for (int i = 0; i < COUNT_OF(steps); i++) {
         const graph *g = loop_graph(steps[i], 100, F64(N(BIG)));
         CHECK_THAT(taped(g) < BIG, "step %d tapes a big array", i);
