@@ -62,7 +62,10 @@ static node cut_block(const jacobian *j, node rows, int axis, expr offset, type 
     int rank = 0;
     for (int i = 0; i < output.rank; i++) shape[rank++] = output.shape[i];
     for (int i = 0; i < input.rank; i++) shape[rank++] = input.shape[i];
-    if (axis == NOT_BATCHED) return build_zero(b, (type){result.dtype, result.weak, rank, shape});
+    /* Unless a custom rule ignores the seed, this is zero. */
+    if (axis == NOT_BATCHED)
+        return build_expand(b, rows, rank, shape,
+                            (axis_set)((((uint64_t)1 << seed.rank) - 1) << (j->reverse ? 0 : result.rank)));
     node own = build_slice_axis(b, rows, axis, offset, type_size(seed));
     return build_reshape(b, build_move_axis(b, own, axis, j->reverse ? 0 : result.rank), rank, shape);
 }

@@ -115,7 +115,7 @@ static node *separate_keeping(builder *b, const mixed_node *m) {
     const node_data *n = m->model;
     bool *taped = NEW(scratch(), bool, n->operand_count);
     for (int i = 0; i < n->operand_count; i++) taped[i] = !m->linear[i] && !m->lasting[i];
-    if (!touches_little(n, taped)) return separate_by_repeating(b, m);
+    if (!is_sparse_in(n, taped)) return separate_by_repeating(b, m);
     const graph *opened = n->op == OP_map ? graph_of_node(m->holder, n, map_as_scan) : n->bodies[0];
     return build_body(b, separate(opened, m->linear, m->lasting).g, m->operands);
 }

@@ -24,13 +24,14 @@ typedef struct lifting {
     copier out;
 } lifting;
 
+/* A custom reverse rule need not be linear, so one call is not the same as a call on each trip. */
 static bool is_invariant(const draft *d, node at, const node_data *n) {
     if (n->op == OP_input) return inlet_of(d, at)->role == ROLE_SHARED;
     if (d->kind.op == OP_map) return true;
     if (n->op == OP_scan || n->op == OP_while || n->op == OP_checkpoint) return false;
     for (int k = 0; k < n->body_count; k++)
-        if (has_family(n->bodies[k], FAMILY_CONTROL)) return false;
-    return true;
+        if (has_family(n->bodies[k], FAMILY_CONTROL) || has_family(n->bodies[k], FAMILY_CALL)) return false;
+    return primitives[n->op].family != FAMILY_CALL;
 }
 
 static int own_cost(const node_data *n) {

@@ -42,8 +42,6 @@ static double contract_work(const graph *g, const node_data *n) {
     return products;
 }
 
-static double graph_work(const graph *g);
-
 static double compound_work(const node_data *n) {
     double once = 0, written = 0;
     for (int k = 0; k < n->body_count; k++) once += graph_work(n->bodies[k]);
@@ -71,13 +69,13 @@ static double node_work(const graph *g, const node_data *n) {
     }
 }
 
-static double graph_work(const graph *g) {
+double graph_work(const graph *g) {
     double work = 0;
     for (node i = g->input_count; i < g->node_count; i++) work += node_work(g, &g->nodes[i]);
     return work;
 }
 
-bool touches_little(const node_data *n, const bool *operands) {
+bool is_sparse_in(const node_data *n, const bool *operands) {
     if (!expr_is_constant(kind_of(n).length)) return false;
     double work = MAX(compound_work(n), SMALL_SIZE);
     for (int i = 0; i < n->operand_count; i++)

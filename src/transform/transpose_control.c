@@ -100,7 +100,7 @@ static void scan_transpose(builder *b, const compound_pullback *p, const graph *
 /* A summed cotangent is made in full, so inside a loop a map that touches little of it runs in turn. */
 static void map_transpose(builder *b, const compound_pullback *p, const graph *holder, bool repeated) {
     const node_data *n = p->model;
-    if (repeated && touches_little(n, p->linear)) {
+    if (repeated && is_sparse_in(n, p->linear)) {
         pull_back(b, graph_of_node(holder, n, map_as_scan), p->linear, p->operands, p->cotangents, p->shares,
                   true);
         return;

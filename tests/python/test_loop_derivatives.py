@@ -372,3 +372,19 @@ def test_a_rule_that_is_not_linear_runs_forwards_but_does_not_transpose(rule, me
     same(lw.jacfwd(with_rule(rule))(2.0), rule(np.array(2.0), np.array(1.0)))
     with pytest.raises(TypeError, match=message):
         lw.grad(with_rule(rule))(2.0)
+
+
+@pytest.mark.parametrize("through", ["directly", "in a branch"])
+def test_a_reverse_rule_on_an_invariant_runs_on_every_trip(through):
+    clip = lw.custom_vjp(lambda x: x)
+    clip.defvjp(lambda x: (x, None), lambda _, g: (np.clip(g, -1, 1),))
+    use = clip if through == "directly" else lambda w: lax.cond(w > 0, clip, np.sin, w)
+    step = lambda w: lambda _, s: s + 5 * use(w)
+    same(lw.grad(lambda w: lax.fori_loop(0, 3, step(w), 0.0))(2.0), 3)
+    same(lw.grad(lambda w: lax.fori_loop(0, w.astype(int), step(w), 0.0))(3.0), 3)
+
+
+def test_a_rule_that_ignores_its_cotangent_fills_the_jacobian():
+    f = lw.custom_vjp(lambda x: np.stack([x[0], x[1], x[0]]))
+    f.defvjp(lambda x: (f(x), None), lambda _, g: (np.array([4.0, 5.0]),))
+    same(lw.jacrev(f)(np.ones(2)), [[4, 5]] * 3)
