@@ -21,7 +21,7 @@ static lw_value raise_postponed(const void *environment, lw_value captured, int 
 /* Ctrl-C and the like cannot wait. They stay set, under a status from which the library never recovers. */
 static lw_value postpone_exception(void) {
     if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))
-        return lw_fail(LW_ERROR_MEMORY, "Python raised an exception");
+        return lw_fail(LW_ERROR_INTERRUPTED, "Python raised an exception");
     PyObject *type, *exception, *traceback;
     PyErr_Fetch(&type, &exception, &traceback);
     PyErr_NormalizeException(&type, &exception, &traceback);

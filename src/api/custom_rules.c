@@ -91,8 +91,12 @@ static node *conforming_cotangents(const rule_point *p, int position, value give
     for (int i = 0, next = first_operand(s, position); i < count; i++)
         if (is_operand[i]) types[i] = p->operand_types[next++];
     const char *name = argument_name(s->call, position);
-    expectation wanted = {
-        format("the cotangent of %s", name), name, p->arguments[position], types, .is_derivative = true, .none_is_zero = true};
+    expectation wanted = {format("the cotangent of %s", name),
+                          name,
+                          p->arguments[position],
+                          types,
+                          .is_derivative = true,
+                          .none_is_zero = true};
     node *leaves = conforming_leaves(s, &wanted, given);
     for (int i = 0, kept = 0; i < count; i++)
         if (is_operand[i]) leaves[kept++] = leaves[i];
@@ -237,9 +241,10 @@ static node *record_reverse_side(const linear_part *side) {
     for (int k = 0; k < p->varied.count; k++) {
         int position = p->varied.items[k], first = first_operand(p->site, position);
         int count = first_operand(p->site, position + 1) - first;
-        const node *own = given ? conforming_cotangents(p, position, given[k])
-                                : attempt_part((linear_part){record_cotangent, p, side->input_count, count,
-                                                             side->inputs, p->operand_types + first, .index = k});
+        const node *own =
+            given ? conforming_cotangents(p, position, given[k])
+                  : attempt_part((linear_part){record_cotangent, p, side->input_count, count, side->inputs,
+                                               p->operand_types + first, .index = k});
         for (int i = 0; i < count; i++) all[first + i] = own[i];
     }
     return all;
@@ -290,7 +295,7 @@ static node *record_linear_call(const rule_point *p, const node *tangents, const
         builder *b = builder_new();
         const node *shared = build_shared_inputs(b, &place);
         const node *inputs = build_inputs(b, sides[k].argument_count, k ? p->operand_types : p->result_types);
-        graphs[k] = builder_close(b, inline_body(b, &place, k, shared, inputs), sides[k].graph->output_count);
+        graphs[k] = builder_close(b, inline_body(b, &place, k, shared, inputs), k ? result_count(p) : count);
     }
     node_list operands = {0};
     append_nodes(&operands, place.shared.count, place.shared.items);

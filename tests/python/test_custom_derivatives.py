@@ -1,19 +1,28 @@
 """Custom rules: every spelling under every transform, against derivatives worked by hand and against JAX."""
 
 import functools
-import gc
 import itertools
 import math
 import pickle
-import re
-import sys
 import threading
-import weakref
 from collections import namedtuple
-from types import SimpleNamespace
 
 import numpy
 import pytest
+from custom_spellings import (
+    XS,
+    by_custom_gradient,
+    by_custom_jvp,
+    by_custom_vjp,
+    by_defjvp,
+    fails,
+    forward,
+    recursive_spellings,
+    same,
+    spellings,
+    twice,
+    two_spellings,
+)
 from reference import load_jax
 
 import lanewise as lw
@@ -24,7 +33,6 @@ from lanewise import (
     custom_transforms,
     custom_vjp,
     defjvp,
-    defjvp_all,
     defvjp,
     defvjp_all,
     grad,
@@ -35,84 +43,6 @@ from lanewise import (
     vmap,
 )
 from lanewise.errors import ConcretizationTypeError, TracerBoolConversionError, UnexpectedTracerError
-
-XS = numpy.array([0.5, -1.5, 2.0])
-
-
-def same(found, expected):
-    found, expected = lw.tree.leaves(found), lw.tree.leaves(expected)
-    assert len(found) == len(expected)
-    for a, b in zip(found, expected, strict=True):
-        assert numpy.shape(a) == numpy.shape(b)
-        numpy.testing.assert_allclose(a, b, rtol=1e-12, atol=1e-13)
-
-
-def forward(f):
-    return lambda x: jvp(f, (x,), (1.0,))[1]
-
-
-def fails(kind, message):
-    return pytest.raises(kind, match=re.escape(message))
-
-
-# Each spelling gives `fun`, a pointwise function of one argument, the derivative slope(x, ans).
-
-
-def by_defjvp(fun, slope):
-    f = custom_transforms(fun)
-    defjvp(f, lambda t, ans, x: t * slope(x, ans))
-    return f
-
-
-def by_defvjp(fun, slope):
-    f = custom_transforms(fun)
-    defvjp(f, lambda g, ans, x: g * slope(x, ans))
-    return f
-
-
-def by_defjvp_all(fun, slope):
-    f = custom_transforms(fun)
-    defjvp_all(f, lambda p, t: (ans := f(*p), t[0] * slope(*p, ans)))
-    return f
-
-
-def by_defvjp_all(fun, slope):
-    f = custom_transforms(fun)
-    defvjp_all(f, lambda x: (ans := f(x), lambda g: (g * slope(x, ans),)))
-    return f
-
-
-def by_custom_jvp(fun, slope):
-    f = custom_jvp(fun)
-    f.defjvp(lambda p, t: (ans := f(*p), t[0] * slope(*p, ans)))
-    return f
-
-
-def by_custom_vjp(fun, slope):
-    f = custom_vjp(fun)
-    f.defvjp(lambda x: (ans := f(x), (x, ans)), lambda kept, g: (g * slope(*kept),))
-    return f
-
-
-def by_both(fun, slope):
-    f = by_defvjp_all(fun, slope)
-    defjvp(f, lambda t, ans, x: t * slope(x, ans))
-    return f
-
-
-def by_custom_gradient(fun, slope):
-    return custom_gradient(lambda x: (ans := fun(x), lambda g: g * slope(x, ans)))
-
-
-RECURSIVE = [by_defjvp, by_defvjp, by_defjvp_all, by_defvjp_all, by_custom_jvp, by_custom_vjp, by_both]
-spellings = pytest.mark.parametrize("spell", [*RECURSIVE, by_custom_gradient])
-recursive_spellings = pytest.mark.parametrize("spell", RECURSIVE)
-two_spellings = pytest.mark.parametrize("spell", [by_custom_jvp, by_custom_vjp])
-
-
-def twice(f):
-    return lambda x: f(f(x))
-
 
 # Each takes f(x) = 2x, whose rule says 3, to a function of a scalar; and has that function's slope.
 SETTINGS = {
@@ -251,6 +181,10 @@ class TestTheTable:
         same(jvp(f, (0.0,), (5.0,))[1], 1)
         with pytest.raises(TypeError, match="linear"):
             grad(f)(0.0)
+
+    def test_a_pullback_that_ignores_its_cotangent_gives_every_row_of_a_jacobian(self):
+        f = custom_gradient(lambda x: (x[:2], lambda g: XS))
+        same(lw.jacrev(f)(XS), numpy.stack([XS, XS]))
 
     def test_a_linear_function_may_be_its_own_rule(self):
         f = custom_jvp(lambda a, x: a * x[::-1])
@@ -525,289 +459,3 @@ class TestRedefinition:
         [thread.start() for thread in threads]
         [thread.join() for thread in threads]
         assert found == [4] * 60
-
-
-class Broken(Exception):
-    pass
-
-
-def broken(*args):
-    raise Broken(len(args))
-
-
-class TestErrors:
-    @spellings
-    def test_an_exception_waits_until_the_rule_is_used_and_arrives_as_itself(self, spell):
-        f = spell(np.sin, broken)
-        compiled = jit(f)
-        same([compiled(0.0), vmap(f)(XS), grad(lambda x: x * f(1.0))(1.0)], [0, numpy.sin(XS), math.sin(1)])
-        for use in (
-            grad(f),
-            forward(f),
-            grad(compiled),
-            grad(compiled),
-            jit(vmap(grad(f), None, 0, None, 2)),
-        ):
-            with pytest.raises(Broken) as caught:
-                use(0.0)
-            assert caught.traceback[-1].name == "broken"
-
-    def test_each_mode_and_each_argument_fails_alone(self):
-        f = custom_transforms(lambda x, y: x * y)
-        for define, other in [(defjvp, defvjp), (defvjp, defjvp)]:
-            define(f, lambda g, ans, x, y: 5 * g, broken)
-            other(f, broken, broken)
-            good, bad = (lw.jacfwd, lw.jacrev)[:: 1 if define is defjvp else -1]
-            same(good(f)(1.0, 2.0), 5)
-            for use in (good(f, 1), bad(f)):
-                with pytest.raises(Broken):
-                    use(1.0, 2.0)
-        defvjp_all(f, broken)
-        defjvp(f, lambda g, ans, x, y: 5 * g, None)
-        same(jvp(f, (1.0, 2.0), (1.0, 1.0)), (2, 5))
-        with pytest.raises(Broken):
-            grad(f)(1.0, 2.0)
-
-    def test_a_pullback_fails_when_it_is_called(self):
-        result, pullback = vjp(by_custom_vjp(np.sin, broken), 0.0)
-        assert result == 0
-        with pytest.raises(Broken):
-            pullback(1.0)
-
-    def test_an_interrupt_does_not_wait(self):
-        def interrupted(x, ans):
-            raise KeyboardInterrupt
-
-        with pytest.raises(KeyboardInterrupt):
-            jit(by_defjvp(np.sin, interrupted))(1.0)
-
-    @pytest.mark.parametrize("define", [defjvp, defvjp, defjvp_all, defvjp_all])
-    def test_a_rule_needs_a_custom_function_and_must_be_callable(self, define):
-        with fails(TypeError, f"{define.__name__}: broken is a plain function"):
-            define(broken, broken)
-        with fails(TypeError, "a rule of broken must be callable, got 3"):
-            define(custom_transforms(broken), 3)
-
-    @pytest.mark.parametrize(
-        "define, rule, message",
-        [
-            (
-                defjvp_all,
-                lambda p, t: t[0],
-                "f: the forward rule must give a pair (result, tangent), but gave a",
-            ),
-            (
-                defjvp_all,
-                lambda p, t: (1.0, t[0]),
-                "the rule's result and the function's result differ as trees",
-            ),
-            (defjvp_all, lambda p, t: (p[0], {"a": t[0]["a"][0]}), "the tangent['a']: expected a list of 1"),
-            (defjvp_all, lambda p, t: (p[0], {"a": [None]}), "the tangent['a'][0] is None, but"),
-            (
-                defjvp_all,
-                lambda p, t: ({"a": [p[0]["a"][0][:2]]}, t[0]),
-                "the rule's result['a'][0] is f64[2], but the function's result['a'][0] is f64[3]",
-            ),
-            (
-                defjvp_all,
-                lambda p, t: (p[0], {"a": [np.ones(3, "f4")]}),
-                "the tangent['a'][0] is f32[3], but",
-            ),
-            (defjvp, lambda t, ans, x: {"a": [1.0]}, "the tangent from the rule for x['a'][0] is f64[], but"),
-            (defjvp, lambda t, ans, x: {"b": t["a"]}, "found a dict of 1 with the keys ('b',)"),
-            (
-                defvjp,
-                lambda g, ans, x: {"a": [XS[:2]]},
-                "the cotangent of x['a'][0] is f64[2], but x['a'][0] is",
-            ),
-            (defvjp, lambda g, ans, x: {"a": [np.arange(3)]}, "the cotangent of x['a'][0] is i64[3], but"),
-            (defvjp, lambda g, ans, x: {"a": ["text"]}, "the cotangent of x['a'][0] is the object 'text'"),
-            (defvjp, lambda g, ans, x: {"a": (*g["a"],)}, "x['a']: expected a list of 1, found a tuple of 1"),
-            (defvjp, lambda g, ans, x: {"a": [XS * 1j]}, "complex"),
-            (
-                defvjp_all,
-                lambda x: x,
-                "the reverse rule must give a pair (result, pullback), but gave a dict",
-            ),
-            (defvjp_all, lambda x: (x, 3), "f's pullback: expected a function, found the object 3"),
-            (defvjp_all, lambda x: (x, lambda g: g), "must give a tuple of 1, with a cotangent for each"),
-            (defvjp_all, lambda x: (x, lambda g: (g, g)), "but gave a tuple of 2"),
-        ],
-    )
-    def test_a_wrong_result_is_a_type_error_with_the_path(self, define, rule, message):
-        def f(x):
-            return x
-
-        f = custom_transforms(f)
-        define(f, rule)
-        total = jit(lambda x: f({"a": [x]})["a"][0].sum())
-        same(total(XS), 1)
-        with fails(TypeError, message):
-            grad(total)(XS)
-
-    def test_a_narrower_float_is_wrong_even_for_a_weak_argument(self):
-        with fails(TypeError, "is f32[], but x is f64[]"):
-            grad(by_custom_vjp(lambda x: x, lambda x, ans: numpy.float32(1)))(1.0)
-
-    @pytest.mark.parametrize("define", [defjvp, defvjp])
-    @pytest.mark.parametrize("count", [1, 3])
-    def test_the_rules_must_match_the_arguments(self, define, count):
-        f = custom_transforms(lambda x, y: x * y)
-        define(f, *[None] * count)
-        with fails(TypeError, f"a rule or None for each of its 2 arguments, but {count}"):
-            grad(f, (0, 1))(1.0, 2.0)
-
-    def test_misuse_of_the_classes(self):
-        def f(x, *, by=1):
-            return x
-
-        with fails(AttributeError, "No JVP defined for custom_jvp function f using defjvp."):
-            custom_jvp(f)(1.0)
-        with fails(AttributeError, "No VJP defined for custom_vjp function f using defvjp."):
-            custom_vjp(f)(1.0)
-        with fails(TypeError, "custom_jvp: expected a callable, got 3"):
-            custom_jvp(3)
-        with fails(TypeError, "has nondiff_argnums, so its rule needs defjvp"):
-            custom_jvp(f, (0,)).defjvps(None)
-        with fails(ValueError, "nondiff_argnames has 'y'"):
-            custom_vjp(f, nondiff_argnames=["y"])
-        with fails(NotImplementedError, "no symbolic zeros"):
-            custom_vjp(f).defvjp(f, f, symbolic_zeros=True)
-        with fails(TypeError, "could not be resolved to positions: by"):
-            grad(lambda x: by_custom_jvp(f, None)(x, by=2))(1.0)
-        with fails(TypeError, "f: the arguments could not be resolved to positions: missing"):
-            grad(lambda x: by_custom_jvp(f, None)())(1.0)
-        with fails(TypeError, "the function must give a pair (result, pullback), but gave the number 1.0"):
-            custom_gradient(f)(1.0)
-        g = custom_jvp(f, (2,))
-        g.defjvp(broken)
-        with fails(ValueError, "nondiff_argnums has 2, but the function was given 1 arguments"):
-            jit(g)(1.0)
-
-
-class TestLinearFunctions:
-    def test_linearize_keeps_the_derivative_and_runs_the_function_once(self):
-        calls = []
-
-        def f(x, d):
-            calls.append(x)
-            return {"y": np.sin(x) * d["k"]}, "note"
-
-        result, derivative, aux = lw.linearize(f, XS, {"k": 2.0}, has_aux=True)
-        same(result, 2 * numpy.sin(XS))
-        same(derivative(XS, {"k": 3.0}), 2 * numpy.cos(XS) * XS + 3 * numpy.sin(XS))
-        same(vmap(derivative, (0, None))(numpy.eye(3), {"k": 0.0}), numpy.diag(2 * numpy.cos(XS)))
-        same(jit(lambda d: d(XS, {"k": 0.0}))(derivative), 2 * numpy.cos(XS) * XS)
-        assert aux == "note" and len(calls) == 1
-        with fails(ValueError, "linearize: tangents[0] is f64[], but primals[0] is f64[3]"):
-            derivative(1.0, {"k": 1.0})
-        with fails(ValueError, "the tangents and the primals differ as trees"):
-            derivative(XS)
-
-    @spellings
-    def test_linearize_and_its_transpose_use_rules(self, spell):
-        derivative = lw.linearize(spell(np.sin, lambda x, ans: 3 * x), 2.0)[1]
-        same([derivative(1.0), lw.linear_transpose(derivative, 0.0)(1.0)], [6, 6])
-
-    def test_linear_transpose_needs_only_types_and_may_close_over_traced_values(self):
-        matrix = numpy.arange(6.0).reshape(2, 3)
-        example = SimpleNamespace(shape=(3,), dtype=numpy.dtype("f8"))
-        f = lambda k: lw.linear_transpose(lambda x, y: [k * (matrix @ x) - y / 2], example, 0.0)([XS[:2]])
-        same(f(2.0), (2 * XS[:2] @ matrix, 0.5))
-        same(lw.jacrev(f)(2.0), (XS[:2] @ matrix, 0))
-        with pytest.raises(TypeError, match="linear"):
-            lw.linear_transpose(np.sin, 1.0)
-        with fails(TypeError, "linear_transpose: x is i64[], but only functions of floats"):
-            lw.linear_transpose(lambda x: x, 1)
-        with fails(TypeError, "linear_transpose: cotangent is f32[], but result is f64[]"):
-            lw.linear_transpose(lambda x: x, 1.0)(numpy.float32(1))
-
-    def test_closure_convert_lets_a_rule_differentiate_what_was_closed_over(self):
-        apply = custom_vjp(lambda f, x, *hoisted: f(x, *hoisted), nondiff_argnums=(0,))
-        apply.defvjp(
-            lambda f, *args: vjp(f, *args), lambda f, pullback, g: tuple(10 * c for c in pullback(g))
-        )
-
-        def outer(k, x, count):
-            converted, hoisted = lw.closure_convert(lambda x: (k * x * count * XS).sum(), x)
-            assert len(hoisted) == 1
-            return apply(converted, x, *hoisted)
-
-        for f in (outer, jit(outer)):
-            same(grad(f, (0, 1))(2.0, 3.0, 4), (120, 80))
-
-    def test_a_converted_function_keeps_rules_and_checks_its_arguments(self):
-        converted, hoisted = lw.closure_convert(by_defjvp(lambda x: 2 * x, lambda x, ans: 3.0), 1.0)
-        assert hoisted == []
-        same(lw.value_and_grad(converted)(5.0), (10, 3))
-        with fails(TypeError, "args[0] is f64[3], but <lambda> was converted for f64[]"):
-            converted(XS)
-        with fails(TypeError, "takes 1 arguments and then 0 hoisted values, but was given 2"):
-            converted(1.0, 2.0)
-
-
-class Model:
-    def slope(self, x, ans):
-        return ans
-
-    def broken(self, x, ans):
-        raise Broken
-
-
-def called(f):
-    f(1.0)
-    return f
-
-
-def compiled_and_recursive(model):
-    f = custom_jvp(np.exp)
-    compiled = jit(f)
-    f.defjvp(lambda p, t: (compiled(*p), model.slope(*p, compiled(*p)) * t[0]))
-    grad(grad(called(compiled)))(1.0)
-    return compiled
-
-
-CYCLES = {
-    "a rule": lambda model: by_custom_jvp(np.exp, model.slope),
-    "a function that is its own rule": lambda model: by_custom_gradient(np.exp, model.slope),
-    "a compiled call": lambda model: called(jit(by_custom_vjp(np.exp, model.slope))),
-    "a compiled gradient": lambda model: called(jit(grad(twice(by_both(np.exp, model.slope))))),
-    "a compiled loop": lambda model: called(
-        jit(grad(SETTINGS["batched while"][0](by_defjvp(np.exp, model.slope))))
-    ),
-    "a rule traced on demand": lambda model: (
-        f := called(jit(by_defjvp(np.exp, model.slope))),
-        grad(grad(grad(f)))(1.0),
-    ),
-    "a compiled function inside another": lambda model: called(jit(jit(by_defjvp(np.exp, model.slope)))),
-    "a rule that calls its compiled function": compiled_and_recursive,
-    "an exception": lambda model: called(jit(by_custom_jvp(np.exp, model.broken))),
-    "a pullback": lambda model: vjp(grad(by_defjvp(np.exp, model.slope)), 1.0)[1],
-    "a converted function": lambda model: lw.closure_convert(by_defjvp(np.exp, model.slope), 1.0),
-}
-
-
-@pytest.mark.parametrize("name", CYCLES)
-def test_a_cycle_through_a_rule_is_collected(name):
-    model = Model()
-    model.held = CYCLES[name](model)
-    alive = weakref.ref(model)
-    del model
-    gc.collect()
-    assert alive() is None
-
-
-def test_a_graph_keeps_the_rules_that_it_may_still_need():
-    compiled = called(jit(lambda x: by_custom_jvp(np.exp, lambda x, ans: 2 * ans)(x)))
-    gc.collect()
-    same(grad(grad(grad(compiled)))(0.0), 8)
-
-
-def test_repeated_calls_hold_on_to_nothing():
-    token = object()
-    f = custom_vjp(lambda how, x: x, nondiff_argnums=(0,))
-    f.defvjp(lambda how, x: (f(how, x), how), lambda how, kept, g: (g,))
-    before = sys.getrefcount(token), sys.getrefcount(f._function)
-    for _ in range(5):
-        jit(grad(f, 1), static_argnums=0)(token, 1.0)
-    assert (sys.getrefcount(token), sys.getrefcount(f._function)) == before

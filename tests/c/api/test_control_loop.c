@@ -8,6 +8,13 @@ int run_example(int count, char **options);
 #include "../../../examples/control_loop.c" /* NOLINT(bugprone-suspicious-include) */
 #undef main
 
+/* A sanitizer makes each tick ten times dearer, and finds a leak in far fewer. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define MANY_TICKS "20000"
+#else
+#define MANY_TICKS "1000000"
+#endif
+
 static atomic_long held, peak;
 
 static void *measuring_allocate(size_t bytes) {
@@ -45,6 +52,6 @@ SCOPED_TEST(the_cart_comes_to_rest) {
 TEST(memory_stays_flat_over_a_million_ticks) {
     enum { SLACK = 4096 }; /* malloc may round a block up, depending on what is free */
     peak_over("1");
-    long brief = peak_over("100"), lasting = peak_over("1000000");
+    long brief = peak_over("100"), lasting = peak_over(MANY_TICKS);
     CHECK_THAT(lasting <= brief + SLACK, "the peak rose from %ld bytes to %ld", brief, lasting);
 }
