@@ -1,8 +1,8 @@
 /* Batching compound nodes. One goes in a map, as it was written for one sample, unless its samples must meet
  * in a collective, or the planner wants the batch inside it. */
 #include "transform/batch_rules.h"
+#include "transform/bodies.h"
 #include "transform/custom.h"
-#include "transform/draft.h"
 #include "transform/flow.h"
 
 static type sample_type(const batching *s, batched x) {
@@ -116,12 +116,10 @@ static batched *batch_rules_of_call(const batching *s, const node_data *n, const
 
 static bool course_varies(const batching *s, const node_data *n, const bool *marks, const bool *varying) {
     if (n->op != OP_while) return has_course(n->op) && marks[0];
-    bool *inputs = COPY(scratch(), marks, n->operand_count);
-    for (int i = 0; i < carry_count(n); i++) inputs[carried_operand(n, i)] = varying[i];
-    return varying_outputs(n->bodies[WHILE_TEST], inputs, s->axis_name)[0];
+    return varying_outputs(n->bodies[WHILE_TEST], marks_with_carries(n, marks, varying), s->axis_name)[0];
 }
 
-static batched *batch_somehow(const batching *s, const node_data *n, const batched *operands) {
+static batched *choose_and_batch(const batching *s, const node_data *n, const batched *operands) {
     bool *marks = NEW(scratch(), bool, n->operand_count), any = false;
     type *types = NEW(scratch(), type, n->operand_count);
     for (int i = 0; i < n->operand_count; i++) {
@@ -141,7 +139,7 @@ static batched *batch_somehow(const batching *s, const node_data *n, const batch
 }
 
 batched *batch_compound(const batching *s, const node_data *n, const batched *operands) {
-    batched *results = batch_somehow(s, n, operands);
+    batched *results = choose_and_batch(s, n, operands);
     for (int i = 0; i < n->result_count; i++)
         results[i].value = build_cast(s->b, results[i].value, n->results[i].dtype, n->results[i].weak);
     return results;

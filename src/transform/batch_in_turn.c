@@ -4,7 +4,6 @@
  * If nothing else reads the values on that way, the running total can take the place of the zeros. */
 #include "transform/batch.h"
 #include "transform/bodies.h"
-#include "transform/draft.h"
 
 /* A smaller sum is as quick to add whole, which lets a long one be carried with more digits. */
 enum { LEAST_IN_PLACE = 64 };

@@ -1,7 +1,6 @@
 /* Rewriting one sample's control nodes so that batching by rules finds one course for all samples. */
 #include "transform/batch_rules.h"
 #include "transform/bodies.h"
-#include "transform/draft.h"
 #include "transform/flow.h"
 
 /* What a copy of a graph passes down to bodies at every depth. It is one of two things. */
@@ -18,20 +17,6 @@ static bool holds_while(const node_data *n) {
     return n->op == OP_while;
 }
 
-static node *outputs_among(const graph *g, const node *copies) {
-    node *outputs = NEW(scratch(), node, g->output_count);
-    for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
-    return outputs;
-}
-
-/* Fills in the inputs of the bodies. */
-static draft *draft_like(builder *b, const node_data *n, const node *operands, node *inputs) {
-    draft *d = draft_new(b, kind_of(n), has_course(n->op) ? operands[0] : NO_NODE);
-    for (int i = first_argument(n); i < n->operand_count; i++)
-        inputs[i - first_argument(n)] = draft_operand(d, n, i, operands[i]);
-    return d;
-}
-
 static node *close_like(draft *d, const node_data *n, const node *inputs, node *const *outputs) {
     node *results = NEW(scratch(), node, n->result_count);
     for (int i = 0; i < n->result_count; i++) draft_result(d, n, i, inputs, outputs, &results[i]);
@@ -46,8 +31,8 @@ static node pass_down(builder *b, const node_data *n, node at, const node *opera
     if (!p.mixed && n->op == OP_axis_index && is_collective_over(n, p.axis_name)) return p.value;
     if (!is_control(n->op) || !(p.mixed ? holds_while(n) : holds_collective(n, p.axis_name)))
         return build_like(b, n, operands);
-    node *inputs = NEW(scratch(), node, n->operand_count), **outputs = NEW(scratch(), node *, n->body_count);
-    draft *d = draft_like(b, n, operands, inputs);
+    draft *d = draft_of(b, n, operands);
+    node *inputs = draft_operands(d, n, operands), **outputs = NEW(scratch(), node *, n->body_count);
     node value = draft_share(d, p.value);
     for (int k = 0; k < n->body_count; k++)
         outputs[k] =
@@ -152,17 +137,18 @@ static node *scan_in_lockstep(builder *b, lockstep l, const node_data *n, node *
              "whose number of steps differs between samples\nGive every sample the same number of steps, or "
              "take the derivative outside the vmap.",
              l.axis_name);
-    node count = operands[0], *inputs = NEW(scratch(), node, n->operand_count);
+    node count = operands[0];
     operands[0] = build_collective(b, OP_pmax, count, l.axis_name);
-    draft *d = draft_like(b, n, operands, inputs);
+    draft *d = draft_of(b, n, operands);
+    node *inputs = draft_operands(d, n, operands);
     node active = build_binary(d->inside, OP_lt, d->row_number, draft_share(d, count));
     return close_like(d, n, inputs, (node *[]){step_if(d->inside, l, n, inputs, active)});
 }
 
 static node *while_in_lockstep(builder *b, lockstep l, const node_data *n, const node *operands) {
     const graph *test = n->bodies[WHILE_TEST];
-    node *inputs = NEW(scratch(), node, n->operand_count);
-    draft *d = draft_like(b, n, operands, inputs);
+    draft *d = draft_of(b, n, operands);
+    node *inputs = draft_operands(d, n, operands);
     node active = draft_carry(d, build_body(b, test, operands)[0]);
     d->test = build_collective(d->inside, OP_pmax, active, l.axis_name);
     node *next = step_if(d->inside, l, n, inputs, active), *after = COPY(scratch(), inputs, n->operand_count);

@@ -4,6 +4,7 @@
 #ifndef LW_TRANSFORM_DRAFT_H
 #define LW_TRANSFORM_DRAFT_H
 
+#include "base/error.h"
 #include "base/table.h"
 #include "graph/control.h"
 
@@ -22,6 +23,13 @@ static inline int first_argument(const node_data *n) { return n->op == OP_branch
 
 /* The bodies from this one on give the results. */
 static inline int first_giving(primitive op) { return op == OP_while ? WHILE_STEP : 0; }
+
+/* The entries of a table over a graph's nodes that belong to its outputs. */
+static inline node *outputs_among(const graph *g, const node *entries) {
+    node *outputs = NEW(scratch(), node, g->output_count);
+    for (int i = 0; i < g->output_count; i++) outputs[i] = entries[g->outputs[i]];
+    return outputs;
+}
 
 role operand_role(const node_data *n, int operand);
 int sliced_axis(const node_data *n, int operand);

@@ -2,6 +2,7 @@
  * and invariants rise on the way out, so both cross any number of levels in one pass. */
 #include "transform/simplify.h"
 
+#include "transform/bodies.h"
 #include "transform/flow.h"
 #include "transform/simplify_passes.h"
 
@@ -183,9 +184,7 @@ static node *tidy_graph(builder *b, const graph *g, const marking *needed, const
         else
             t.values[i] = i < g->input_count ? inputs[i] : tidy_node(&t, &g->nodes[i]);
     }
-    node *outputs = NEW(scratch(), node, g->output_count);
-    for (int i = 0; i < g->output_count; i++) outputs[i] = t.values[g->outputs[i]];
-    return outputs;
+    return outputs_among(g, t.values);
 }
 
 static node *tidy(builder *b, const graph *g, const node *inputs) {

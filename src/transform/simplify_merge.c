@@ -5,6 +5,7 @@
  * carries are numbered optimistically: those that seem equal are given one input, and are proved equal if the
  * body then gives them one next value. Hashes only make the guesses. */
 #include "base/sets.h"
+#include "transform/bodies.h"
 #include "transform/simplify_passes.h"
 
 /* A wrong guess builds the body again, with the loops in it, so both of these bound an exponent. */
@@ -112,7 +113,7 @@ static void build_joint_body(const group *all, draft *d, int body, const node *i
 /* `firsts` is NULL to guess nothing. */
 static draft *draft_together(const group *all, const int *firsts) {
     const member *lead = all->members.items[0];
-    draft *d = draft_new(all->b, kind_of(lead->n), has_course(lead->n->op) ? lead->operands[0] : NO_NODE);
+    draft *d = draft_of(all->b, lead->n, lead->operands);
     LIST(node) carries = {0};
     for (int k = 0; k < all->members.count; k++) {
         member *m = all->members.items[k];
@@ -246,10 +247,9 @@ static void build_level(builder *b, level *l) {
 
 static member member_new(const node_data *n, const node *copies) {
     member m = {.n = n,
-                .operands = NEW(scratch(), node, n->operand_count),
+                .operands = operands_among(n, copies),
                 .results = NEW(scratch(), node, n->result_count),
                 .hashes = NEW(scratch(), uint64_t, n->operand_count)};
-    for (int i = 0; i < n->operand_count; i++) m.operands[i] = copies[n->operands[i]];
     start_hashes(&m);
     hash_one_step(&m);
     return m;
@@ -291,7 +291,5 @@ node *merge_repeats(builder *b, const graph *g, const node *inputs) {
         }
         build_level(b, &l);
     }
-    node *outputs = NEW(scratch(), node, g->output_count);
-    for (int i = 0; i < g->output_count; i++) outputs[i] = copies[g->outputs[i]];
-    return outputs;
+    return outputs_among(g, copies);
 }
