@@ -163,7 +163,7 @@ static batched batch_index(const batching *s, const node_data *n) {
     bool plain = s->windows_by_rule;
     for (int i = first_start; i < n->operand_count; i++) plain &= operand(s, n, i).axis == NOT_BATCHED;
     if (!plain) return *wrap_in_map(s, n, operands_of(s, n), &(bool){true});
-    node arrays[2], starts[MAX_RANK];
+    node arrays[2] = {0}, starts[MAX_RANK];
     int axis = align(s, n, first_start, arrays);
     for (int i = 0; i < n->type.rank; i++) starts[shifted(i, axis)] = operand(s, n, first_start + i).value;
     starts[axis] = build_size(s->b, expr_int(0));
@@ -248,9 +248,7 @@ graph *batch_graph(const graph *sample, const int *in_axes, expr size, const cha
 }
 
 node map_by_rules(builder *b, const node_data *map, const node *operands, interchange loops) {
-    /* Samples in lockstep agree on their course by collectives, over a name that is no one's text. */
-    batching s = {
-        .b = b, .size = map_size(map), .axis_name = "\xff", .loops = loops, .windows_by_rule = true};
+    batching s = {.b = b, .size = map_size(map), .loops = loops, .windows_by_rule = true};
     batched *inputs = NEW(scratch(), batched, map->operand_count);
     for (int i = 0; i < map->operand_count; i++) inputs[i] = (batched){operands[i], map_in_axis(map, i)};
     const batched *outputs = batch_body(s, map->bodies[0], inputs);

@@ -11,9 +11,8 @@ node map_as_scan(builder *b, const node_data *map, const node *operands);
 
 /* Which of the control nodes that have a batched operand take the batch inside, at any depth. */
 typedef enum interchange {
-    INTERCHANGE_NONE,    /* each gets a map of its own */
-    INTERCHANGE_UNIFORM, /* those whose count, test or index is the same for all samples */
-    INTERCHANGE_ALL      /* the others too: they run while any sample needs them, and select their results */
+    INTERCHANGE_NONE,   /* each gets a map of its own */
+    INTERCHANGE_UNIFORM /* those whose count, test or index is the same for all samples */
 } interchange;
 
 /* All samples at once, with the body batched by rules. What has no rule gets a map of its own. */

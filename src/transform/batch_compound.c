@@ -134,8 +134,8 @@ static batched *choose_and_batch(const batching *s, const node_data *n, const ba
     if (!mixes && !(any && is_control(n->op) && s->loops != INTERCHANGE_NONE))
         return batch_outside(s, n, operands, varying, any);
     if (!course_varies(s, n, marks, varying)) return batch_inside(s, n, operands, varying);
-    if (!mixes && s->loops != INTERCHANGE_ALL) return batch_outside(s, n, operands, varying, any);
-    return batch_body(*s, in_lockstep(n, types, s->axis_name, s->loops == INTERCHANGE_NONE), operands);
+    if (!mixes) return batch_outside(s, n, operands, varying, any);
+    return batch_body(*s, in_lockstep(n, types, s->axis_name), operands);
 }
 
 batched *batch_compound(const batching *s, const node_data *n, const batched *operands) {

@@ -71,11 +71,6 @@ const graph *with_index_passed(const node_data *n, const type *operands, const c
     return builder_close(b, build_results(b, pass_down(b, n, NO_NODE, inputs, p)), n->result_count);
 }
 
-typedef struct lockstep {
-    const char *axis_name;
-    bool skipping;
-} lockstep;
-
 /* A branch whose body 1 is being built. Body 0 gives zeros. */
 static draft *draft_when(builder *b, node condition) {
     return draft_new(b, (control_kind){.op = OP_branch, .body_count = 2}, condition);
@@ -103,10 +98,9 @@ static const bool *run_by_all(const graph *g, const char *axis_name) {
 }
 
 /* The outputs of a body, which mean nothing unless the sample is `active`. */
-static node *run_if(builder *b, lockstep l, const graph *g, const node *inputs, node active) {
-    node *copies = copy_each(b, g, inputs, (passing){l.axis_name, active, mark_mixed(g, l.axis_name)});
-    if (!l.skipping) return outputs_among(g, copies);
-    const bool *all = run_by_all(g, l.axis_name);
+static node *run_if(builder *b, const char *axis_name, const graph *g, const node *inputs, node active) {
+    node *copies = copy_each(b, g, inputs, (passing){axis_name, active, mark_mixed(g, axis_name)});
+    const bool *all = run_by_all(g, axis_name);
     draft *d = draft_when(b, active);
     for (node i = 0; i < g->node_count; i++)
         if (!all[i] || (i >= g->input_count && !g->nodes[i].operand_count))
@@ -121,38 +115,16 @@ static node choose(builder *b, node condition, node on_true, node on_false) {
     return build_select(b, build_broadcast(b, condition, t.rank, t.shape, NULL), on_true, on_false);
 }
 
-static node *step_if(builder *b, lockstep l, const node_data *loop, const node *inputs, node active) {
-    node *outputs = run_if(b, l, loop->bodies[first_giving(loop->op)], inputs, active);
-    for (int i = 0; i < carry_count(loop); i++)
-        outputs[i] = choose(b, active, outputs[i], inputs[carried_operand(loop, i)]);
-    return outputs;
-}
-
-/* Only the reverse of a while has a count of its own. Its steps would meet other samples' steps than they met
- * on the way forward. */
-static node *scan_in_lockstep(builder *b, lockstep l, const node_data *n, node *operands) {
-    if (mixes_samples(n, l.axis_name))
-        fail(LW_ERROR_VALUE,
-             "vmap: reverse mode inside this vmap goes through a loop that holds a collective over '%s', and "
-             "whose number of steps differs between samples\nGive every sample the same number of steps, or "
-             "take the derivative outside the vmap.",
-             l.axis_name);
-    node count = operands[0];
-    operands[0] = build_collective(b, OP_pmax, count, l.axis_name);
-    draft *d = draft_of(b, n, operands);
-    node *inputs = draft_operands(d, n, operands);
-    node active = build_binary(d->inside, OP_lt, d->row_number, draft_share(d, count));
-    return close_like(d, n, inputs, (node *[]){step_if(d->inside, l, n, inputs, active)});
-}
-
-static node *while_in_lockstep(builder *b, lockstep l, const node_data *n, const node *operands) {
+static node *while_in_lockstep(builder *b, const char *axis_name, const node_data *n, const node *operands) {
     const graph *test = n->bodies[WHILE_TEST];
     draft *d = draft_of(b, n, operands);
     node *inputs = draft_operands(d, n, operands);
     node active = draft_carry(d, build_body(b, test, operands)[0]);
-    d->test = build_collective(d->inside, OP_pmax, active, l.axis_name);
-    node *next = step_if(d->inside, l, n, inputs, active), *after = COPY(scratch(), inputs, n->operand_count);
-    for (int i = 0; i < n->result_count; i++) after[carried_operand(n, i)] = next[i];
+    d->test = build_collective(d->inside, OP_pmax, active, axis_name);
+    node *next = run_if(d->inside, axis_name, n->bodies[WHILE_STEP], inputs, active);
+    node *after = COPY(scratch(), inputs, n->operand_count);
+    for (int i = 0, at = while_shared(n); i < n->result_count; i++, at++)
+        after[at] = next[i] = choose(d->inside, active, next[i], inputs[at]);
     inlet_of(d, active)->next = build_body(d->inside, test, after)[0];
     return close_like(d, n, inputs, (node *[]){[WHILE_STEP] = next});
 }
@@ -165,26 +137,31 @@ static node takes_body(builder *b, node index, int body, int count) {
     return body ? build_binary(b, compare, number, wide) : build_binary(b, compare, wide, number);
 }
 
-static node *branch_in_lockstep(builder *b, lockstep l, const node_data *n, const node *operands) {
+static node *branch_in_lockstep(builder *b, const char *axis_name, const node_data *n, const node *operands) {
     node *results = NULL, *inputs = NEW(scratch(), node, n->operand_count);
     for (int k = 0; k < n->body_count; k++) {
         node taken = takes_body(b, operands[0], k, n->body_count);
-        draft *d = draft_when(b, build_collective(b, OP_pmax, taken, l.axis_name));
+        draft *d = draft_when(b, build_collective(b, OP_pmax, taken, axis_name));
         for (int i = 1; i < n->operand_count; i++) inputs[i - 1] = draft_share(d, operands[i]);
-        node *own =
-            close_when(d, run_if(d->inside, l, n->bodies[k], inputs, draft_share(d, taken)), n->result_count);
+        node *own = close_when(d, run_if(d->inside, axis_name, n->bodies[k], inputs, draft_share(d, taken)),
+                               n->result_count);
         for (int i = 0; k && i < n->result_count; i++) own[i] = choose(b, taken, own[i], results[i]);
         results = own;
     }
     return results;
 }
 
-const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name, bool skipping) {
+/* Only the reverse of a while has a scan with a count of its own. Its steps would not meet the steps of other
+ * samples that they met on the way forward. */
+const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name) {
+    if (n->op == OP_scan)
+        fail(LW_ERROR_VALUE,
+             "vmap: reverse mode inside this vmap goes through a loop that holds a collective over '%s', and "
+             "whose number of steps differs between samples\nGive every sample the same number of steps, or "
+             "take the derivative outside the vmap.",
+             axis_name);
     builder *b = builder_new();
-    lockstep l = {axis_name, skipping};
     node *inputs = build_typed_inputs(b, n, operands);
-    node *results = n->op == OP_scan    ? scan_in_lockstep(b, l, n, inputs)
-                    : n->op == OP_while ? while_in_lockstep(b, l, n, inputs)
-                                        : branch_in_lockstep(b, l, n, inputs);
+    node *results = (n->op == OP_while ? while_in_lockstep : branch_in_lockstep)(b, axis_name, n, inputs);
     return builder_close(b, results, n->result_count);
 }

@@ -32,10 +32,10 @@ batched *wrap_in_map(const batching *s, const node_data *n, const batched *opera
 /* Control nodes written again for one sample, as graphs from their operands to their results.
  *
  * In the first, axis_index is an operand. In the second, all samples take one course, which is long enough
- * for each of them. There a sample runs a body that it would not have run alone, and drops the results. So it
- * runs no while of that body, unless a collective takes from it. With `skipping` it runs nothing else either
- * that comes after the collectives, which keeps a NaN there out of derivatives. */
+ * for each of them. Of a body that a sample would not have run alone, it runs only what leads up to a
+ * collective, and no while from which none takes a value. So it neither hangs nor puts a NaN in a derivative,
+ * unless the collective asks for that. */
 const graph *with_index_passed(const node_data *n, const type *operands, const char *axis_name);
-const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name, bool skipping);
+const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name);
 
 #endif

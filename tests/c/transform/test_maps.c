@@ -44,12 +44,12 @@ static const graph *over_rows(void) {
 }
 
 TEST(the_batch_may_be_at_any_axis_of_scans_and_maps) {
-    for (int way = IN_TURN; way <= INTERCHANGE_ALL; way++)
+    for (int way = IN_TURN; way <= INTERCHANGE_UNIFORM; way++)
         for (int first = MAP_SHARED; first < 2; first++)
             for (int second = MAP_SHARED; second < 3; second++) {
                 const graph *g =
                     run_one_way(over_rows(), (int[]){first, second}, (int[]){first, second, 1, 2}, way);
-                if (way >= INTERCHANGE_UNIFORM) CHECK(count_all(g, OP_map) == 1 && first_of(g, OP_scan));
+                if (way == INTERCHANGE_UNIFORM) CHECK(count_all(g, OP_map) == 1 && first_of(g, OP_scan));
             }
 }
 
@@ -68,9 +68,9 @@ TEST(samples_keep_their_own_courses_and_run_no_loop_of_another) {
     node outputs[] = {if_below(b, negated, 0, doubling(), x), some_steps(b, x, false),
                       some_steps(b, x, true)};
     const graph *body = builder_finish(b, outputs, 3);
-    for (int way = IN_TURN; way <= INTERCHANGE_ALL; way++) {
+    for (int way = IN_TURN; way <= INTERCHANGE_UNIFORM; way++) {
         const graph *g = run_one_way(body, (int[]){0}, (int[]){0, 0, MAP_SUMMED}, way);
-        CHECK(count_all(g, OP_map) == (way == IN_TURN || way == INTERCHANGE_ALL ? 0 : 3));
+        CHECK(count_all(g, OP_map) == (way == IN_TURN ? 0 : 3));
     }
 }
 
