@@ -52,7 +52,7 @@ enum {
 #define AVX512_GATHER(index)                                                                                 \
     "({ $T r_ = {0}; u16 m_ = (live) >= $W ? 0xffff : (live) > 0 ? (1 << ((live) & 15)) - 1 : 0; "           \
     "__asm__(\"vgather" index "p$x (%2,%3,$E), %0%{%1%}\" : "                                                \
-    "\"+&v\"(r_), \"+Yk\"(m_) : \"r\"(p), \"v\"(at) : \"memory\"); r_; })"
+    "\"+&v\"(r_), \"+Yk\"(m_) : \"r\"(p), \"x\"(at) : \"memory\"); r_; })"
 
 /* Without this, gcc joins two halves in memory, and the load that follows must wait for both stores. */
 #define AVX_JOIN(name, class, whole)                                                                         \
