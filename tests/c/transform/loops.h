@@ -25,6 +25,7 @@ static inline builder *scan_body(void) {
 static inline node *scan_over(builder *b, int64_t length, int shared, int carries, const graph *body,
                               const node *operands) {
     node *all = NEW(scratch(), node, body->input_count);
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): there is an operand for each input
     for (int i = 0; i < body->input_count; i++) all[i] = i ? operands[i - 1] : build_size(b, N(length));
     return build_results(b, build_scan(b, (scan_form){N(length), false, shared, carries}, body, all));
 }

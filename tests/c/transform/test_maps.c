@@ -12,8 +12,9 @@ static const graph *run_one_way(const graph *body, const int *in_axes, const int
     node *operands = NEW(scratch(), node, body->input_count);
     for (int i = 0; i < body->input_count; i++) {
         type t = body->nodes[i].type;
-        operands[i] =
-            build_input(b, in_axes[i] == MAP_SHARED ? t : type_with_axis(t, in_axes[i], N(SAMPLES)));
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): each input has an axis
+        if (in_axes[i] != MAP_SHARED) t = type_with_axis(t, in_axes[i], N(SAMPLES));
+        operands[i] = build_input(b, t);
     }
     node map = build_map(b, N(SAMPLES), body, operands, in_axes, out_axes);
     node made = way == IN_TURN ? map_as_scan(b, data_of(b, map), operands)
