@@ -46,7 +46,7 @@ static bool belongs_inside(const node_data *map) {
     for (node i = g->input_count; i < g->node_count; i++)
         if (g->nodes[i].op == OP_map &&
             estimate(map_size(&g->nodes[i])) >= MAX(ENOUGH_SAMPLES, estimate(map_size(map))))
-            return estimate(map_size(map)) <= FEW_SAMPLES / 2 || shares_a_loop(map);
+            return 2 * estimate(map_size(map)) <= FEW_SAMPLES || shares_a_loop(map);
     return false;
 }
 

@@ -17,9 +17,10 @@ int divided_axis(const node_data *n, int operand) {
 
 static site *new_site(classes *c, int slot_count) {
     site *made = NEW(scratch(), site, 1);
-    *made = (site){c->slot_count, slot_count, false};
+    *made = (site){c->slot_count, .slot_count = slot_count};
     c->slot_count += slot_count;
-    PUSH(scratch(), &c->sites, made);
+    made->next = c->sites;
+    c->sites = made;
     return made;
 }
 
@@ -136,15 +137,25 @@ bool is_term(const graph *g, const node_data *n, int operand) {
            n->op == OP_reduce_sum;
 }
 
-static bool is_factor(const node_data *n, int operand) {
-    return n->op == OP_mul || n->op == OP_contract ||
-           (n->op == OP_div && operand == 0 && dtype_is(n->type.dtype, KIND_FLOAT));
-}
-
 typedef struct inquiry {
     const classes *c;
     bool changed, refused;
+    int reversed; /* how many of the scans around the node at hand are */
 } inquiry;
+
+static bool is_nonzero_constant(const graph *g, node at) {
+    const node_data *n = &g->nodes[g->nodes[at].op == OP_broadcast ? g->nodes[at].operands[0] : at];
+    return n->op == OP_constant && !n->type.rank &&
+           scalar_as_double(n->type.dtype, scalar_load(n->type.dtype, n->data, 0)) != 0;
+}
+
+/* A sum divided by zero is infinite, where its terms so divided may add up to NaN. Only a reverse pass, which
+ * has such a division for each shared divisor, is allowed the difference. */
+static bool is_factor(const inquiry *q, const graph *g, const node_data *n, int operand) {
+    if (n->op != OP_div) return n->op == OP_mul || n->op == OP_contract;
+    return operand == 0 && dtype_is(n->type.dtype, KIND_FLOAT) &&
+           (q->reversed || is_nonzero_constant(g, n->operands[1]));
+}
 
 static void mark_partial(inquiry *q, site *s, bool partial) {
     q->changed |= partial && !s->partial;
@@ -158,7 +169,7 @@ static void follow_plain(inquiry *q, const scope *s, node i) {
     mark_partial(q, s->sites[i], label >= n->type.rank);
     for (int k = 0; k < n->operand_count; k++) {
         if (!s->sites[n->operands[k]]->partial) continue;
-        q->refused |= label != NO_LABEL || !(is_term(g, n, k) || (is_factor(n, k) && !factors++));
+        q->refused |= label != NO_LABEL || !(is_term(g, n, k) || (is_factor(q, g, n, k) && !factors++));
         mark_partial(q, s->sites[i], true);
     }
     if (label != NO_LABEL)
@@ -187,7 +198,9 @@ static void follow_nest(inquiry *q, const scope *s, node i) {
     if (has_course(n->op)) q->refused |= inside.inputs[0]->partial;
     for (int body = 0; body < n->body_count; body++) {
         const scope *inner = inside.bodies[body];
+        q->reversed += kind_of(n).reverse;
         follow_scope(q, inner);
+        q->reversed -= kind_of(n).reverse;
         for (int k = 0; body >= first_giving(n->op) && k < n->result_count; k++)
             mark_partial(q, inside.outputs[k], inner->sites[inner->graph->outputs[k]]->partial);
     }
@@ -212,8 +225,7 @@ static void follow_scope(inquiry *q, const scope *s) {
 }
 
 bool samples_are_apart(classes *c) {
-    for (int i = 0; i < c->sites.count; i++) {
-        site *s = c->sites.items[i];
+    for (site *s = c->sites; s; s = s->next) {
         int label = chosen_label(c, s);
         if (label != NO_LABEL && chosen_label_from(c, s, label + 1) != NO_LABEL) return false;
         s->partial = false;

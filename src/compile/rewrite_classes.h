@@ -11,6 +11,7 @@ typedef struct site {
     int first_slot,
         slot_count; /* one for each label. A compound node has one, for the axis that it runs over. */
     bool partial;   /* the value is a sum over the batch, of which each sample holds its own term */
+    struct site *next;
 } site;
 
 typedef struct scope scope;
@@ -33,7 +34,7 @@ typedef struct classes {
     int slot_count;
     int *sets;
     bool *mixed, *chosen; /* by class */
-    LIST(site *) sites;
+    site *sites;          /* all of them */
 } classes;
 
 classes *find_axis_classes(const graph *g);

@@ -157,6 +157,21 @@ static int deferred_start(const scope *root, const node_data *loop, int result) 
     return only_accumulates(loop, result) ? carried : -1;
 }
 
+/* Reverse mode asks for uncleared memory with a scan that takes no step. A map would write all of it. */
+static bool is_room(const builder *b, const node_data *loop, const node *operands) {
+    return loop->op == OP_scan && loop->operand_count == 1 && !scan_is_full(loop, data_of(b, operands[0]));
+}
+
+/* Zeros may stand for such memory, and each sample can make its own. */
+static node zeros_for_room(builder *b, node x) {
+    const node_data *n = data_of(b, x), *source = n->op == OP_result ? data_of(b, n->operands[0]) : NULL;
+    if (!source || !is_room(b, source, source->operands)) return x;
+    const graph *body = source->bodies[0];
+    const node_data *row = &body->nodes[body->outputs[result_index(n)]];
+    if (row->op == OP_broadcast) row = &body->nodes[row->operands[0]];
+    return row->op == OP_zero ? build_zero(b, n->type) : x;
+}
+
 /* Results that have nothing to do with the batch still come from the loop as it was, which simplifies to
  * them. */
 static node build_lifted(builder *b, const classes *c, expr size, const node_data *loop,
@@ -169,7 +184,7 @@ static node build_lifted(builder *b, const classes *c, expr size, const node_dat
     site **outputs = NEW(scratch(), site *, g->output_count);
     given[0] = build_iota(b, size);
     for (int i = 0; i < g->input_count; i++) {
-        given[1 + i] = operands[i];
+        given[1 + i] = zeros_for_room(b, operands[i]);
         in_axes[1 + i] = chosen_label(c, s->sites[i]);
     }
     for (int i = 0; i < g->output_count; i++) {
@@ -283,11 +298,6 @@ static node scan_as_map(builder *b, const node_data *scan, const node *operands)
     for (int i = 1; i < first_row(form); i++) in_axes[i] = MAP_SHARED;
     return build_map(b, form.length, scan->bodies[0], given, in_axes,
                      NEW(scratch(), int, scan->result_count));
-}
-
-/* Reverse mode asks for uncleared memory with a scan that takes no step. A map would write all of it. */
-static bool is_room(const builder *b, const node_data *loop, const node *operands) {
-    return loop->op == OP_scan && loop->operand_count == 1 && !scan_is_full(loop, data_of(b, operands[0]));
 }
 
 typedef struct lifting {

@@ -170,9 +170,7 @@ def test_a_scan_without_carries_is_a_map():
     assert_close(lw.jit(f)(*model(21)), plain_costs(*model(21)))
 
 
-@pytest.mark.parametrize(
-    "outer, inner, expected", [(5, 300, 1500), (1500, 20, 1500), (1500, 3, 1500)]
-)
+@pytest.mark.parametrize("outer, inner, expected", [(5, 300, 1500), (1500, 20, 1500), (1500, 3, 1500)])
 def test_nested_maps_flatten_unless_the_outer_is_large(outer, inner, expected):
     f = lw.vmap(lw.vmap(cost, (None, 0)), (0, 1), 1)
     ws, xs = uniform(outer, 3), uniform(inner, outer, 3)
@@ -242,6 +240,23 @@ def test_lifting_respects_what_mixes_samples(mix):
     for _ in range(3):
         expected = numpy.cos(mix(numpy, expected))
     assert_close(lw.jit(lambda x: lax.fori_loop(0, 3, lambda _, x: np.cos(mix(np, x)), x))(x), expected)
+
+
+def test_the_reverse_of_a_lifted_while_saves_its_carries_in_each_lane():
+    def f(w, xs):
+        end = lax.while_loop(lambda c: c[0] < 3 + w[0], lambda c: (c[0] + 1, step(np, w, c[1])), (0, xs))
+        return np.sum(end[1])
+
+    assert_one_kernel(lw.grad(f), model)
+    w, xs = model(21)
+    assert_gradient(lambda w: plain_path(w, xs)[4].sum(), w, lw.jit(lw.grad(f))(w, xs))
+
+
+def test_a_sum_divided_by_zero_in_a_loop_stays_infinite():
+    def f(x, divisor):
+        return lax.scan(lambda x, _: (np.sin(x), np.sum(x) / divisor), x, None, length=2)[1]
+
+    assert_close(lw.jit(f)(numpy.linspace(-1, 2, 40), 0.0), numpy.full(2, numpy.inf))
 
 
 def look_up(lib, table, x):
