@@ -34,14 +34,14 @@ static node on_one_matrix(builder *b, const request *r, const node *operands) {
 /* The batch axes are known to broadcast. An operand that lacks the first, or would stretch along it, is
  * shared. */
 static node over_batch(builder *b, const request *r, const node *given) {
-    int count = primitives[r->op].arity, in_axes[MOST_OPERANDS];
+    int count = primitives[r->op].arity, in_axes[MOST_OPERANDS] = {0};
     extents batch = {0};
     for (int i = 0; i < count; i++)
         merge_extents(&batch, type_of(b, given[i]).rank - own_rank(r->op, i), type_of(b, given[i]).shape);
     if (batch.rank == 0) return on_one_matrix(b, r, given);
 
     builder *sample = builder_new();
-    node operands[MOST_OPERANDS], inputs[MOST_OPERANDS];
+    node operands[MOST_OPERANDS] = {0}, inputs[MOST_OPERANDS] = {0};
     for (int i = 0; i < count; i++) {
         type t = type_of(b, given[i]);
         bool has_axis = t.rank - own_rank(r->op, i) == batch.rank;

@@ -169,6 +169,14 @@ static lw_value linear_functions(void) {
 
 TEST(linear_and_converted_functions) { fail_each_allocation(linear_functions, "(6.0,)"); }
 
+/* One matrix for each lane, and one that is large enough for a routine. */
+static lw_value linear_algebra(void) {
+    lw_value scaled = lw_mul(lw_eye(LW_F64, 4), lw_reshape(VECTOR(2, 4), LW_SHAPE(2, 1, 1)));
+    return lw_tuple(lw_sum(lw_det(scaled)), lw_sum(lw_inv(lw_mul(lw_eye(LW_F64, 13), 2))));
+}
+
+TEST(factorisations) { fail_each_allocation(linear_algebra, "(272.0, 6.5)"); }
+
 static int objects_alive;
 
 static void release_counted(UNUSED void *object) { objects_alive--; }
