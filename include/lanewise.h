@@ -14,6 +14,7 @@
 #include "lanewise/operations.h"
 #include "lanewise/scopes.h"
 #include "lanewise/settings.h"
+#include "lanewise/testing.h"
 #include "lanewise/trees.h"
 #include "lanewise/types.h"
 

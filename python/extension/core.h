@@ -100,6 +100,7 @@ int add_array(PyObject *module);
 int add_function(PyObject *module);
 int add_custom(PyObject *module);
 int add_structure(PyObject *module);
+int add_testing(PyObject *module);
 
 /* Functions (function.c) */
 

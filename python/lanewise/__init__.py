@@ -3,7 +3,7 @@
 The names and their meanings are JAX's, with 64-bit types on by default.
 """
 
-from lanewise import _core, errors, lax, numpy, scipy, stages, tree, tree_util, typing
+from lanewise import _core, errors, lax, numpy, scipy, stages, testing, tree, tree_util, typing
 from lanewise._array import block_until_ready, device_get, device_put
 from lanewise._checkpoint import checkpoint, remat
 from lanewise._config import config
@@ -37,7 +37,7 @@ from lanewise._transforms import (
 __version__ = _core.version
 
 __all__ = [
-    "errors", "lax", "numpy", "scipy", "stages", "tree", "tree_util", "typing",
+    "errors", "lax", "numpy", "scipy", "stages", "testing", "tree", "tree_util", "typing",
     "Array", "block_until_ready", "device_get", "device_put",
     "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
     "linearize", "linear_transpose", "closure_convert", "checkpoint", "remat",
