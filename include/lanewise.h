@@ -7,6 +7,7 @@
 #include "lanewise/arrays.h"
 #include "lanewise/control.h"
 #include "lanewise/custom.h"
+#include "lanewise/expr.h"
 #include "lanewise/functions.h"
 #include "lanewise/linalg.h"
 #include "lanewise/macros.h"

@@ -6,6 +6,7 @@
 #include "arrays.h"
 #include "control.h"
 #include "custom.h"
+#include "expr.h"
 #include "functions.h"
 #include "trees.h"
 
@@ -55,6 +56,9 @@
 #define lw_cond(predicate, on_true, ...)                                                                     \
     lw_cond_of(LW_VALUE(predicate), on_true, LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 #define lw_switch(index, ...) lw_switch_of(LW_VALUE(index), LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
+
+/* Expressions: lw_expr(LW_EXPR_ADD, n, 1). */
+#define lw_expr(op, ...) lw_expr_with(op, LW_VALUES(__VA_ARGS__))
 
 #define LW_OPTIONS_(type, operand, ...) operand, (&(const type){.size = sizeof(type), __VA_ARGS__})
 

@@ -18,8 +18,9 @@ typedef enum lw_kind {
     LW_TUPLE,
     LW_LIST,
     LW_DICT,
-    LW_KEYWORDS, /* as the last argument of a call, its keyword arguments; otherwise like a dict */
-    LW_NODE      /* a node of the user's own */
+    LW_KEYWORDS,  /* as the last argument of a call, its keyword arguments; otherwise like a dict */
+    LW_NODE,      /* a node of the user's own */
+    LW_EXPRESSION /* a leaf; see expr.h */
 } lw_kind;
 
 /* What a value is. LW_INVALID for a poisoned, stale or zero handle; it records no error. */

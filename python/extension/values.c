@@ -278,6 +278,7 @@ PyObject *to_python(lw_value value) {
     case LW_DICT:
     case LW_KEYWORDS: return write_dict(value);
     case LW_NODE: return write_node(value);
+    case LW_EXPRESSION:
     case LW_INVALID: break;
     }
     lw_fail(LW_ERROR_HANDLE, "a value is no longer valid"); /* an earlier error, if any, is the one kept */

@@ -53,7 +53,7 @@ lw_value report_failure(const failure *caught) {
     return poison_of(innermost_error());
 }
 
-static bool is_error_status(uint32_t status) { return status > LW_OK && status <= LW_ERROR_INTERRUPTED; }
+static bool is_error_status(uint32_t status) { return status > LW_OK && status <= LW_ERROR_ZERO_DIVISOR; }
 
 static uint32_t status_of_poison(lw_value handle) { return (handle.bits >> 32) % (1 << STATUS_BITS); }
 

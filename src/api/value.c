@@ -61,10 +61,17 @@ array *value_array(const char *name, value v) {
 
 const char *value_summary(value v) {
     static const char *const kinds[] = {
-        [LW_INVALID] = "nothing",     [LW_STRING] = "a string", [LW_OBJECT] = "an object",
-        [LW_FUNCTION] = "a function", [LW_NONE] = "None",       [LW_TUPLE] = "a tuple",
-        [LW_LIST] = "a list",         [LW_DICT] = "a dict",     [LW_KEYWORDS] = "a set of keywords",
+        [LW_INVALID] = "nothing",
+        [LW_STRING] = "a string",
+        [LW_OBJECT] = "an object",
+        [LW_FUNCTION] = "a function",
+        [LW_NONE] = "None",
+        [LW_TUPLE] = "a tuple",
+        [LW_LIST] = "a list",
+        [LW_DICT] = "a dict",
+        [LW_KEYWORDS] = "a set of keywords",
         [LW_NODE] = "a custom node",
+        [LW_EXPRESSION] = "an expression",
     };
     if (v.kind == LW_NUMBER) return format("the number %s", value_text(v));
     if (v.kind == LW_ARRAY) return type_text(value_type(v));

@@ -43,6 +43,7 @@ typedef struct value {
         object *object;
         struct function *function;
         struct branch *branch;
+        const expr_node *expression; /* packed; see expr/formula.h */
     };
 } value;
 
@@ -59,7 +60,7 @@ static inline bool is_numeric(value v) { return v.kind == LW_ARRAY || v.kind == 
 static inline bool is_integer(value v) { return v.kind == LW_NUMBER && v.dtype == LW_I64; }
 static inline bool is_string(value v) { return v.kind == LW_STRING; }
 static inline bool is_sequence(value v) { return v.kind == LW_TUPLE || v.kind == LW_LIST; }
-static inline bool is_branch(value v) { return v.kind >= LW_NONE; }
+static inline bool is_branch(value v) { return v.kind >= LW_NONE && v.kind <= LW_NODE; }
 
 /* The counted object under a value, or NULL. */
 static inline counted *value_counted(value v) {
