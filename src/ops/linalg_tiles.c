@@ -70,22 +70,18 @@ node less_product(builder *b, node total, node x, node y) {
     return build_binary(b, OP_sub, total, build_binary(b, OP_mul, x, y));
 }
 
-/* The loop adds to the negated tile, since negating a factor there would cost a register and an instruction.
- */
 void subtract_product(builder *b, tile *t, node row, node column, view left, view right, node depth) {
     if (depth == position(b, 0)) return;
     int columns = t->columns, count = t->rows * columns;
     node totals[TILE_ORDER * TILE_ORDER];
-    for (int k = 0; k < count; k++) totals[k] = build_unary(b, OP_neg, t->at[k / columns][k % columns]);
+    for (int k = 0; k < count; k++) totals[k] = t->at[k / columns][k % columns];
     loop inner = loop_begin(b, totals, count);
-    tile x = load_tile(b, left, row, inner.index, t->rows, 1),
-         y = load_tile(b, right, inner.index, column, 1, columns);
+    tile x = load_tile(b, left, row, inner.index, t->rows, 1);
+    tile y = load_tile(b, right, inner.index, column, 1, columns);
     for (int k = 0; k < count; k++)
-        totals[k] = build_binary(b, OP_add, totals[k],
-                                 build_binary(b, OP_mul, x.at[k / columns][0], y.at[0][k % columns]));
+        totals[k] = less_product(b, totals[k], x.at[k / columns][0], y.at[0][k % columns]);
     loop_end(&inner, type_of(b, left.matrix).shape[0].value, depth);
-    for (int k = 0; k < count; k++)
-        t->at[k / columns][k % columns] = build_binary(b, OP_sub, constant_like(b, totals[k], 0), totals[k]);
+    for (int k = 0; k < count; k++) t->at[k / columns][k % columns] = totals[k];
 }
 
 void invert_diagonal(builder *b, tile *t) {
