@@ -346,7 +346,7 @@ static void check_program(int seed, int length, const setting *where) {
     p.first = random_block(&p, length, 0);
     const kernel *k = kernel_of(&p, seed % 7 == 6);
     const char *what = format("program %d for %s", seed, where ? where->cpu->name : "the interpreter");
-    native_code native = where ? compile_kernel(k, *where, what) : (native_code){0};
+    native_code native = where ? compile_kernel(k, *where, "a random program") : (native_code){0};
     for (int i = 0; i < (where && !native.run ? 0 : k->single ? 1 : COUNT_OF(ranges)); i++) {
         launch expected = new_launch(k, ranges[i][0], ranges[i][1]),
                found = new_launch(k, ranges[i][0], ranges[i][1]);

@@ -22,7 +22,7 @@ static bool run(const runner *r, float *values, int64_t lanes, polls *seen) {
                                   : emitted_scratch_bytes(r->k, current_target());
     launch call = {(void *[]){inputs, values}, NULL, guarded_scratch(bytes), 0, lanes,
                    seen ? count_poll : NULL,   seen};
-    return r->interpreted ? interpreter_run(r->interpreted, &call) : r->native.run(&call);
+    return r->native.run ? r->native.run(&call) : interpreter_run(r->interpreted, &call);
 }
 
 static void on_both_back_ends(const kernel *k, void (*check)(const runner *r)) {
