@@ -49,7 +49,7 @@ LW_API lw_value lw_draw_with(lw_value source, lw_ints shape, const lw_draw_optio
 /* A sample that must fail with this status, or any for LW_OK, and with `fragment` in its message. */
 LW_API lw_value lw_failing(lw_status status, const char *fragment, lw_value sample);
 
-typedef enum lw_check {
+typedef enum lw_op_check {
     LW_CHECK_ALL,
     LW_CHECK_REFERENCE,       /* the reference's tree, shapes, dtypes and values, with and without jit */
     LW_CHECK_ERRORS,          /* each failing sample fails as it says, with and without jit */
@@ -59,12 +59,12 @@ typedef enum lw_check {
     LW_CHECK_VMAP_OF_GRAD,    /* these two against a loop of grad */
     LW_CHECK_GRAD_OF_VMAP,
     LW_CHECK_BACKENDS /* native code gives the interpreter's bits */
-} lw_check;
+} lw_op_check;
 
 /* Runs a check on an entry, or on a list of them, whose native code is then compiled together. False, with an
  * error that says which case failed and how, at the first failure. Two checks change a setting of the process
  * while they run: the looping fallback, and the back end. */
-LW_API bool lw_check_op(lw_value entries, lw_check check);
+LW_API bool lw_check_op(lw_value entries, lw_op_check check);
 
 #ifndef __cplusplus
 #define lw_op_info(name, ...) lw_op_info_with(name, LW_OPTIONS_(lw_op_info_options, __VA_ARGS__, ))

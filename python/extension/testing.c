@@ -117,7 +117,7 @@ static lw_value to_entry(PyObject *fields) {
 }
 
 /* What the user's code last raised is the cause, unless it was expected; and Ctrl-C stays what it is. */
-static void raise_failed_check(const call *frame, lw_check check) {
+static void raise_failed_check(const call *frame, lw_op_check check) {
     PyObject *raised = frame->raised;
     if (raised && !PyErr_GivenExceptionMatches(raised, PyExc_Exception)) {
         PyErr_SetObject((PyObject *)Py_TYPE(raised), raised);
@@ -145,8 +145,8 @@ static PyObject *check_operators(PyObject *module, PyObject *arguments) {
     for (int i = 0; i < count; i++) room.items[i] = to_entry(PyTuple_GetItem(entries, i));
     lw_value list = lw_list_of(count, room.items);
     release_handles(&room);
-    if (!PyErr_Occurred() && lw_ok(list) && !lw_check_op(list, (lw_check)check))
-        raise_failed_check(&frame, (lw_check)check);
+    if (!PyErr_Occurred() && lw_ok(list) && !lw_check_op(list, (lw_op_check)check))
+        raise_failed_check(&frame, (lw_op_check)check);
     return finish(&frame, lw_none());
 }
 

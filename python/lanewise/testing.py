@@ -18,7 +18,7 @@ from lanewise.typing import DTypeLike
 
 __all__ = ["Check", "Draw", "Failing", "OpInfo", "OpTests", "Sample", "check"]
 
-# In the order of lw_check.
+# In the order of lw_op_check.
 Check = Literal[
     "all", "reference", "errors", "vmap_exhaustive", "has_batch_rule", "derivatives", "vmap_of_grad",
     "grad_of_vmap", "backends",
@@ -36,7 +36,7 @@ class Draw:
     def __call__(
         self, *shape: int, low: float = -3, high: float = 3, dtype: DTypeLike | None = None
     ) -> NDArray[Any]:
-        """Random elements from `low` to `high`, ends included, of the dtype under test unless one is given."""
+        """Random elements from `low` to `high`, ends included; by default, of the dtype under test."""
         drawn = numpy.array(_core.draw(self._source, shape, low, high, dtype))
         return numpy.zeros_like(drawn) if low == high == 0 else drawn
 

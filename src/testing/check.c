@@ -84,7 +84,7 @@ static const struct {
 };
 
 /* The trap frees one sample's arrays before the next. */
-static void run_on_sample(progress *at, lw_check check, const sample *s) {
+static void run_on_sample(progress *at, lw_op_check check, const sample *s) {
     trap guard;
     trap_enter(&guard);
     if (CAUGHT(&guard)) fail_again(&guard.failure);
@@ -93,7 +93,7 @@ static void run_on_sample(progress *at, lw_check check, const sample *s) {
     trap_leave(&guard);
 }
 
-static void collect_samples(const entry *e, lw_check check, sample_list *samples) {
+static void collect_samples(const entry *e, lw_op_check check, sample_list *samples) {
     bool differentiates = check >= LW_CHECK_DERIVATIVES && check <= LW_CHECK_GRAD_OF_VMAP;
     if (check == LW_CHECK_ERRORS) {
         draw_failing_samples(e, samples);
@@ -105,7 +105,7 @@ static void collect_samples(const entry *e, lw_check check, sample_list *samples
     }
 }
 
-static void run_on_entries(progress *at, lw_check check, int count, const entry *entries) {
+static void run_on_entries(progress *at, lw_op_check check, int count, const entry *entries) {
     sample_list samples = {0};
     for (int i = 0; i < count; i++) {
         reach_entry(at, &entries[i]);
@@ -117,7 +117,7 @@ static void run_on_entries(progress *at, lw_check check, int count, const entry 
 
 static void restore_backend(void *before) { lw_set_backend(*(lw_backend *)before); }
 
-static void run_check(lw_check check, int count, const entry *entries) {
+static void run_check(lw_op_check check, int count, const entry *entries) {
     progress *at = NEW(scratch(), progress, 1);
     lw_backend *backend = NEW(scratch(), lw_backend, 1);
     *backend = chosen_backend();
@@ -133,17 +133,17 @@ static void run_check(lw_check check, int count, const entry *entries) {
     trap_leave(&guard);
 }
 
-static bool check_entries(value given, lw_check check) {
+static bool check_entries(value given, lw_op_check check) {
     if ((unsigned)check >= COUNT_OF(checks)) fail(LW_ERROR_VALUE, "check_op: %d is not a check", (int)check);
     int count = is_sequence(given) ? given.branch->count : 1;
     entry *entries = NEW(scratch(), entry, count);
     for (int i = 0; i < count; i++)
         entries[i] = entry_of(is_sequence(given) ? given.branch->items[i] : given);
     for (int each = LW_CHECK_ALL + 1; each < COUNT_OF(checks); each++)
-        if (check == LW_CHECK_ALL || each == (int)check) run_check((lw_check)each, count, entries);
+        if (check == LW_CHECK_ALL || each == (int)check) run_check((lw_op_check)each, count, entries);
     return true;
 }
 
-bool lw_check_op(lw_value entries, lw_check check) {
+bool lw_check_op(lw_value entries, lw_op_check check) {
     RETURN_GUARDED(bool, false, check_entries(value_of("check_op", entries), check));
 }
