@@ -25,7 +25,7 @@ const bool *find_indexed_inputs(const graph *g) {
 }
 
 static carrier in_variables(workshop *w, type t, kvalue *values) {
-    for (int64_t i = 0, size = fixed_size(t); i < size; i++) values[i] = k_variable(w->builder, values[i]);
+    for (int64_t i = 0, size = room_of(t); i < size; i++) values[i] = k_variable(w->builder, values[i]);
     return (carrier){t, values, .counter = NO_VALUE, .half = NO_VALUE};
 }
 
@@ -44,7 +44,7 @@ carrier carrier_of(workshop *w, type t, place initial, bool indexed) {
 }
 
 carrier empty_carrier(workshop *w, type t) {
-    int64_t size = fixed_size(t);
+    int64_t size = room_of(t);
     if (size > MOST_VALUES) return carrier_in(t, new_array(w, t));
     kvalue *values = NEW(scratch(), kvalue, size + 1);
     for (int64_t i = 0; i < size; i++) values[i] = k_zero(w->builder, t.dtype);
@@ -107,7 +107,9 @@ void spare_copies(workshop *w, const graph *step, carrier *carriers, int first, 
         carrier *c = &carriers[i];
         if (c->variables || c->home.at.kind != CURSOR_ARRAY || c->home.guard != NO_VALUE) continue;
         c->remade = changes_by_elements(step, uses, first + i, step->outputs[i]);
-        if (c->remade || input_in_place(step, i) >= 0 || c->type.rank == MAX_RANK) continue;
+        if (c->remade || input_in_place(step, i) >= 0 || c->type.rank == MAX_RANK ||
+            !expr_is_constant(c->home.length))
+            continue;
         place initial = c->home;
         c->home = new_array(w, type_with_axis(c->type, 0, expr_int(2)));
         c->half = k_uniform_variable(w->builder, k_int(w->builder, LW_I64, 0));
@@ -121,7 +123,7 @@ place carrier_wish(workshop *w, const carrier *c) {
 }
 
 static place read_variables(workshop *w, type t, const kvalue *variables) {
-    int64_t size = fixed_size(t);
+    int64_t size = room_of(t);
     kvalue *values = NEW(scratch(), kvalue, size);
     for (int64_t i = 0; i < size; i++) values[i] = k_get(w->builder, variables[i]);
     return place_of_values(t, values);

@@ -90,11 +90,10 @@ static void emit_row(workshop *w, const occasion *o, const loop *l, kvalue row, 
 void emit_scan(workshop *w, const occasion *o) {
     kbuilder *b = w->builder;
     scan_form form = scan_form_of(o->lone);
-    int64_t length = expr_fix(form.length);
-    kvalue zero = k_int(b, LW_I64, 0), trips = k_int(b, LW_I64, length);
+    kvalue zero = k_int(b, LW_I64, 0), trips = size_value(&w->outside, form.length);
     kvalue count = k_min(b, k_max(b, *elements_of(w, o->operands[0]), zero), trips);
     bool apart = !is_uniform(w, count);
-    if (apart && length <= INT32_MAX) count = k_cast(b, count, LW_I32);
+    if (apart && expr_decide(expr_le(form.length, expr_int(INT32_MAX)))) count = k_cast(b, count, LW_I32);
 
     loop l = start_loop(w, o, o->lone->bodies[0], first_carry(form), form.carries);
     l.inputs[0] = place_of_values(l.step->nodes[0].type, &zero);
@@ -160,7 +159,7 @@ static carrier *branch_carriers(workshop *w, const occasion *o, const carrier **
         int operand = operand_in_place(o->lone, i);
         type t = o->lone->results[i];
         bool takes =
-            operand >= 0 && !takers[operand] && (o->operands[operand].owned || fixed_size(t) > MOST_VALUES);
+            operand >= 0 && !takers[operand] && (o->operands[operand].owned || room_of(t) > MOST_VALUES);
         carriers[i] =
             takes ? carrier_in(t, reshaped(w, writable(w, o->operands[operand]), t)) : empty_carrier(w, t);
         if (takes) takers[operand] = &carriers[i];

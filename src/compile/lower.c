@@ -33,21 +33,31 @@ typedef struct emitter {
     /* For each open loop, by level: the first index of its present step, and how many the step covers. */
     kvalue firsts[MAX_DEPTH + 1];
     int64_t widths[MAX_DEPTH + 1];
-    int64_t segment_starts[MAX_DEPTH + 1];
+    expr segment_starts[MAX_DEPTH + 1];
 } emitter;
 
 holding *holdings_new(const planner *p) { return NEW(scratch(), holding, p->all->list.count); }
 
 static const site *site_of(const emitter *e, int index) { return &e->planner->sites[index]; }
 
-/* The box of a statement that the body of a nest at this level covers. Gives the number of its results. */
+/* How much of an axis the body of a nest at this level covers. */
+static expr span_within(const emitter *e, int index, int level, int axis) {
+    int own = site_of(e, index)->levels[axis];
+    return own == UNROLLED || own > level ? planned(e->planner, index)->extents[axis]
+                                          : expr_int(e->widths[own]);
+}
+
+static expr size_within(const emitter *e, int index, int level) {
+    expr size = expr_int(1);
+    for (int axis = 0; axis < planned(e->planner, index)->rank; axis++)
+        size = expr_mul(size, span_within(e, index, level, axis));
+    return size;
+}
+
+/* A box that is unrolled there. Gives the number of its results. */
 static int64_t spans_within(const emitter *e, int index, int level, int count, int64_t *spans) {
-    const statement *s = planned(e->planner, index);
-    for (int axis = 0; axis < count; axis++) {
-        int own = site_of(e, index)->levels[axis];
-        spans[axis] = own == UNROLLED || own > level ? s->extents[axis].value : e->widths[own];
-    }
-    return box_size(spans, s->rank);
+    for (int axis = 0; axis < count; axis++) spans[axis] = expr_fix(span_within(e, index, level, axis));
+    return box_size(spans, planned(e->planner, index)->rank);
 }
 
 /* Points a cursor at the box that `reader` covers now, in the body of a nest at level `here`. The source is
@@ -84,10 +94,11 @@ static cursor held_cursor(emitter *e, cursor_kind kind, int reader, int here, co
     const statement *source = planned(e->planner, a->source);
     const site *at = site_of(e, a->source);
     int held = (kind == CURSOR_VALUES ? at->scope : at->home)->level;
-    int64_t spans[MAX_RANK] = {0}, stride = 1;
-    expr strides[MAX_RANK];
-    spans_within(e, a->source, held, source->rank, spans);
-    for (int axis = source->rank - 1; axis >= 0; stride *= spans[axis--]) strides[axis] = expr_int(stride);
+    expr strides[MAX_RANK], stride = expr_int(1);
+    for (int axis = source->rank - 1; axis >= 0; axis--) {
+        strides[axis] = stride;
+        stride = expr_mul(stride, span_within(e, a->source, held, axis));
+    }
     cursor c = cursor_new(kind, source->dtype, planned(e->planner, reader)->depth);
     c.values = e->holdings[a->source].values;
     const cursor *start = &e->holdings[a->source].array;
@@ -123,7 +134,8 @@ static cursor operand_cursor(emitter *e, int reader, const nest *leaf, const acc
         c.kind = way->array == NO_VALUE ? CURSOR_PORT : CURSOR_ARRAY;
         c.port = way->port;
         c.array = way->array;
-        if (c.kind == CURSOR_ARRAY) c.offset = -way->low;
+        if (c.kind == CURSOR_ARRAY)
+            cursor_advance(e->builder, &c, size_value(e->outside, expr_sub(expr_int(0), way->low)));
     } else if (source->kind == STATEMENT_SIZE) {
         c.base = size_value(e->outside, source->size);
     } else if (!expr_is(stride, 0)) {
@@ -158,17 +170,17 @@ static cursor export_cursor(emitter *e, int index, int here) {
     access a = own_access(e, index);
     expr stride = lane_stride(e->planner, index, &a);
     for (int axis = 0; axis < s->rank; axis++)
-        if (site_of(e, index)->levels[axis] == LANES) a.start[axis] = expr_int(e->segment_starts[LANES]);
+        if (site_of(e, index)->levels[axis] == LANES) a.start[axis] = e->segment_starts[LANES];
     cursor c = cursor_new(CURSOR_PORT, s->dtype, s->depth);
     c.port = gateway_for(e->outside, index, stride, export_role(s, site_of(e, index)))->port;
     aim_outside(e, &c, index, here, &a);
     return c;
 }
 
-static void fill_array(emitter *e, cursor array, int64_t length, kvalue v) {
+static void fill_array(emitter *e, cursor array, expr length, kvalue v) {
     lw_dtype dtype = k_dtype(e->builder, v);
     transfer t = transfer_new(cursor_new(CURSOR_VALUES, dtype, 1), array, 1);
-    t.spans[0] = length;
+    set_span(e->builder, &t, 0, size_value(e->outside, length));
     t.from.values = &v;
     t.to.strides = &(int64_t){1};
     emit_transfer(e->builder, t);
@@ -237,7 +249,7 @@ static void emit_statement(emitter *e, int index, const nest *leaf) {
     for (int axis = 0; axis < s->rank; axis++) {
         int level = site_of(e, index)->levels[axis];
         if (is_cut(s, axis) && level != UNROLLED)
-            present = within_segment(e->planner->all, present, axis, e->segment_starts[level], 0);
+            present = within_segment(e->planner->all, present, axis, e->segment_starts[level], expr_int(0));
     }
     int64_t spans[MAX_DEPTH];
     spans_within(e, index, leaf->level, s->depth, spans);
@@ -254,22 +266,23 @@ static void emit_statement(emitter *e, int index, const nest *leaf) {
 /* What a reduction's totals, or an embedding's elements, start as. */
 static kvalue initial_value(emitter *e, int index) {
     const statement *s = planned(e->planner, index);
-    double terms = 1;
+    expr terms = expr_int(1);
     for (int axis = s->rank; axis < s->depth; axis++)
-        if (site_of(e, index)->levels[axis] > LANES) terms *= (double)s->extents[axis].value;
-    lw_dtype dtype =
-        s->dtype == LW_F32 && s->op == OP_reduce_sum && terms > LONG_FLOAT_SUM ? LW_F64 : s->dtype;
+        if (site_of(e, index)->levels[axis] > LANES) terms = expr_mul(terms, s->extents[axis]);
+    bool widens =
+        s->dtype == LW_F32 && s->op == OP_reduce_sum && expr_decide(expr_lt(expr_int(LONG_FLOAT_SUM), terms));
+    lw_dtype dtype = widens ? LW_F64 : s->dtype;
     return k_constant(e->builder, dtype,
                       s->kind == STATEMENT_REDUCE ? reduction_identity(role_of(s->op), dtype) : 0);
 }
 
-static cursor array_for(emitter *e, int index, lw_dtype dtype, int64_t size) {
+static cursor array_for(emitter *e, int index, lw_dtype dtype, expr size) {
     const cursor *given = e->sources ? &e->sources[index] : NULL;
     if (given && given->kind == CURSOR_ARRAY && given->dtype == dtype &&
         site_of(e, index)->home->level == LANES)
         return *given;
     cursor made = cursor_new(CURSOR_ARRAY, dtype, 0);
-    made.array = k_array(e->builder, dtype, size);
+    made.array = k_array(e->builder, dtype, room_for(size));
     return made;
 }
 
@@ -279,23 +292,24 @@ static void before_child(emitter *e, const nest *child, int index) {
     holding *held = &e->holdings[index];
     bool new_array = at->home == child->parent, new_totals = at->reducer == child && at->scope;
     if (!new_array && !new_totals) return;
-    int64_t spans[MAX_RANK], size = spans_within(e, index, child->parent->level, s->rank, spans);
+    expr size = size_within(e, index, child->parent->level);
     kvalue initial = initial_value(e, index);
     if (new_array)
         held->array = array_for(e, index, at->scope ? s->dtype : k_dtype(e->builder, initial), size);
     if (new_array && !at->scope && s->op != OP_concatenate) fill_array(e, held->array, size, initial);
     if (!new_totals) return;
-    held->variables = NEW(scratch(), kvalue, size);
-    for (int64_t i = 0; i < size; i++) held->variables[i] = k_variable(e->builder, initial);
+    held->variables = NEW(scratch(), kvalue, expr_fix(size));
+    for (int64_t i = 0; i < size.value; i++) held->variables[i] = k_variable(e->builder, initial);
 }
 
 static void export_array(emitter *e, int index) {
     const statement *s = planned(e->planner, index);
     kvalue array = e->holdings[index].array.array;
     transfer t = transfer_new(home_cursor(e, index, LANES), export_cursor(e, index, LANES), s->rank);
-    spans_within(e, index, LANES, s->rank, t.spans);
+    for (int axis = 0; axis < s->rank; axis++)
+        set_span(e->builder, &t, axis, size_value(e->outside, span_within(e, index, LANES, axis)));
     if (site_of(e, index)->levels[0] == LANES && k_dtype(e->builder, array) == s->dtype)
-        k_drain(e->builder, array, t.to.port, cursor_index(e->builder, &t.to, NULL, 0));
+        emit_run(e->builder, t.from, t.to, size_value(e->outside, size_within(e, index, LANES)));
     else
         emit_transfer(e->builder, t);
 }
@@ -321,20 +335,27 @@ static void emit_step(emitter *e, const nest *n, kvalue first, int64_t width) {
     emit_body(e, n);
 }
 
+static void emit_steps(emitter *e, const nest *n, expr first, expr steps, int64_t block) {
+    kbuilder *b = e->builder;
+    if (expr_is(steps, 0)) return;
+    kvalue start = size_value(e->outside, first);
+    kvalue loop = expr_is(steps, 1) ? NO_VALUE : k_loop(b, size_value(e->outside, steps));
+    emit_step(e, n, loop == NO_VALUE ? start : k_add(b, k_mul(b, loop, k_int(b, LW_I64, block)), start),
+              block);
+    if (loop != NO_VALUE) k_end(b, loop);
+}
+
 /* In each segment, whole blocks run in a loop, and the remainder after it. */
 static void emit_loop(emitter *e, const nest *n) {
-    kbuilder *b = e->builder;
     for (int i = 0; i < n->loop->count; i++) {
-        int64_t first = e->segment_starts[n->level] = n->loop->edges[i], end = n->loop->edges[i + 1];
-        int64_t steps = (end - first) / n->block;
-        if (steps > 1) {
-            kvalue loop = k_loop(b, k_int(b, LW_I64, steps)), block = k_int(b, LW_I64, n->block);
-            emit_step(e, n, k_add(b, k_mul(b, loop, block), k_int(b, LW_I64, first)), n->block);
-            k_end(b, loop);
-            first += steps * n->block;
-        }
-        for (; first < end; first += n->block)
-            emit_step(e, n, k_int(b, LW_I64, first), MIN(n->block, end - first));
+        expr first = e->segment_starts[n->level] = n->loop->edges[i], length = segment_length(n->loop, i);
+        expr block = expr_int(n->block), rest = expr_mod(length, block);
+        emit_steps(e, n, first, expr_floor_div(length, block), n->block);
+        first = expr_sub(n->loop->edges[i + 1], rest);
+        if (!expr_is_constant(rest))
+            emit_steps(e, n, first, rest, 1);
+        else if (rest.value)
+            emit_steps(e, n, first, expr_int(1), rest.value);
     }
 }
 
@@ -360,7 +381,7 @@ bool is_sparse(const planner *p, fused group) {
     return false;
 }
 
-static emitter *emit_nest(const planner *p, holding *holdings, const nest *root, int64_t first_lane) {
+static emitter *emit_nest(const planner *p, holding *holdings, const nest *root, expr first_lane) {
     emitter *e = NEW(scratch(), emitter, 1);
     e->outside = NEW(scratch(), ports, 1);
     e->planner = e->outside->planner = p;
@@ -391,7 +412,7 @@ cursor *emit_within(const planner *p, const nest *root, ports *outside, const cu
 
 /* Unrolls as much as the budget allows. If nothing fits it, the shortest code wins, which is not always the
  * one with the most loops. Each attempt is bounded, so the time stays linear in the statements. */
-static lowered lower_range(planner *p, holding *holdings, fused group, int64_t first, expr lanes) {
+static lowered lower_range(planner *p, holding *holdings, fused group, expr first, expr lanes) {
     static const unrolling attempts[] = {{128, 1 << 14}, {16, 1 << 12}, {8, 256}, {4, 64}};
     bool sparse = is_sparse(p, group);
     int budget = sparse ? MOST_SPARSE_INSTRUCTIONS : MOST_INSTRUCTIONS, least = INT_MAX;
@@ -419,14 +440,15 @@ void lower_group(planner *p, holding *holdings, fused group, lowered_list *made)
     statement *s = &p->all->list.items[group.members[0]], whole = *s;
     int axis = group.axes[0];
     if (axis == NO_AXIS || !is_cut(s, axis)) {
-        lowered one = lower_range(p, holdings, group, 0, axis == NO_AXIS ? expr_int(1) : s->extents[axis]);
+        lowered one =
+            lower_range(p, holdings, group, expr_int(0), axis == NO_AXIS ? expr_int(1) : s->extents[axis]);
         PUSH(scratch(), made, one);
         return;
     }
     const segments *parts = segments_of(p, group);
-    for (const int64_t *edge = parts->edges; edge < parts->edges + parts->count; edge++) {
+    for (const expr *edge = parts->edges; edge < parts->edges + parts->count; edge++) {
         *s = within_segment(p->all, whole, axis, edge[0], edge[0]);
-        lowered part = lower_range(p, holdings, group, edge[0], expr_int(edge[1] - edge[0]));
+        lowered part = lower_range(p, holdings, group, edge[0], expr_sub(edge[1], edge[0]));
         PUSH(scratch(), made, part);
     }
     *s = whole;

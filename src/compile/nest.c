@@ -13,7 +13,8 @@ enum {
     JAMMED_COST = 48, /* the same for an inner reduction, whose totals must fit in registers */
     OUTER_COST = 768,
     INNER_BLOCK = 4,
-    OUTER_BLOCK = 10
+    OUTER_BLOCK = 10,
+    ANY_LENGTH = 1 << 30 /* stands for a symbolic one, which is most often round */
 };
 
 planner planner_new(statements *all) {
@@ -30,12 +31,21 @@ static bool outranks(const planner *p, const statement *s, int axis, int best) {
     return merit != rival ? merit > rival : own < other;
 }
 
+/* Whether lanes can reduce along an axis, with partial results for each element. Where that axis can be of
+ * any length, it is worth many of them: its operands then need not be stored. */
+static bool suits_slots(const statement *s, int axis) {
+    if (!expr_is_constant(expr_product(s->extents, s->rank))) return false;
+    bool repays = !expr_is_constant(s->extents[axis]) && s->operand_count == 1;
+    return statement_size(s) <= MOST_SLOTS || repays;
+}
+
 static int lane_axis(const planner *p, const statement *s) {
     int best = NO_AXIS;
     for (int axis = 0; axis < s->depth; axis++) {
-        bool divisible = is_segmented(s, axis) && s->extents[axis].value >= LONG_ASSEMBLY;
+        bool divisible = is_segmented(s, axis) &&
+                         (s->extents[axis].value >= LONG_ASSEMBLY || !expr_is_constant(s->extents[axis]));
         if (is_cut(s, axis) ? !divisible : !p->classes[s->classes[axis]].suits_lanes) continue;
-        if (axis >= s->rank && expr_is_constant(s->extents[axis]) && statement_size(s) > MOST_SLOTS) continue;
+        if (axis >= s->rank && !suits_slots(s, axis)) continue;
         if (outranks(p, s, axis, best)) best = axis;
     }
     return best;
@@ -62,12 +72,18 @@ fused_list find_kernels(planner *p) {
     return kernels;
 }
 
-/* The box that is left to unroll, and its longest side. Only the lanes' extent may stay symbolic. */
+/* A symbolic extent is fixed if it is short enough to unroll, and otherwise too long for any limit. */
+static int64_t unrolled_length(expr extent) {
+    if (expr_is_constant(extent)) return extent.value;
+    return expr_decide(expr_le(extent, expr_int(SHORT_COPY))) ? expr_fix(extent) : INT32_MAX;
+}
+
+/* The box that is left to unroll, and its longest side. */
 static unrolling unrolled_part(const statement *s, const site *at) {
     unrolling left = {1, 1};
     for (int axis = 0; axis < s->depth; axis++) {
         if (at->levels[axis] != UNROLLED) continue;
-        int64_t extent = expr_fix(s->extents[axis]);
+        int64_t extent = unrolled_length(s->extents[axis]);
         left.extent = MAX(left.extent, extent);
         if (__builtin_mul_overflow(left.box, extent, &left.box)) left.box = INT64_MAX;
     }
@@ -94,7 +110,7 @@ static int loop_axis(const planner *p, int index, unrolling limits) {
         int best = NO_AXIS;
         for (int axis = 0; axis < s->depth; axis++) {
             if (axis == s->rank && s->operand_count == 2 && best != NO_AXIS) break;
-            if (at->levels[axis] != UNROLLED || s->extents[axis].value < shortest) continue;
+            if (at->levels[axis] != UNROLLED || unrolled_length(s->extents[axis]) < shortest) continue;
             if (is_cut(s, axis) && !is_segmented(s, axis)) continue;
             if (outranks(p, s, axis, best)) best = axis;
         }
@@ -122,8 +138,9 @@ static double body_cost(const planner *p, const nest *n) {
 double nest_cost(const planner *p, const nest *n) {
     int64_t repeats = !n->loop;
     for (int i = 0; n->loop && i < n->loop->count; i++) {
-        int64_t length = n->loop->edges[i + 1] - n->loop->edges[i];
-        repeats += MIN(length, n->block + length % n->block);
+        expr length = segment_length(n->loop, i);
+        repeats +=
+            expr_is_constant(length) ? MIN(length.value, n->block + length.value % n->block) : n->block + 1;
     }
     return body_cost(p, n) * (double)repeats;
 }
@@ -146,8 +163,10 @@ static void choose_block(const planner *p, nest *n) {
     if (n->child_count == 1 && is_leaf(n->children)) affordable = fmin(INNER_BLOCK, BLOCK_COST / whole);
     if (inner) affordable = fmin(fmin(OUTER_BLOCK, JAMMED_COST / inner), OUTER_COST / whole);
     int64_t longest = 0;
-    for (int i = 0; i < n->loop->count; i++)
-        longest = MAX(longest, n->loop->edges[i + 1] - n->loop->edges[i]);
+    for (int i = 0; i < n->loop->count; i++) {
+        expr length = segment_length(n->loop, i);
+        longest = MAX(longest, expr_is_constant(length) ? length.value : ANY_LENGTH);
+    }
     int64_t most = MAX(1, MIN(longest, (int64_t)affordable));
     n->block = most;
     while (n->block > most / 2 && longest % n->block) n->block--;
@@ -166,7 +185,7 @@ static void settle_in_leaf(planner *p, const nest *leaf, int index, unrolling li
 }
 
 const segments *segments_of(const planner *p, fused group) {
-    segments parts = one_segment(planned(p, group.members[0])->extents[group.axes[0]].value);
+    segments parts = one_segment(planned(p, group.members[0])->extents[group.axes[0]]);
     for (int i = 0; i < group.count; i++) {
         const statement *s = planned(p, group.members[i]);
         if (is_cut(s, group.axes[i])) ENSURE(divide_segments(&parts, s, group.axes[i]));
@@ -214,7 +233,7 @@ bool copies_in_loops(const planner *p, int index, const access *a) {
     if (!p->sites[index].scattered) return false;
     double size = 1;
     for (int axis = 0; axis < planned(p, index)->rank; axis++)
-        if (p->sites[index].levels[axis] == UNROLLED) size *= (double)a->walks[axis].extent.value;
+        if (p->sites[index].levels[axis] == UNROLLED) size *= (double)expr_fix(a->walks[axis].extent);
     return size > SHORT_COPY;
 }
 

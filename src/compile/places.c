@@ -1,27 +1,34 @@
 /* Making places, and moving elements between them. */
 #include "compile/places.h"
 
-#include <string.h>
-
 int64_t place_size(place p) { return box_size(p.shape, p.rank); }
 
-int64_t fixed_size(type t) { return expr_fix(type_size(t)); }
-
-static place row_major(cursor start, int rank, const int64_t *shape) {
-    start.strides = NEW(scratch(), int64_t, rank);
+/* Another place of the same shape. */
+static place row_major(cursor start, place like) {
+    start.strides = NEW(scratch(), int64_t, like.rank);
     start.late_strides = NULL;
-    for (int64_t axis = rank - 1, stride = 1; axis >= 0; stride *= shape[axis--])
+    for (int64_t axis = like.rank - 1, stride = 1; axis >= 0; stride *= like.shape[axis--])
         start.strides[axis] = stride;
-    return (place){start, rank, shape, false, NO_VALUE};
+    return (place){start, like.rank, like.shape, like.length, false, NO_VALUE};
 }
 
-static const int64_t *fixed_shape(type t) {
+place place_over(cursor start, type t) {
     int64_t *shape = NEW(scratch(), int64_t, t.rank);
-    for (int axis = 0; axis < t.rank; axis++) shape[axis] = expr_fix(t.shape[axis]);
-    return shape;
+    expr length = t.rank ? t.shape[0] : expr_int(1);
+    if (expr_decide(expr_le(length, expr_int(MOST_VALUES)))) length = expr_int(expr_fix(length));
+    for (int axis = 0; axis < t.rank; axis++) shape[axis] = axis ? expr_fix(t.shape[axis]) : room_for(length);
+    return row_major(start, (place){.rank = t.rank, .shape = shape, .length = length});
 }
 
-place place_over(cursor start, type t) { return row_major(start, t.rank, fixed_shape(t)); }
+int64_t room_of(type t) { return place_size(place_of_values(t, NULL)); }
+
+static expr true_size(place p) {
+    return p.rank ? expr_mul(p.length, expr_int(box_size(p.shape + 1, p.rank - 1))) : expr_int(1);
+}
+
+kvalue extent_of(workshop *w, place p, int axis) {
+    return size_value(&w->outside, axis ? expr_int(p.shape[axis]) : p.length);
+}
 
 static cursor over_values(lw_dtype dtype, kvalue *values) {
     cursor start = cursor_new(CURSOR_VALUES, dtype, 0);
@@ -45,23 +52,24 @@ static cursor over_constant(workshop *w, lw_dtype dtype, const void *elements, i
 }
 
 place place_of_constant(workshop *w, type t, const void *elements) {
-    return place_over(over_constant(w, t.dtype, elements, fixed_size(t)), t);
+    return place_over(over_constant(w, t.dtype, elements, expr_fix(type_size(t))), t);
 }
 
-static place array_like(workshop *w, lw_dtype dtype, int rank, const int64_t *shape) {
-    place made = row_major(cursor_new(CURSOR_ARRAY, dtype, 0), rank, shape);
-    made.at.array = k_array(w->builder, dtype, place_size(made));
+static place array_like(workshop *w, place p) {
+    place made = row_major(cursor_new(CURSOR_ARRAY, p.at.dtype, 0), p);
+    made.at.array = k_array(w->builder, p.at.dtype, place_size(p));
     made.owned = true;
     return made;
 }
 
-place new_array(workshop *w, type t) { return array_like(w, t.dtype, t.rank, fixed_shape(t)); }
+place new_array(workshop *w, type t) { return array_like(w, place_of_values(t, NULL)); }
 
 place place_in_buffer(workshop *w, binding buffer, port_role role, type whole, int axis) {
     type sample = axis == NO_AXIS ? whole : type_without_axis(whole, axis);
-    if (!fixed_size(sample)) return place_of_values(sample, NULL);
+    if (!room_of(sample)) return place_of_values(sample, NULL);
     place p = place_over(cursor_new(CURSOR_PORT, whole.dtype, 0), sample);
-    expr stride = expr_int(axis == NO_AXIS ? 0 : box_size(p.shape + axis, p.rank - axis));
+    expr stride =
+        axis ? expr_int(axis == NO_AXIS ? 0 : box_size(p.shape + axis, p.rank - axis)) : true_size(p);
     p.at.port = over_port(w, buffer, whole.dtype, role, stride).port;
     if (axis <= 0) return p;
     p.at.late_strides = NEW(scratch(), kvalue, p.rank);
@@ -104,6 +112,7 @@ place borrowed(place p) {
 place row_of(workshop *w, place p, kvalue row) {
     if (place_size(p)) cursor_step(w->builder, &p.at, 0, row);
     p.rank--, p.shape++, p.at.strides++;
+    p.length = expr_int(p.rank ? p.shape[0] : 1);
     if (p.at.late_strides) p.at.late_strides++;
     return borrowed(p);
 }
@@ -114,8 +123,8 @@ static bool is_run_in_port(const workshop *w, place p) {
 }
 
 static place filled(workshop *w, place p) {
-    place made = array_like(w, p.at.dtype, p.rank, p.shape);
-    k_fill(w->builder, made.at.array, p.at.port, cursor_index(w->builder, &p.at, NULL, 0));
+    place made = array_like(w, p);
+    emit_run(w->builder, p.at, made.at, size_value(&w->outside, true_size(p)));
     return made;
 }
 
@@ -131,19 +140,20 @@ kvalue *elements_of(workshop *w, place p) {
 static bool is_whole_array(const workshop *w, place p) {
     if (p.at.kind != CURSOR_ARRAY || p.at.base != NO_VALUE || !is_contiguous(p)) return false;
     instruction array = k_instruction(w->builder, p.at.array);
-    return array.dtype == p.at.dtype && (int64_t)array.immediate == place_size(p);
+    return array.dtype == p.at.dtype && !p.at.offset &&
+           (!expr_is_constant(p.length) || (int64_t)array.immediate == place_size(p));
 }
 
 static place copied_to_array(workshop *w, place p) {
     if (is_run_in_port(w, p)) return filled(w, p);
-    place made = array_like(w, p.at.dtype, p.rank, p.shape);
+    place made = array_like(w, p);
     move_to(w, made, p, false);
     return made;
 }
 
 place copied(workshop *w, place p) {
     if (p.at.kind != CURSOR_VALUES && place_size(p) > MOST_VALUES) return copied_to_array(w, p);
-    return row_major(over_values(p.at.dtype, elements_of(w, p)), p.rank, p.shape);
+    return row_major(over_values(p.at.dtype, elements_of(w, p)), p);
 }
 
 /* Axes of one element come and go without a copy. */
@@ -179,7 +189,7 @@ place addressable(workshop *w, place p) {
         if (!k_is_constant(w->builder, values[i], &element)) return copied_to_array(w, p);
         scalar_store(p.at.dtype, elements, i, element);
     }
-    return row_major(over_constant(w, p.at.dtype, elements, size), p.rank, p.shape);
+    return row_major(over_constant(w, p.at.dtype, elements, size), p);
 }
 
 place staged(workshop *w, place p) {
@@ -196,13 +206,12 @@ void move_to(workshop *w, place destination, place source, bool adds) {
     if (!place_size(source)) return;
     if (is_run_in_port(w, destination)) {
         if (!is_whole_array(w, source)) source = copied_to_array(w, source);
-        k_drain(w->builder, source.at.array, destination.at.port,
-                cursor_index(w->builder, &destination.at, NULL, 0));
+        emit_run(w->builder, source.at, destination.at, size_value(&w->outside, true_size(source)));
         return;
     }
     if (is_run_in_port(w, source)) source = filled(w, source);
     transfer t = transfer_new(source.at, destination.at, source.rank);
-    memcpy(t.spans, source.shape, (size_t)source.rank * sizeof *t.spans);
+    for (int axis = 0; axis < t.rank; axis++) set_span(w->builder, &t, axis, extent_of(w, source, axis));
     if (source.at.kind == CURSOR_VALUES) t.loopable = 0;
     t.adds = adds;
     t.mask = destination.guard;

@@ -1,5 +1,5 @@
 /* Places: where a kernel that runs a whole graph keeps each of a sample's arrays. A small one is plain
- * values, and a large one is in scratch or behind a port. Every extent is fixed. */
+ * values, and a large one is in scratch or behind a port. Only a long first axis may be symbolic. */
 #ifndef LW_COMPILE_PLACES_H
 #define LW_COMPILE_PLACES_H
 
@@ -15,9 +15,10 @@ enum {
 typedef struct place {
     cursor at; /* of values, an array or a port */
     int rank;
-    const int64_t *shape;
-    bool owned;   /* nothing else reads its storage, so it may be updated there */
-    kvalue guard; /* if so, the lanes in which it may; or NO_VALUE for all */
+    const int64_t *shape; /* with room_for a symbolic extent */
+    expr length;          /* of the first axis, if there is one */
+    bool owned;           /* nothing else reads its storage, so it may be updated there */
+    kvalue guard;         /* if so, the lanes in which it may; or NO_VALUE for all */
 } place;
 
 /* An operand of a lone node for which a reduction's port stands in. See sample.c. */
@@ -38,11 +39,13 @@ typedef struct workshop {
 } workshop;
 
 int64_t place_size(place p);
-int64_t fixed_size(type t);
+int64_t room_of(type t); /* the place_size of its place */
 static inline bool is_uniform(const workshop *w, kvalue v) { return k_instruction(w->builder, v).uniform; }
 
 /* Row-major elements, from where a cursor points. */
 place place_over(cursor start, type t);
+
+kvalue extent_of(workshop *w, place p, int axis);
 
 place place_of_values(type t, kvalue *values);
 place place_of_constant(workshop *w, type t, const void *elements);

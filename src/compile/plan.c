@@ -28,13 +28,13 @@ static bool has_wide_sample(const graph *g) {
 
 /* The graph again, with symbols of the plan's own, so that its guards are the plan's range. Each size too
  * small to fill lanes is a range by itself. */
-static const graph *specialise(const graph *g, expr_pool *pool, const int64_t *symbols) {
+static const graph *specialise(const graph *g, expr_pool *pool, const int64_t *symbols, bool *pinned) {
     int count = expr_symbol_count(g->sizes);
     expr *values = NEW(scratch(), expr, count);
     for (int i = 0; i < count; i++) {
         values[i] = expr_symbol(pool, expr_text(expr_symbol_at(g->sizes, i)), symbols[i]);
-        if (expr_decide(expr_lt(values[i], expr_int(has_wide_sample(g) ? FEW_LANES : 2))))
-            values[i] = expr_int(expr_fix(values[i]));
+        if (pinned[i] || expr_decide(expr_lt(values[i], expr_int(has_wide_sample(g) ? FEW_LANES : 2))))
+            values[i] = expr_int(expr_fix(values[i])), pinned[i] = true;
     }
     builder *b = builder_new();
     node *inputs = NEW(scratch(), node, g->input_count), *outputs = NEW(scratch(), node, g->output_count);
@@ -76,9 +76,9 @@ static void add_outputs(assembly *a, const graph *g, const int *found) {
 
 static void finish_plan(void *object) { arena_free(&((plan *)object)->memory); }
 
-plan *plan_graph(const graph *g, const int64_t *symbols) {
+static plan *plan_with(const graph *g, const int64_t *symbols, bool *pinned) {
     expr_pool *pool = g->sizes ? expr_pool_new() : NULL;
-    if (pool) g = specialise(g, pool, symbols);
+    if (pool) g = specialise(g, pool, symbols, pinned);
     g = rewrite_for_planning(g);
     assembly a = {.plan = counted_new(sizeof(plan), finish_plan), .empty = NO_BUFFER};
     int *inputs = NEW(scratch(), int, g->input_count), *outputs = NEW(scratch(), int, g->output_count);
@@ -96,5 +96,30 @@ plan *plan_graph(const graph *g, const int64_t *symbols) {
     made->step_count = a.steps.count;
     made->steps = COPY(&made->memory, a.steps.items, a.steps.count);
     made->sizes = expr_precompute(&made->memory, pool, a.sizes.items, a.sizes.count);
+    return made;
+}
+
+static bool serves_another(const plan *p, const int64_t *symbols, int count, int index) {
+    int64_t *other = COPY(scratch(), symbols, count),
+            *room = NEW(scratch(), int64_t, expr_program_room(p->sizes));
+    int64_t size = MIN(symbols[index], INT64_MAX / 2), others[] = {size + 1, size - 1, 2 * size, size / 2};
+    for (int i = 0; i < COUNT_OF(others); i++) {
+        other[index] = others[i];
+        if (expr_evaluate(p->sizes, other, room)) return true;
+    }
+    return false;
+}
+
+/* Where planning has had to fix a size, code that knows it from the start is faster. */
+plan *plan_graph(const graph *g, const int64_t *symbols) {
+    int count = expr_symbol_count(g->sizes);
+    bool *pinned = NEW(scratch(), bool, count), again = true;
+    plan *made = NULL;
+    while (again) {
+        made = plan_with(g, symbols, pinned);
+        again = false;
+        for (int i = 0; i < count; i++)
+            if (!pinned[i] && !serves_another(made, symbols, count, i)) pinned[i] = again = true;
+    }
     return made;
 }

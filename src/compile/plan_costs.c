@@ -28,8 +28,7 @@ static bool has_symbolic_size(const graph *g, const node_data *n) {
     bool symbolic = !expr_is_constant(type_size(n->type));
     for (int i = 0; i < n->operand_count; i++)
         symbolic |= !expr_is_constant(type_size(g->nodes[n->operands[i]].type));
-    for (int i = 0; i < n->result_count; i++) symbolic |= !expr_is_constant(type_size(n->results[i]));
-    return symbolic || (n->op == OP_scan && !expr_is_constant(scan_form_of(n).length));
+    return symbolic;
 }
 
 static double contraction_work(const graph *g, const node_data *n) {
@@ -65,7 +64,7 @@ static int launches_for(const node_data *n) {
 }
 
 static cost cost_of_straight(const graph *g, const node_data *n) {
-    double work = straight_work(g, n), inside = has_symbolic_size(g, n) ? INFINITY : work;
+    double work = straight_work(g, n), inside = work > 0 && has_symbolic_size(g, n) ? INFINITY : work;
     if (work < FEW_ELEMENTS * weight_of(n->op)) return (cost){inside, work};
     return (cost){inside, work / VECTOR_GAIN + LAUNCH * launches_for(n)};
 }
@@ -96,7 +95,7 @@ static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
             found = (cost){fmax(found.scalar, body.scalar), fmax(found.host, HOST_STEP + body.host)};
         }
     }
-    return has_symbolic_size(g, n) ? (cost){INFINITY, found.host} : found;
+    return found;
 }
 
 /* A while that runs once pays for these once, however long it turns out to be. */

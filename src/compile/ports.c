@@ -1,6 +1,10 @@
 /* Ports, parameters, and the choice between loading elements one by one and transposing whole samples. */
 #include "compile/ports.h"
 
+#include <stdlib.h>
+
+#include "compile/transfer.h"
+
 static int parameter_for(ports *outside, expr size) {
     for (int i = 0; i < outside->parameters.count; i++)
         if (expr_same(outside->parameters.items[i], size)) return i;
@@ -11,6 +15,14 @@ static int parameter_for(ports *outside, expr size) {
 kvalue size_value(ports *outside, expr size) {
     if (expr_is_constant(size)) return k_int(outside->builder, LW_I64, size.value);
     return k_parameter(outside->builder, parameter_for(outside, size));
+}
+
+/* A power of two exactly would put all such arrays in the same sets of a cache. */
+int64_t room_for(expr elements) {
+    if (expr_is_constant(elements)) return elements.value;
+    int64_t room = 1;
+    while (room - room / 5 < elements.value && room < INT64_MAX / 4) room *= 2;
+    return expr_decide(expr_le(elements, expr_int(room))) ? room + 8 : expr_fix(elements);
 }
 
 expr lane_stride(const planner *p, int reader, const access *a) {
@@ -48,9 +60,8 @@ gateway *gateway_for(ports *outside, int index, expr stride, port_role role) {
     }
     int number = add_port(outside, planned(outside->planner, index)->dtype, role, stride);
     ENSURE(number == outside->gateways.count);
-    PUSH(
-        scratch(), &outside->gateways,
-        (gateway){.statement = index, .stride = stride, .port = number, .low = INT64_MAX, .array = NO_VALUE});
+    PUSH(scratch(), &outside->gateways,
+         (gateway){.statement = index, .stride = stride, .port = number, .array = NO_VALUE});
     table_add(scratch(), &outside->index, hash, number);
     return &outside->gateways.items[number];
 }
@@ -62,20 +73,17 @@ static gateway *input_gateway(ports *outside, int reader, const access *a) {
 
 static void survey_access(const planner *p, int reader, const access *a, gateway *way) {
     const statement *source = planned(p, a->source);
-    expr offset = access_offset(source, a);
-    int64_t low = offset.value, high = offset.value;
+    expr low = access_offset(source, a), high = low;
     double reads = 1;
-    way->unbounded |= !expr_is_constant(offset);
     for (int axis = 0; axis < planned(p, reader)->depth; axis++) {
         if (p->sites[reader].levels[axis] == LANES) continue;
-        expr stride = walk_stride(source, a->walks[axis]);
-        int64_t extent = expr_fix(a->walks[axis].extent);
-        way->unbounded |= !expr_is_constant(stride);
-        *(stride.value < 0 ? &low : &high) += stride.value * (extent - 1);
-        if (stride.value) reads *= (double)extent;
+        expr stride = walk_stride(source, a->walks[axis]), extent = a->walks[axis].extent;
+        expr *end = stride.value < 0 ? &low : &high;
+        *end = expr_add(*end, expr_mul(stride, expr_sub(extent, expr_int(1))));
+        if (stride.value) reads *= (double)extent.value;
     }
-    way->low = MIN(way->low, low);
-    way->high = MAX(way->high, high);
+    way->low = way->reads ? expr_min(way->low, low) : low;
+    way->high = way->reads ? expr_max(way->high, high) : high;
     way->reads += reads;
 }
 
@@ -89,22 +97,29 @@ void survey_inputs(ports *outside, fused members) {
     }
 }
 
+/* Staging is right at any size, so this leaves no guard. */
 static bool is_dense(const gateway *way) {
-    int64_t span = way->high - way->low + 1;
-    bool apart = expr_is_constant(way->stride) && span <= MAX(way->stride.value, -way->stride.value);
-    return apart && !way->unbounded && span > 1 && (double)span <= GATHER_COST * way->reads;
+    int64_t span = way->high.value - way->low.value + 1;
+    return span <= llabs(way->stride.value) && span > 1 && (double)span <= GATHER_COST * way->reads;
+}
+
+static void stage(ports *outside, gateway *way) {
+    kbuilder *b = outside->builder;
+    lw_dtype dtype = planned(outside->planner, way->statement)->dtype;
+    expr span = expr_add(expr_sub(way->high, way->low), expr_int(1));
+    cursor from = cursor_new(CURSOR_PORT, dtype, 0), to = cursor_new(CURSOR_ARRAY, dtype, 0);
+    from.port = way->port;
+    cursor_advance(b, &from, size_value(outside, way->low));
+    to.array = way->array = k_array(b, dtype, room_for(span));
+    emit_run(b, from, to, size_value(outside, span));
 }
 
 void stage_inputs(ports *outside, fused group) {
-    kbuilder *b = outside->builder;
     for (int i = 0; i < group.count; i++) {
         const statement *s = planned(outside->planner, group.members[i]);
         for (int k = 0; k < s->operand_count; k++) {
             gateway *way = input_gateway(outside, group.members[i], &s->operands[k]);
-            if (!way || way->array != NO_VALUE || !is_dense(way)) continue;
-            way->array =
-                k_array(b, planned(outside->planner, way->statement)->dtype, way->high - way->low + 1);
-            k_fill(b, way->array, way->port, k_int(b, LW_I64, way->low));
+            if (way && way->array == NO_VALUE && is_dense(way)) stage(outside, way);
         }
     }
 }

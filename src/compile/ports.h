@@ -16,9 +16,8 @@ typedef struct gateway {
     int port;
     /* For an input: the elements that each lane reads lie from `low` to `high`, and it reads `reads` of them.
      * Where they lie densely, the kernel transposes them all into `array` first. */
-    int64_t low, high;
+    expr low, high;
     double reads;
-    bool unbounded;
     kvalue array;
 } gateway;
 
@@ -32,6 +31,10 @@ typedef struct ports {
 
 /* A size as a kernel value: a constant, or a parameter of the launch. */
 kvalue size_value(ports *outside, expr size);
+
+/* The length of an array that holds so many elements. For a symbolic number it leaves room to grow, and a
+ * guard. */
+int64_t room_for(expr elements);
 
 /* The distance between lanes when statement `reader` takes this access. */
 expr lane_stride(const planner *p, int reader, const access *a);

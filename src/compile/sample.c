@@ -93,7 +93,7 @@ sample_kernel lower_map(const node_data *map, const bool *wanted) {
     for (int i = 0; i < body->output_count; i++) {
         if (!wanted[i]) continue;
         bool summed = map_out_axis(map, i) == MAP_SUMMED;
-        binding buffer = {BINDING_OUTPUT, i, .slots = summed ? fixed_size(map->results[i]) : 0};
+        binding buffer = {BINDING_OUTPUT, i, .slots = summed ? expr_fix(type_size(map->results[i])) : 0};
         outputs[i] = place_in_buffer(&w, buffer, summed ? PORT_SUM : PORT_OUT, map->results[i],
                                      summed ? NO_AXIS : map_out_axis(map, i));
         if (summed) divert_total(&w, body, i, outputs[i]);

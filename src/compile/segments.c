@@ -5,12 +5,14 @@
 
 #include "base/table.h"
 
-segments one_segment(int64_t extent) { return (segments){1, {0, extent}}; }
+segments one_segment(expr extent) { return (segments){1, {expr_int(0), extent}}; }
 
-static bool add_edge(segments *parts, int64_t edge) {
+static bool is_before(expr a, expr b) { return expr_decide(expr_lt(a, b)); }
+
+static bool add_edge(segments *parts, expr edge) {
     int at = 0;
-    while (parts->edges[at] < edge) at++;
-    if (parts->edges[at] == edge) return true;
+    while (is_before(parts->edges[at], edge)) at++;
+    if (expr_equal(parts->edges[at], edge)) return true;
     if (parts->count == MOST_SEGMENTS) return false;
     memmove(&parts->edges[at + 1], &parts->edges[at], (size_t)(++parts->count - at) * sizeof edge);
     parts->edges[at] = edge;
@@ -22,10 +24,8 @@ bool divide_segments(segments *parts, const statement *s, int axis) {
     for (int i = 0; i < s->operand_count; i++) {
         placement place = s->placements[i * s->rank + axis];
         expr extent = s->operands[i].walks[axis].extent;
-        if (!expr_is_constant(place.start) || !expr_is_constant(extent)) return false;
-        if (place.step != 1 && extent.value > 1) return false;
-        if (!add_edge(&finer, place.start.value) || !add_edge(&finer, place.start.value + extent.value))
-            return false;
+        if (place.step != 1 && !expr_is(extent, 1)) return false;
+        if (!add_edge(&finer, place.start) || !add_edge(&finer, expr_add(place.start, extent))) return false;
     }
     *parts = finer;
     return true;
@@ -37,12 +37,12 @@ void find_segmented_axes(statements *all) {
     if (!all->list.count) return; /* the list has no array to point into */
     for (statement *s = all->list.items; s < all->list.items + all->list.count; s++)
         for (int axis = 0; axis < s->rank; axis++) {
-            if (!is_cut(s, axis) || !expr_is_constant(s->extents[axis])) continue;
-            int64_t extent = s->extents[axis].value;
-            uint64_t hash = hash_mix(0, (uint64_t)extent);
+            if (!is_cut(s, axis)) continue;
+            expr extent = s->extents[axis];
+            uint64_t hash = hash_mix(0, expr_hash(extent));
             int known = by_extent.count;
             TABLE_EACH (i, &index, hash)
-                if (by_extent.items[i].edges[by_extent.items[i].count] == extent) known = i;
+                if (expr_same(by_extent.items[i].edges[by_extent.items[i].count], extent)) known = i;
             if (known == by_extent.count) {
                 PUSH(scratch(), &by_extent, one_segment(extent));
                 table_add(scratch(), &index, hash, known);
@@ -51,7 +51,7 @@ void find_segmented_axes(statements *all) {
         }
 }
 
-statement within_segment(const statements *all, statement s, int axis, int64_t first, int64_t origin) {
+statement within_segment(const statements *all, statement s, int axis, expr first, expr origin) {
     statement part = s;
     part.cut &= ~AXIS(axis);
     part.operand_count = 0;
@@ -61,12 +61,12 @@ statement within_segment(const statements *all, statement s, int axis, int64_t f
         access piece = s.operands[i];
         walk along = piece.walks[axis];
         const placement *places = &s.placements[(ptrdiff_t)i * s.rank];
-        int64_t start = places[axis].start.value;
-        if (first < start || first >= start + along.extent.value) continue;
+        expr start = places[axis].start;
+        if (is_before(first, start) || !is_before(first, expr_add(start, along.extent))) continue;
         piece.start = COPY(scratch(), piece.start, all->list.items[piece.source].rank);
         if (along.axis != NO_AXIS)
             piece.start[along.axis] =
-                expr_add(piece.start[along.axis], expr_mul(along.step, expr_int(origin - start)));
+                expr_add(piece.start[along.axis], expr_mul(along.step, expr_sub(origin, start)));
         placement *kept = &part.placements[(ptrdiff_t)part.operand_count * s.rank];
         memcpy(kept, places, (size_t)s.rank * sizeof *places);
         kept[axis] = (placement){expr_int(0), 1};

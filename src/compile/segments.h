@@ -10,13 +10,17 @@
 /* Each segment repeats its loop's body. */
 enum { MOST_SEGMENTS = 16 };
 
-/* Segment i runs from edges[i] up to edges[i + 1]. */
+/* Segment i runs from edges[i] up to edges[i + 1]. Guards keep symbolic edges in their order. */
 typedef struct segments {
     int count;
-    int64_t edges[MOST_SEGMENTS + 1];
+    expr edges[MOST_SEGMENTS + 1];
 } segments;
 
-segments one_segment(int64_t extent);
+segments one_segment(expr extent);
+
+static inline expr segment_length(const segments *loop, int i) {
+    return expr_sub(loop->edges[i + 1], loop->edges[i]);
+}
 
 /* Divides the segments further, at the pieces of a statement along a cut axis. It is false, and changes
  * nothing, if they would be too many or a piece is strided. */
@@ -28,6 +32,6 @@ void find_segmented_axes(statements *all);
 /* The statement as it is in the segment that starts at `first`: only the pieces present, with the axis uncut,
  * and index 0 of that axis reading what was at `origin`.
  */
-statement within_segment(const statements *all, statement s, int axis, int64_t first, int64_t origin);
+statement within_segment(const statements *all, statement s, int axis, expr first, expr origin);
 
 #endif

@@ -96,7 +96,7 @@ void emit_stretch(workshop *w, const graph *straight, place *inputs, place *outp
         int index = p.all->outputs[i];
         if (index == NO_STATEMENT) {
             outputs[i] = place_of_values(n->type, NULL);
-        } else if (n->op == OP_constant && fixed_size(n->type) > MOST_VALUES) {
+        } else if (n->op == OP_constant && room_of(n->type) > MOST_VALUES) {
             outputs[i] = place_of_constant(w, n->type, n->data);
         } else if (!results || planned(&p, index)->kind == STATEMENT_INPUT) {
             place same = inputs[planned(&p, index)->input];

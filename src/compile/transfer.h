@@ -4,10 +4,13 @@
 
 #include "compile/elements.h"
 
+enum { LATE = -1 };
+
 typedef struct transfer {
     cursor from, to;
     int rank;
-    int64_t spans[MAX_RANK];
+    int64_t spans[MAX_RANK]; /* LATE where only `late_spans` knows */
+    kvalue late_spans[MAX_RANK];
     axis_set loopable;
     bool adds;
     kvalue mask; /* the lanes whose elements change, or NO_VALUE for all */
@@ -15,6 +18,12 @@ typedef struct transfer {
 
 /* A plain copy that may loop over any axis. The caller sets its spans. */
 transfer transfer_new(cursor from, cursor to, int rank);
+
+void set_span(kbuilder *b, transfer *t, int axis, kvalue span);
+
+/* Copies a run of elements between an array and a port whose lanes lie apart, by transposing. If its length
+ * is a constant, it is the whole array. */
+void emit_run(kbuilder *b, cursor from, cursor to, kvalue length);
 
 /* Loops over the outer axes until what is left is short. What goes to a port adds only as the port does. */
 void emit_transfer(kbuilder *b, transfer t);

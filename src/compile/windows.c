@@ -7,23 +7,25 @@ enum { FEW_VARYING = 8, FEW_UNIFORM = 2 };
 
 typedef struct window {
     place whole;
-    const int64_t *shape;
+    place part;                /* of the window's shape */
     kvalue starts[MAX_RANK];   /* clamped */
     int64_t choices[MAX_RANK]; /* for each start that is not known; else 1 */
     bool varies;
 } window;
 
-static window locate(workshop *w, const occasion *o, const int64_t *shape) {
+static window locate(workshop *w, const occasion *o, place part) {
     kbuilder *b = w->builder;
-    window at = {o->operands[0], .shape = shape};
+    window at = {o->operands[0], .part = part};
     for (int axis = 0; axis < at.whole.rank; axis++) {
         kvalue start = *elements_of(w, o->operands[o->lone->operand_count - at.whole.rank + axis]);
-        int64_t last = at.whole.shape[axis] - shape[axis];
-        if (last > INT32_MAX || is_uniform(w, start)) start = k_cast(b, start, LW_I64);
+        kvalue last = k_sub(b, extent_of(w, at.whole, axis), extent_of(w, part, axis));
+        scalar known = 1;
+        k_is_constant(b, last, &known);
+        if (at.whole.shape[axis] > INT32_MAX || is_uniform(w, start)) start = k_cast(b, start, LW_I64);
         kvalue zero = k_int(b, k_dtype(b, start), 0);
-        start = last ? k_min(b, k_max(b, start, zero), k_int(b, k_dtype(b, start), last)) : zero;
+        start = known ? k_min(b, k_max(b, start, zero), k_cast(b, last, k_dtype(b, start))) : zero;
         at.starts[axis] = start;
-        at.choices[axis] = k_is_constant(b, start, NULL) ? 1 : last + 1;
+        at.choices[axis] = k_is_constant(b, start, NULL) ? 1 : (int64_t)known + 1;
         at.varies |= !is_uniform(w, start);
     }
     return at;
@@ -47,7 +49,7 @@ static place candidate(workshop *w, const window *at, const int64_t *choice, kva
         }
         cursor_step(b, &view.at, axis, k_cast(b, start, LW_I64));
     }
-    view.shape = at->shape;
+    view.shape = at->part.shape, view.length = at->part.length;
     return view;
 }
 
@@ -100,14 +102,13 @@ static place view_of(workshop *w, const window *at) {
         kvalue distance = k_mul(b, k_cast(b, at->starts[axis], dtype), stride);
         view.at.spread = view.at.spread == NO_VALUE ? distance : k_add(b, view.at.spread, distance);
     }
-    view.shape = at->shape;
+    view.shape = at->part.shape, view.length = at->part.length;
     return view;
 }
 
 /* A slice stays a view only of what cannot change while it lasts. */
 static place emit_slice(workshop *w, const occasion *o) {
-    place result = place_of_values(o->lone->type, NULL);
-    window at = locate(w, o, result.shape);
+    window at = locate(w, o, place_of_values(o->lone->type, NULL));
     if (suits_selects(&at)) return place_of_values(o->lone->type, slice_by_selects(w, &at));
     at.whole = addressable(w, at.whole);
     place view = borrowed(view_of(w, &at));
@@ -116,7 +117,7 @@ static place emit_slice(workshop *w, const occasion *o) {
 
 static place emit_update(workshop *w, const occasion *o) {
     bool adds = o->lone->op == OP_dynamic_add;
-    window at = locate(w, o, o->operands[1].shape);
+    window at = locate(w, o, o->operands[1]);
     if (suits_selects(&at)) {
         at.whole = copied(w, at.whole);
         update_by_selects(w, &at, elements_of(w, o->operands[1]), adds);
