@@ -67,12 +67,15 @@ bool is_uniform_output(const graph *g, const bool *inputs, int output) {
     return find_uniform_nodes(g, inputs)[g->outputs[output]];
 }
 
+/* An array's other rows may differ between lanes even if this one is known not to. */
+static bool is_uniform_scalar(workshop *w, place p) {
+    return place_size(p) == 1 && p.at.kind != CURSOR_ARRAY && is_uniform(w, *elements_of(w, p));
+}
+
 const bool *add_counters(workshop *w, const graph *step, const place *inputs, carrier *carriers, int first,
                          int count) {
     bool *uniform = NEW(scratch(), bool, step->input_count);
-    for (int i = 0; i < step->input_count; i++)
-        uniform[i] = place_size(inputs[i]) == 1 && !(inputs[i].owned && inputs[i].at.kind == CURSOR_PORT) &&
-                     is_uniform(w, *elements_of(w, inputs[i]));
+    for (int i = 0; i < step->input_count; i++) uniform[i] = is_uniform_scalar(w, inputs[i]);
     for (bool changed = true; changed;) {
         const bool *nodes = find_uniform_nodes(step, uniform);
         changed = false;

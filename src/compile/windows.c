@@ -13,12 +13,12 @@ typedef struct window {
     bool varies;
 } window;
 
-static window locate(workshop *w, const occasion *o, place part) {
+static window locate(workshop *w, const occasion *o, place size) {
     kbuilder *b = w->builder;
-    window at = {o->operands[0], .part = part};
+    window at = {o->operands[0], .part = size};
     for (int axis = 0; axis < at.whole.rank; axis++) {
         kvalue start = *elements_of(w, o->operands[o->lone->operand_count - at.whole.rank + axis]);
-        kvalue last = k_sub(b, extent_of(w, at.whole, axis), extent_of(w, part, axis));
+        kvalue last = k_sub(b, extent_of(w, at.whole, axis), extent_of(w, size, axis));
         scalar known = 1;
         k_is_constant(b, last, &known);
         if (at.whole.shape[axis] > INT32_MAX || is_uniform(w, start)) start = k_cast(b, start, LW_I64);

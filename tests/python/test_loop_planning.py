@@ -350,3 +350,11 @@ def test_one_plan_serves_every_batch_size():
     for batch in 40, 0, 1, 2, 17:
         w, xs = model(batch)
         assert_close(f(w, xs), numpy.reshape([lw.grad(cost, 1)(w, x) for x in xs], xs.shape))
+
+
+def test_a_shared_first_row_does_not_make_the_other_rows_shared():
+    step = lambda c, row: (np.sin(c + row), None)
+    run = lambda a, x: lax.scan(step, a, np.stack([a, np.cos(x)]))[0]
+    xs = numpy.linspace(0, 1, 20)
+    expected = numpy.sin(numpy.sin(2.0) + numpy.cos(xs))
+    numpy.testing.assert_allclose(lw.jit(lw.vmap(run, (None, 0)))(1.0, xs), expected, rtol=1e-14)
