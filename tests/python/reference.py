@@ -60,7 +60,9 @@ def scan(step, carry, arrays, reverse=False):
     for row in rows[::order]:
         last, results = step(last, row)
         stacked.append(results)
-    return last if length else carry, tuple(numpy.stack(x)[:length] for x in zip(*stacked[::order], strict=True))
+    return last if length else carry, tuple(
+        numpy.stack(x)[:length] for x in zip(*stacked[::order], strict=True)
+    )
 
 
 def while_loop(test, step, carry):

@@ -170,8 +170,10 @@ def test_a_scan_without_carries_is_a_map():
     assert_close(lw.jit(f)(*model(21)), plain_costs(*model(21)))
 
 
-@pytest.mark.parametrize("outer, inner, expected", [(5, 300, 1500), (1500, 20, 1500), (1500, 3, 1500)])
-def test_nested_maps_flatten_unless_the_outer_is_large(outer, inner, expected):
+@pytest.mark.parametrize(
+    "outer, inner, expected", [(5, 300, 300), (20, 300, 6000), (1500, 20, 1500), (1500, 3, 1500)]
+)
+def test_nested_maps_flatten_unless_the_outer_is_large_or_short_enough_to_unroll(outer, inner, expected):
     f = lw.vmap(lw.vmap(cost, (None, 0)), (0, 1), 1)
     ws, xs = uniform(outer, 3), uniform(inner, outer, 3)
     assert expected in lanes(plan(f, ws, xs))

@@ -167,7 +167,9 @@ def custom_rule(writer):
 
 def random_window(writer, x):
     """Starts, some of them out of range, and a shape."""
-    shape = tuple(writer.random.choice([1, 1, extent, writer.random.randint(1, extent)]) for extent in x.shape)
+    shape = tuple(
+        writer.random.choice([1, 1, extent, writer.random.randint(1, extent)]) for extent in x.shape
+    )
     starts = [f"{integer(writer, -2, extent + 2)}.astype('int32')" for extent in x.shape]
     return listed(start if writer.chance(0.7) else "np.asarray(0, 'int32')" for start in starts), shape
 
