@@ -158,7 +158,9 @@ def check(ops: OpInfo | Iterable[OpInfo], which: Check = "all") -> None:
     if which not in _CHECKS:
         raise ValueError(f"check: expected one of {', '.join(_CHECKS)}; got {which!r}")
     entries = tuple(map(_entry_fields, [ops] if isinstance(ops, OpInfo) else ops))
-    _core.check_operators(entries, _CHECKS.index(which))
+    # One call for each, so that an exception that one check expects is not taken for the cause in the next.
+    for each in _CHECKS[1:] if which == "all" else [which]:
+        _core.check_operators(entries, _CHECKS.index(each))
 
 
 @functools.lru_cache(maxsize=1)

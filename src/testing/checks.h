@@ -39,9 +39,6 @@ void expect_same(comparison how, value found, value expected);
 function *jitted(function *f);
 function *vmapped(function *f, int count, const int *axes); /* an axis may be NOT_BATCHED */
 
-/* A function that takes arrays with a row for each sample, and calls f on each row by lw_map. */
-function *mapped(function *f);
-
 /* These take the arguments of f, and differentiate by those in the set `active`. The first gives a tuple of
  * the tangents of the result's floats; the other two, a tuple with an item for each active argument. */
 function *pushed_forward(function *f, uint64_t active, value tangents);

@@ -69,27 +69,6 @@ static function *derived_new(const function_kind *kind, function *inner, uint64_
     return &d->function;
 }
 
-static value call_spread(function *f, int count, const value *arguments) {
-    (void)count;
-    return function_call(f->inner, arguments[0].branch->count, arguments[0].branch->items);
-}
-
-static lw_value run_map(void *context, const lw_value *given) {
-    (void)context;
-    return lw_map(given[0], given[1]);
-}
-
-static value call_mapped(function *f, int count, const value *arguments) {
-    static const function_kind spread = {.call = call_spread};
-    value given[] = {function_value(function_new(&spread, sizeof *f, f->inner)), tuple_new(count, arguments)};
-    return call_out("check_op", run_map, NULL, COUNT_OF(given), given);
-}
-
-function *mapped(function *f) {
-    static const function_kind kind = {.call = call_mapped};
-    return function_new(&kind, sizeof *f, f);
-}
-
 /* The floats of the result, from the active arguments alone. It keeps all of the arguments. */
 static value call_restricted(function *f, int count, const value *arguments) {
     (void)count;

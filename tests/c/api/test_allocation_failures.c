@@ -177,6 +177,25 @@ static lw_value linear_algebra(void) {
 
 TEST(factorisations) { fail_each_allocation(linear_algebra, "(272.0, 6.5)"); }
 
+static lw_value one_scalar(lw_value source) { return lw_list(lw_tuple(lw_draw(source, LW_SCALAR))); }
+
+static lw_value a_string(UNUSED lw_value source) {
+    return lw_list(lw_failing(LW_ERROR_TYPE, "a string", lw_tuple(lw_string("text"))));
+}
+
+static lw_value negated(lw_value x) { return lw_neg(x); }
+
+static lw_value operator_table(void) {
+    lw_value entry =
+        lw_op_info("negated", lw_def(negated), .samples = lw_def(one_scalar), .errors = lw_def(a_string),
+                   .dtypes = LW_DTYPE(LW_F64), .derivatives = LW_FIRST_ORDER);
+    bool passed = lw_check_op(entry, LW_CHECK_ERRORS) && lw_check_op(entry, LW_CHECK_DERIVATIVES) &&
+                  lw_check_op(entry, LW_CHECK_VMAP_OF_GRAD);
+    return passed ? lw_bool(true) : lw_fail(lw_error_status(), "a check failed");
+}
+
+TEST(checks_of_an_operator) { fail_each_allocation(operator_table, "True"); }
+
 static int objects_alive;
 
 static void release_counted(UNUSED void *object) { objects_alive--; }
