@@ -13,6 +13,7 @@
 #include "lanewise/macros.h"
 #include "lanewise/operation_macros.h"
 #include "lanewise/operations.h"
+#include "lanewise/operators.h"
 #include "lanewise/scopes.h"
 #include "lanewise/settings.h"
 #include "lanewise/testing.h"

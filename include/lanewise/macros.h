@@ -8,6 +8,7 @@
 #include "custom.h"
 #include "expr.h"
 #include "functions.h"
+#include "operators.h"
 #include "trees.h"
 
 /* LW_VALUES(a, b, ...) is two arguments: a count from 1 to 16, and that many values. Numbers are welcome. */
@@ -44,6 +45,9 @@
 #define lw_defjvp(function, ...) lw_defjvp_of(function, LW_VALUES(__VA_ARGS__))
 #define lw_defvjp(function, ...) lw_defvjp_of(function, LW_VALUES(__VA_ARGS__))
 #define lw_linearize(function, ...) lw_linearize_with(function, LW_OPTIONS_(lw_diff_options, __VA_ARGS__, ))
+
+/* Operators: lw_operator("name", .body = lw_def(f)). */
+#define lw_operator(...) lw_operator_with(LW_OPTIONS_(lw_operator_options, __VA_ARGS__, ))
 
 /* Loops and branches. Numbers are welcome as carries, bounds, predicates and operands. */
 #define lw_scan(step, init, ...)                                                                             \

@@ -99,15 +99,20 @@ int add_node_registry(PyObject *module);
 int add_array(PyObject *module);
 int add_function(PyObject *module);
 int add_custom(PyObject *module);
+int add_operators(PyObject *module);
 int add_structure(PyObject *module);
 int add_testing(PyObject *module);
 
 /* Functions (function.c) */
 
 /* A callable object for a function that the library made; and for one from lw_custom, whose nondiff arguments
- * are at these positions. */
+ * are at these positions; and for an operator, whose static ones are. */
 PyObject *wrap_function(lw_fn function);
 PyObject *wrap_custom(lw_fn function, PyObject *positions);
+PyObject *wrap_operator(lw_fn function, PyObject *positions);
+
+/* The keeper of the function that this Function will hold; see lw_custom_options (custom.c). */
+lw_fn keeper_of(PyObject *function);
 
 /* Calls the user's function on the library's values. NULL on failure, as to_python is. */
 PyObject *call_with_values(PyObject *callable, int count, const lw_value *values);

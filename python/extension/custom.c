@@ -79,6 +79,10 @@ static lw_value keep_function(const void *environment, lw_value captured, int co
     return wrap_object(*(PyObject *const *)environment);
 }
 
+lw_fn keeper_of(PyObject *function) {
+    return lw_closure(keep_function, .environment = &function, .environment_size = sizeof(PyObject *));
+}
+
 static PyObject *custom(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *callable, *parameters, *nondiff;
@@ -91,10 +95,8 @@ static PyObject *custom(PyObject *module, PyObject *arguments) {
     begin(&frame);
     PyObject *self = wrap_custom(lw_none(), nondiff);
     if (!self) return finish_object(&frame, NULL);
-    lw_closure_options keeper = {
-        .size = sizeof keeper, .environment = &self, .environment_size = sizeof(PyObject *)};
     lw_custom_options options = {sizeof options, to_value(nondiff, AS_KEY, name), with_pullback,
-                                 lw_closure_with(keep_function, &keeper)};
+                                 keeper_of(self)};
     lw_fn inner = owning_closure(callable, with_pullback ? WITH_PULLBACK : A_TREE, name,
                                  to_value(parameters, AS_KEY, name));
     clear_holder(self);

@@ -113,6 +113,7 @@ static lw_fn make_checkpoint(const transform *kind, PyObject *inner, PyObject *o
 static const transform definition = {"call", make_closure, AS_IS, AS_IS, NULL};
 static const transform pullback = {"pullback", NULL, AS_ARRAYS, AS_ARRAYS, NULL};
 static const transform custom = {"custom_call", NULL, AS_STATIC, AS_ARRAYS, NULL};
+static const transform user_operator = {"operator", NULL, AS_KEY, AS_ARRAYS, NULL};
 static const transform transforms[] = {
     {"jit", make_jit, AS_KEY, AS_ARRAYS, NULL},
     {"vmap", make_vmap, AS_IS, AS_ARRAYS, NULL},
@@ -134,10 +135,16 @@ static PyObject *new_function(PyTypeObject *type, lw_fn value, const transform *
 
 PyObject *wrap_function(lw_fn function) { return new_function(function_type, function, &pullback, NULL); }
 
-PyObject *wrap_custom(lw_fn function, PyObject *positions) {
-    function_object *self = (function_object *)new_function(function_type, function, &custom, NULL);
+static PyObject *wrap_as(const transform *kind, lw_fn function, PyObject *positions) {
+    function_object *self = (function_object *)new_function(function_type, function, kind, NULL);
     if (self) self->positions = Py_NewRef(positions);
     return (PyObject *)self;
+}
+
+PyObject *wrap_custom(lw_fn function, PyObject *positions) { return wrap_as(&custom, function, positions); }
+
+PyObject *wrap_operator(lw_fn function, PyObject *positions) {
+    return wrap_as(&user_operator, function, positions);
 }
 
 static PyObject *make_function(PyTypeObject *type, const transform *kind, PyObject *inner,
@@ -201,21 +208,26 @@ static bool holds_tracer(PyObject *object) {
 static lw_value read_argument(const function_object *function, PyObject *argument, place where) {
     const char *operation = function->kind->name;
     reading how = AS_IS;
-    for (; how == AS_IS && function->kind != &definition; function = (function_object *)function->inner)
+    const char *reader = operation;
+    for (; how == AS_IS && function->kind != &definition; function = (function_object *)function->inner) {
         how = singles_out(function, where) ? function->kind->singled_out : function->kind->others;
+        reader = function->kind->name;
+    }
     if (how == AS_STATIC) how = holds_tracer(argument) ? AS_ARRAYS : AS_IS;
     if (how == AS_KEY && !PyErr_Occurred() && PyObject_Hash(argument) == -1 &&
         PyErr_ExceptionMatches(PyExc_TypeError)) {
         PyErr_Clear();
         if (where.keyword)
-            PyErr_Format(PyExc_ValueError, "jit: static argument %R, of %R, is not hashable", where.keyword,
-                         Py_TYPE(argument));
+            PyErr_Format(PyExc_ValueError, "%s: static argument %R, of %R, is not hashable", reader,
+                         where.keyword, Py_TYPE(argument));
         else
-            PyErr_Format(PyExc_ValueError, "jit: static argument %zd, of %R, is not hashable", where.position,
-                         Py_TYPE(argument));
+            PyErr_Format(PyExc_ValueError, "%s: static argument %zd, of %R, is not hashable", reader,
+                         where.position, Py_TYPE(argument));
     }
     /* None must be seen, since it has no leaves for an axis to apply to. */
-    return how == AS_IS && argument == Py_None ? lw_none() : to_value(argument, how, operation);
+    return (how == AS_IS || reader == user_operator.name) && argument == Py_None
+               ? lw_none()
+               : to_value(argument, how, operation);
 }
 
 static lw_value read_keywords(const function_object *function, PyObject *keywords) {

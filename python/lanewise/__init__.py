@@ -3,8 +3,22 @@
 The names and their meanings are JAX's, with 64-bit types on by default.
 """
 
-from lanewise import _core, errors, lax, numpy, scipy, stages, testing, tree, tree_util, typing
+from lanewise import (
+    _core,
+    custom_batching,
+    errors,
+    lax,
+    numpy,
+    operators,
+    scipy,
+    stages,
+    testing,
+    tree,
+    tree_util,
+    typing,
+)
 from lanewise._array import block_until_ready, device_get, device_put
+from lanewise._callback import pure_callback
 from lanewise._checkpoint import checkpoint, remat
 from lanewise._config import config
 from lanewise._core import Array, clear_caches, set_backend, set_threads, threads
@@ -18,6 +32,8 @@ from lanewise._custom import (
     defvjp,
     defvjp_all,
 )
+from lanewise._library import get_include, get_library_dir, load_library
+from lanewise._struct import ShapeDtypeStruct
 from lanewise._transforms import (
     closure_convert,
     grad,
@@ -43,5 +59,7 @@ __all__ = [
     "linearize", "linear_transpose", "closure_convert", "checkpoint", "remat",
     "custom_jvp", "custom_vjp", "custom_gradient",
     "custom_transforms", "defjvp", "defvjp", "defjvp_all", "defvjp_all",
+    "operators", "custom_batching", "pure_callback", "ShapeDtypeStruct",
+    "load_library", "get_include", "get_library_dir",
     "config", "clear_caches", "set_backend", "set_threads", "threads",
 ]  # fmt: skip

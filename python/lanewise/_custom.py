@@ -10,6 +10,23 @@ from lanewise._function import _name_of, positional_names, signature_of
 from lanewise._transforms import Function, _positions
 
 
+def arguments_by_position(
+    name: str, fun: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, ...]:
+    """Rules see every argument by position, defaults included. As in JAX, a partial's are not known."""
+    signature = None if isinstance(fun, functools.partial) else signature_of(fun)
+    try:
+        bound = (signature or _ANY_SIGNATURE).bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"{name}: the arguments could not be resolved to positions: {error}") from None
+    bound.apply_defaults()
+    if unresolved := [keyword for keyword in bound.kwargs if keyword in kwargs]:
+        raise TypeError(
+            f"{name}: these keyword arguments could not be resolved to positions: " + ", ".join(unresolved)
+        )
+    return bound.args
+
+
 class _Custom:
     """A function that takes rules."""
 
@@ -53,23 +70,9 @@ class _Custom:
         self._has_rule = True
 
     def _by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """Rules see every argument by position, defaults included. As in JAX, a partial's are not known."""
         if not kwargs and len(args) >= self._arity:
             return args
-        signature = None if isinstance(self.fun, functools.partial) else signature_of(self.fun)
-        try:
-            bound = (signature or _ANY_SIGNATURE).bind(*args, **kwargs)
-        except TypeError as error:
-            raise TypeError(
-                f"{self.__name__}: the arguments could not be resolved to positions: {error}"
-            ) from None
-        bound.apply_defaults()
-        if unresolved := [name for name in bound.kwargs if name in kwargs]:
-            raise TypeError(
-                f"{self.__name__}: these keyword arguments could not be resolved to positions: "
-                + ", ".join(unresolved)
-            )
-        return bound.args
+        return arguments_by_position(self.__name__, self.fun, args, kwargs)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not _core.is_tracing():

@@ -4,7 +4,6 @@
 #include "api/scope.h"
 #include "api/trace.h"
 #include "lanewise/settings.h"
-#include "transform/custom.h"
 
 /* The trace in which work on these values is recorded, or NULL if it runs at once. */
 static trace *trace_for(const char *name, int count, const value *values) {
@@ -42,20 +41,20 @@ value *fragment_close(const fragment *f, int count, const node *outputs) {
     return apply_graph(f->name, builder_close(f->builder, outputs, count), NULL, f->sources);
 }
 
-static value *run_graph(const char *name, const graph *g, program *compiled, const value *inputs) {
+static value *run_graph(const char *name, const graph *g, const runnable *compiled, const value *inputs) {
     array **arrays = NEW(scratch(), array *, (size_t)g->input_count + (size_t)g->output_count);
     array **outputs = arrays + g->input_count;
     value *values = NEW(scratch(), value, g->output_count);
     for (int i = 0; i < g->input_count; i++) arrays[i] = value_array(name, inputs[i]);
     if (compiled)
-        program_run(compiled, arrays, outputs);
+        program_run(compiled->program, compiled->callbacks, arrays, outputs);
     else
-        program_run_graph(expand_calls(g), arrays, outputs);
+        run_eagerly(g, arrays, outputs);
     for (int i = 0; i < g->output_count; i++) values[i] = array_value(outputs[i]);
     return values;
 }
 
-value *apply_graph(const char *name, const graph *g, program *compiled, const value *inputs) {
+value *apply_graph(const char *name, const graph *g, const runnable *compiled, const value *inputs) {
     trace *t = trace_for(name, g->input_count, inputs);
     /* A collective waits for its vmap, even when its operands are known. */
     if (!t && innermost_trace() && has_family(g, FAMILY_COLLECTIVE)) t = innermost_trace();

@@ -90,21 +90,31 @@ bool lw_is_weak(lw_value handle) { RETURN_GUARDED(bool, false, outline_of("lw_is
 
 int lw_rank(lw_value handle) { RETURN_GUARDED(int, -1, outline_of("lw_rank", handle).rank); }
 
+/* Whoever reads a symbolic size may act on it, so the trace then serves that size alone. */
+static int64_t fixed_extent(const char *name, value v, int axis) {
+    if (!v.traced || expr_is_constant(v.tracer->type.shape[axis])) return value_outline(v).shape[axis];
+    return expr_fix(live_value(name, v).tracer->type.shape[axis]);
+}
+
 static int64_t extent_of(value v, int axis) {
     outline found = value_outline(v);
     if (axis < -found.rank || axis >= found.rank)
         fail(LW_ERROR_VALUE, "lw_extent: axis %d is out of range for %s", axis, value_summary(v));
-    return found.shape[axis < 0 ? axis + found.rank : axis];
+    return fixed_extent("lw_extent", v, axis < 0 ? axis + found.rank : axis);
 }
 
 int64_t lw_extent(lw_value handle, int axis) {
     RETURN_GUARDED(int64_t, -1, extent_of(numeric_of("lw_extent", handle), axis));
 }
 
-static lw_ints shape_of(outline found) { return (lw_ints){found.rank, found.shape}; }
+static lw_ints shape_of(value v) {
+    outline found = value_outline(v);
+    for (int axis = 0; v.traced && axis < found.rank; axis++) fixed_extent("lw_shape", v, axis);
+    return (lw_ints){found.rank, found.shape};
+}
 
 lw_ints lw_shape(lw_value handle) {
-    RETURN_GUARDED(lw_ints, ((lw_ints){-1, NULL}), shape_of(outline_of("lw_shape", handle)));
+    RETURN_GUARDED(lw_ints, ((lw_ints){-1, NULL}), shape_of(numeric_of("lw_shape", handle)));
 }
 
 bool lw_is_traced(lw_value handle) {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/trace.h"
-#include "transform/custom.h"
+#include "graph/call.h"
 
 typedef struct place {
     trace *trace;
@@ -97,7 +97,7 @@ static void run_node(place p, const node_data *data) {
     }
     node copy = build_like(b, data, operands);
     const node *results = is_compound(data->op) ? build_results(b, copy) : &copy;
-    program_run_graph(expand_calls(builder_finish(b, results, count)), inputs, outputs);
+    run_eagerly(builder_finish(b, results, count), inputs, outputs);
     const node *places = is_compound(data->op) ? build_results(p.trace->builder, computing(p)) : &p.node;
     for (int i = 0; i < count; i++)
         remember((place){p.trace, places[i]}, outputs[i], has_derivative && data->op != OP_stop_gradient);

@@ -1,5 +1,6 @@
 /* What a call holds in place of a rule's graph: the failure of tracing it, or the means to trace it later. */
 #include "api/custom.h"
+#include "api/operator.h"
 #include "api/tree.h"
 
 /* A rule that differentiates its own function at the same point never ends. */
@@ -168,7 +169,7 @@ static const attachment *copy_late_rule(const attachment *self) {
     r->site = (custom_site){.f = arena_hold(&r->memory, s->f), .operand_count = s->operand_count};
     r->site.is_nondiff = COPY(&r->memory, s->is_nondiff, model->arguments.branch->count);
     r->site.is_operand = COPY(&r->memory, s->is_operand, leaf_count(model->arguments));
-    r->site.function = arena_hold(&r->memory, s->function);
+    r->site.function = arena_hold(&r->memory, graph_to_keep(s->function));
     r->site.result = hold_in(r, tree_skeleton(s->result));
     r->arguments = hold_in(r, model->arguments);
     if (s->f->keeper) r->kept = hold_in(r, function_call(s->f->keeper, 0, NULL));
@@ -195,17 +196,19 @@ static bool has_one_holder(const counted *held) { return atomic_load(&held->refe
 
 static int visit_attachment(const visitor *walk, const attachment *attached) {
     if (!attached || !has_one_holder(&attached->counted)) return 0;
+    if (as_operator_site(attached)) return visit_operator_site(walk, as_operator_site(attached));
     if (attached->rule == fail_as_before)
         return visit_values(walk, 1, &((const failed_rule *)attached)->raise);
     if (attached->rule != trace_on_demand) return visit_attachment(walk, attached->inner);
     late_rule *r = (late_rule *)attached;
     value held[] = {function_value(&r->site.f->function), r->site.result, r->arguments, r->kept};
     int stop = visit_values(walk, COUNT_OF(held), held);
+    if (!stop) stop = visit_graph(walk, r->site.function);
     return stop ? stop : visit_graph(walk, atomic_load(&r->traced));
 }
 
 int visit_graph(const visitor *walk, const graph *g) {
-    if (!g || !has_family(g, FAMILY_CALL) || !has_one_holder(&g->counted)) return 0;
+    if (!g || !(g->families & ATTACHED_FAMILIES) || !has_one_holder(&g->counted)) return 0;
     int stop = 0;
     for (node i = 0; !stop && i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];

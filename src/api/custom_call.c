@@ -21,6 +21,7 @@ static demand demand_of(const trace *t) {
     switch (t->kind) {
     case TRACE_DERIVATIVE: return (demand){true, d.orders + 1, d.spare, d.nesting};
     case TRACE_JIT:
+    case TRACE_BATCHING:
     case TRACE_BODY: return (demand){true, d.orders, d.nesting < 2, d.nesting};
     case TRACE_CUSTOM: return (demand){.nesting = d.nesting};
     case TRACE_RULE:
@@ -87,7 +88,8 @@ static traced_body trace_function(custom_site *s) {
 
 /* The innermost rule that this call is part of, or NULL. */
 static late_calls *enclosing_rule(void) {
-    for (const trace *t = innermost_trace(); t && t->kind != TRACE_CUSTOM; t = t->outer)
+    for (const trace *t = innermost_trace(); t && t->kind != TRACE_CUSTOM && t->kind != TRACE_BATCHING;
+         t = t->outer)
         if (t->kind == TRACE_RULE) return t->late_calls;
     return NULL;
 }

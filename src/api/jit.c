@@ -127,7 +127,7 @@ static value call_jit(function *f, int count, const value *arguments) {
     if (has_symbolic_size(key.call)) return call_through(&key);
     const jit_entry *entry = entry_for(j, &key);
     return tree_rebuild(entry->result,
-                        apply_graph("jit", entry->graph, entry->program, graph_inputs(entry, &key)));
+                        apply_graph("jit", entry->graph, &entry->compiled, graph_inputs(entry, &key)));
 }
 
 static void finish_jit(function *f) { jit_cache_free(&((jit *)f)->cache); }
@@ -168,7 +168,7 @@ static lowered lower_call(const char *name, lw_fn handle, int count, const lw_va
     signature key = signature_of_call((jit *)f, call_new(f->inner, count, values_of(name, count, arguments)));
     const jit_entry *entry = entry_for((jit *)f, &key);
     const value *inputs = graph_inputs(entry, &key);
-    lowered made = {entry->program, NEW(scratch(), array *, entry->graph->input_count)};
+    lowered made = {entry->compiled.program, NEW(scratch(), array *, entry->graph->input_count)};
     for (int i = 0; i < entry->graph->input_count; i++) {
         /* Nothing runs, so only the types matter, and a traced argument will do. */
         outline found = value_outline(inputs[i]);

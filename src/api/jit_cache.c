@@ -7,7 +7,6 @@
 #include "api/lock.h"
 #include "api/tree.h"
 #include "lanewise/settings.h"
-#include "transform/custom.h"
 
 enum { MOST_ENTRIES = 512, ANY_SIZE = -1 };
 
@@ -66,8 +65,9 @@ jit_entry *jit_entry_new(const signature *key, const graph *g, value result, val
     entry->result = entry_hold(entry, tree_skeleton(result));
     entry->captured = entry_hold(entry, captured);
     entry->graph = arena_hold(&entry->memory, graph_to_keep(g));
-    /* Shared, so that a jit which is made anew for each call still gets hot and reaches native code. */
-    entry->program = arena_hold(&entry->memory, program_for_jit(expand_calls(g)));
+    entry->compiled = runnable_for_jit(g);
+    arena_hold(&entry->memory, entry->compiled.program);
+    arena_hold(&entry->memory, entry->compiled.callbacks);
     if (expr_guard_count(g->sizes)) entry->guards = expr_precompute(&entry->memory, g->sizes, NULL, 0);
     return entry;
 }
@@ -141,6 +141,7 @@ int jit_cache_visit(jit_cache *cache, const visitor *walk) {
     for (jit_entry *entry = take_next(&cache->newest), *next = NULL; entry; entry = next) {
         stop = visit_values(walk, 2, (value[]){entry->arguments, entry->result});
         if (!stop) stop = visit_graph(walk, entry->graph);
+        if (!stop) stop = visit_runnable(walk, &entry->compiled);
         next = stop ? NULL : take_next(&entry->next);
         release(entry);
     }

@@ -30,7 +30,7 @@ typedef struct jit_entry {
     value result;    /* a skeleton */
     value captured;  /* a tuple of the graph's last inputs */
     const graph *graph;
-    program *program;
+    runnable compiled;
     uint64_t rule_version;      /* that its trace relied on, or 0 */
     const expr_program *guards; /* on the batch's size, or NULL */
 } jit_entry;

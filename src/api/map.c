@@ -3,7 +3,7 @@
 
 #include "api/body.h"
 #include "api/scope.h"
-#include "graph/control.h"
+#include "graph/operator.h"
 #include "lanewise/control.h"
 #include "ops/ops.h"
 
@@ -88,7 +88,11 @@ static int64_t rows_together(mapping m, int64_t batch_size) {
 }
 
 static node *map_rows(builder *b, mapping m, const node *operands, expr rows, int64_t batch_size) {
-    int64_t together = rows_together(m, batch_size);
+    /* The user's code can tell a loop from a batch, so it gets the one that was asked for. */
+    bool is_seen = m.body->families & OPERATOR_FAMILIES;
+    if (is_seen && !batch_size)
+        return map_in_turns(b, m, COPY(scratch(), operands, m.body->input_count), expr_fix(rows), 1);
+    int64_t together = is_seen ? batch_size : rows_together(m, batch_size);
     if (together == INT64_MAX || expr_decide(expr_le(rows, expr_int(together))))
         return map_together(b, m, operands);
     int64_t turns = expr_fix(rows) / together, done = turns * together;

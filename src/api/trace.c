@@ -12,6 +12,13 @@ static _Thread_local trace *innermost;
 
 trace *innermost_trace(void) { return innermost; }
 
+static void restore_traces(void *open) { innermost = open; }
+
+void set_traces_aside(void) {
+    arena_defer(scratch(), restore_traces, innermost);
+    innermost = NULL;
+}
+
 static void end_trace(trace *t) {
     if (innermost == t) innermost = t->outer;
     atomic_store(&t->ended, true);
@@ -33,7 +40,8 @@ trace *trace_open(const char *transform, trace_kind kind, const call *c) {
     t->call = c;
     t->builder = arena_hold(&t->memory, builder_new());
     t->under_jit = kind == TRACE_JIT || (innermost && innermost->under_jit);
-    t->records_all = kind == TRACE_JIT || kind == TRACE_BODY || (innermost && innermost->records_all);
+    t->records_all = kind == TRACE_JIT || kind == TRACE_BODY || kind == TRACE_BATCHING ||
+                     (innermost && innermost->records_all);
     t->outer = innermost;
     return innermost = t;
 }
@@ -75,8 +83,9 @@ static _Noreturn void fail_as_escaped(const char *name, const tracer *traced) {
     const trace *home = traced->trace;
     if (!atomic_load(&home->ended))
         fail(LW_ERROR_ESCAPED,
-             "%s: a traced %s of %s(%s) was used on another thread than the one that traces it", name,
-             type_text(traced->type), home->transform, home->function_name);
+             "%s: a traced %s of %s(%s) was used on another thread than the one that traces it, or in a "
+             "callback",
+             name, type_text(traced->type), home->transform, home->function_name);
     fail(LW_ERROR_ESCAPED,
          "%s: a traced %s escaped from %s(%s), and was used after that function returned\n"
          "A transformed function must return what it computes, and not store it elsewhere.",
@@ -110,7 +119,8 @@ value live_value(const char *name, value v) {
     if (!v.traced) return v;
     for (trace *t = innermost; t; t = t->outer) {
         if (t == v.tracer->trace) return v;
-        const trace_input *input = t->kind == TRACE_RULE ? input_for(t, v) : NULL;
+        const trace_input *input =
+            t->kind == TRACE_RULE || t->kind == TRACE_BATCHING ? input_for(t, v) : NULL;
         if (input && input->unknown) return tracer_new(t, input->node);
     }
     fail_as_escaped(name, v.tracer);

@@ -6,15 +6,16 @@
 #define LW_API_TRACE_H
 
 #include "api/function.h"
+#include "api/runnable.h"
 #include "base/table.h"
 #include "graph/builder.h"
-#include "runtime/program.h"
 
 /* The arguments of the kinds from TRACE_DERIVATIVE on have contents that can be read, if their sources do. */
 typedef enum trace_kind {
     TRACE_JIT,
     TRACE_VMAP,
-    TRACE_BODY, /* of a loop, a branch or a checkpoint */
+    TRACE_BODY,     /* of a loop, a branch or a checkpoint */
+    TRACE_BATCHING, /* an operator's batching rule */
     TRACE_DERIVATIVE,
     TRACE_CUSTOM, /* a function with custom rules */
     TRACE_RULE,   /* its rule */
@@ -55,6 +56,9 @@ typedef struct trace {
 } trace;
 
 trace *innermost_trace(void);
+
+/* Until the innermost trap ends, no trace is open on this thread. */
+void set_traces_aside(void);
 
 /* Opens a trace of a call, which must outlast it. `transform` is a literal. A failure closes it. */
 trace *trace_open(const char *transform, trace_kind kind, const call *c);
@@ -106,7 +110,7 @@ value *fragment_close(const fragment *f, int count, const node *outputs);
 node *fragment_inline(const fragment *f, const graph *g);
 
 /* Records or runs a whole graph, likewise. `compiled` is its program, or NULL for the eager cache's. */
-value *apply_graph(const char *name, const graph *g, program *compiled, const value *inputs);
+value *apply_graph(const char *name, const graph *g, const runnable *compiled, const value *inputs);
 
 /* The elements of an array or a number. A tracer's are computed, if they depend on nothing abstract. */
 contents contents_of(const char *name, value v);

@@ -121,6 +121,8 @@ static kvalue pointwise(kbuilder *b, const statement *s, const kvalue *x) {
 #define TUPLE SOURCE
 #define CONTROL SOURCE
 #define CALL SOURCE
+#define OPERATOR SOURCE
+#define CALLBACK SOURCE
 #define LINALG SOURCE
 #define OP(name, family, arity, kinds, derivative) family(name, arity)
     switch (s->op) {

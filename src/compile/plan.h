@@ -62,6 +62,22 @@ typedef struct linalg_step {
     int buffers[LINALG_BUFFERS]; /* the operands, then the results */
 } linalg_step;
 
+typedef struct callback_array {
+    int buffer;
+    lw_dtype dtype;
+    int rank;
+    size_index shape; /* the first extent; the rest follow it */
+} callback_array;
+
+/* Runs code of the user's, which the plan knows only by its number. */
+typedef struct callback_step {
+    const char *name;
+    int number;
+    bool looped;
+    int operand_count, result_count;
+    const callback_array *arrays; /* the operands, then the results */
+} callback_step;
+
 typedef struct scan_row {
     int row, array;
     size_index bytes;
@@ -103,6 +119,7 @@ typedef enum step_kind {
     STEP_COPY,
     STEP_WINDOW,
     STEP_LINALG,
+    STEP_CALLBACK,
     STEP_SCAN,
     STEP_WHILE,
     STEP_BRANCH
@@ -117,6 +134,7 @@ typedef struct plan_step {
         copy_step copy;
         window_step window;
         linalg_step linalg;
+        callback_step callback;
         loop_step loop;
         branch_step branch;
     };

@@ -85,6 +85,7 @@ static inline type operand_type(lone_node n, int operand) {
 void plan_window(assembly *a, lone_node n);
 void plan_map(assembly *a, lone_node n);
 void plan_linalg(assembly *a, lone_node n);
+void plan_callback(assembly *a, lone_node n);
 void plan_scan(assembly *a, lone_node n);
 void plan_while(assembly *a, lone_node n);
 void plan_branch(assembly *a, lone_node n);

@@ -82,7 +82,8 @@ static cost cost_of_loop(const node_data *n) {
 }
 
 static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
-    if (n->op == OP_map || primitives[n->op].family == FAMILY_LINALG) return (cost){INFINITY, LAUNCH};
+    if (n->op == OP_map || n->op == OP_callback || primitives[n->op].family == FAMILY_LINALG)
+        return (cost){INFINITY, LAUNCH};
     cost found = {0};
     if (primitives[n->op].family == FAMILY_INDEX) {
         double moved = elements_in(n->op == OP_dynamic_slice ? n->type : g->nodes[n->operands[1]].type);

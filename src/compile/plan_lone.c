@@ -1,7 +1,9 @@
-/* Planning the nodes that are one step each: windows, maps and linear algebra; and scalar kernels. */
+/* Planning the nodes that are one step each: windows, maps, linear algebra and callbacks; and scalar kernels.
+ */
 #include "compile/linalg.h"
 #include "compile/plan_assembly.h"
 #include "compile/sample.h"
+#include "graph/operator.h"
 
 void plan_window(assembly *a, lone_node n) {
     type whole = operand_type(n, 0);
@@ -38,6 +40,22 @@ void plan_linalg(assembly *a, lone_node n) {
     for (int i = 0; i < step.result_count; i++) step.buffers[step.operand_count + i] = n.outputs[i];
     add_step(a, (plan_step){STEP_LINALG, .linalg = step});
     let_go_of_all(a, n.inputs, n.node->operand_count);
+}
+
+void plan_callback(assembly *a, lone_node n) {
+    int operands = n.node->operand_count, results = n.node->result_count;
+    callback_array *arrays = NEW(&a->plan->memory, callback_array, operands + results);
+    for (int i = 0; i < results; i++) n.outputs[i] = claim(a, n.outputs[i], type_bytes(n.node->results[i]));
+    for (int i = 0; i < operands + results; i++) {
+        type t = i < operands ? operand_type(n, i) : n.node->results[i - operands];
+        arrays[i] = (callback_array){i < operands ? n.inputs[i] : n.outputs[i - operands], t.dtype, t.rank,
+                                     add_sizes(a, t.shape, t.rank)};
+    }
+    callback_form form = callback_form_of(n.node);
+    const char *name = COPY(&a->plan->memory, form.name, n.node->data_size);
+    add_step(a, (plan_step){STEP_CALLBACK,
+                            .callback = {name, form.number, form.looped, operands, results, arrays}});
+    let_go_of_all(a, n.inputs, operands);
 }
 
 static void add_sample_kernel(assembly *a, sample_kernel made, const int *inputs, const int *outputs) {

@@ -60,6 +60,15 @@ static void print_linalg(printer *p, const linalg_step *step) {
     }
 }
 
+static void print_callback(printer *p, const callback_step *step) {
+    append(line(p), "callback: %s%s", step->name, step->looped ? ", for one sample" : "");
+    for (int i = 0; i < step->operand_count + step->result_count; i++) {
+        if (i == 0 || i == step->operand_count)
+            append(line(p), i == step->operand_count ? "  writes" : "  reads");
+        append(&p->out, " %s", buffer_name(p, step->arrays[i].buffer));
+    }
+}
+
 static void print_steps(printer *p, int first, int end);
 
 static void print_body(printer *p, int first, int end) {
@@ -106,6 +115,7 @@ static void print_steps(printer *p, int first, int end) {
             break;
         case STEP_WINDOW: print_window(p, &step->window); break;
         case STEP_LINALG: print_linalg(p, &step->linalg); break;
+        case STEP_CALLBACK: print_callback(p, &step->callback); break;
         case STEP_SCAN:
         case STEP_WHILE: print_loop(p, i); break;
         case STEP_BRANCH: print_branch(p, &step->branch); break;

@@ -11,6 +11,7 @@ static bool has_compounds(const graph *g) { return g->families >= 1U << FAMILY_C
 const graph *rewrite_for_planning(const graph *g) {
     if (!has_compounds(g)) return g;
     g = simplify_graph(expand_calls(g));
+    if (has_family(g, FAMILY_CALLBACK)) g = simplify_graph(run_callbacks_in_turn(g));
     if (has_family(g, FAMILY_LINALG)) g = simplify_graph(expand_linalg(g));
     return simplify_graph(arrange_maps(dissolve_wrappers(g)));
 }

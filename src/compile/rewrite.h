@@ -7,7 +7,7 @@
 /* An equal graph, with the same inputs and outputs, in which at any depth:
  *
  *   - there is no call, and no checkpoint that is not apart;
- *   - a node of linear algebra is large, and is in no map;
+ *   - a node of linear algebra is large, and is in no map, and nor is a callback;
  *   - a map has at least two samples and holds no other, so it is one lane kernel. It has taken in the work
  *     around it that is parallel along the same axis. A map that is better run in turn has become a scan.
  *

@@ -286,7 +286,7 @@ static bool touches_little(const graph *loop) {
 /* Without carries the steps are samples themselves. Wide ones are left in turn, which bounds their memory. */
 static bool has_independent_steps(const builder *b, const node_data *n, const node *operands) {
     return n->op == OP_scan && !carry_count(n) && scan_is_full(n, data_of(b, operands[0])) &&
-           estimate(scan_form_of(n).length) >= FEW_SAMPLES && !has_family(n->bodies[0], FAMILY_LINALG) &&
+           estimate(scan_form_of(n).length) >= FEW_SAMPLES && !needs_host(n->bodies[0]) &&
            busiest_width(n->bodies[0]) <= NARROW_STEP;
 }
 
@@ -318,8 +318,7 @@ static node lift_node(builder *b, const node_data *n, const node *operands, cons
     if (is_loop(n->op) && has_long_result(n) && !is_room(b, n, operands) &&
         (l->loops > 1 || !only_streams(n))) {
         const graph *alone = graph_of_rule(b, n, operands, run_as_it_is, NULL);
-        classes *c =
-            has_family(alone, FAMILY_LINALG) || touches_little(alone) ? NULL : find_axis_classes(alone);
+        classes *c = needs_host(alone) || touches_little(alone) ? NULL : find_axis_classes(alone);
         expr size = c ? choose_batch(c) : expr_int(0);
         if (!expr_is(size, 0)) {
             *l->changed = true;

@@ -10,6 +10,7 @@ enum { FEW_SAMPLES = 16 };
 
 /* At any depth. */
 const graph *expand_linalg(const graph *g);
+const graph *run_callbacks_in_turn(const graph *g);
 const graph *dissolve_wrappers(const graph *g); /* checkpoints that save nothing, and maps without control */
 
 /* Makes a map of each loop, outside any map, that is parallel along a long axis. */
@@ -52,6 +53,11 @@ const graph *graph_of_rule(const builder *b, const node_data *n, const node *ope
 node build_row(builder *b, node x, int axis, node position);
 
 static inline bool is_loop(primitive op) { return op == OP_scan || op == OP_while; }
+
+/* Whether a graph, at any depth, has a node that only the host can run. */
+static inline bool needs_host(const graph *g) {
+    return has_family(g, FAMILY_LINALG) || has_family(g, FAMILY_CALLBACK);
+}
 
 /* Estimates, which leave no guard: a symbolic size counts as a large one. */
 double estimate(expr size);

@@ -61,25 +61,29 @@ node fold_linear_call(builder *b, const node_data *n) {
     return known_results(b, n, NULL, 0);
 }
 
-static node_data with_calls_replaced(node_data n, call_replacer *replace) {
+node build_results_of_body(builder *b, const node_data *n, const graph *body, const node *operands) {
+    return known_results(b, n, build_body(b, body, operands), n->result_count);
+}
+
+node_data with_nodes_replaced(node_data n, unsigned families, node_replacer *replace, void *context) {
     const graph **bodies = n.body_count ? NEW(scratch(), const graph *, n.body_count) : NULL;
-    for (int k = 0; k < n.body_count; k++) bodies[k] = replace_calls(n.bodies[k], replace);
+    for (int k = 0; k < n.body_count; k++) bodies[k] = replace_nodes(n.bodies[k], families, replace, context);
     n.bodies = bodies;
     return n;
 }
 
-const graph *replace_calls(const graph *g, call_replacer *replace) {
-    if (!has_family(g, FAMILY_CALL)) return g;
+const graph *replace_nodes(const graph *g, unsigned families, node_replacer *replace, void *context) {
+    if (!(g->families & families)) return g;
     builder *b = builder_new();
     node *copies = NEW(scratch(), node, g->node_count), *outputs = NEW(scratch(), node, g->output_count);
     for (node i = 0; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
-        if (primitives[n->op].family == FAMILY_CALL) {
+        if (families >> primitives[n->op].family & 1) {
             node *operands = NEW(scratch(), node, n->operand_count);
             for (int k = 0; k < n->operand_count; k++) operands[k] = copies[n->operands[k]];
-            copies[i] = replace(b, n, operands);
+            copies[i] = replace(b, n, operands, context);
         } else {
-            node_data copy = with_calls_replaced(*n, replace);
+            node_data copy = with_nodes_replaced(*n, families, replace, context);
             copies[i] = build_copy(b, &copy, copies);
         }
     }
@@ -87,10 +91,12 @@ const graph *replace_calls(const graph *g, call_replacer *replace) {
     return builder_close(b, outputs, g->output_count);
 }
 
-static node with_own_attachment(builder *b, const node_data *call, const node *operands) {
-    node_data copy = with_calls_replaced(*call, with_own_attachment);
+static node with_own_attachment(builder *b, const node_data *n, const node *operands, void *context) {
+    node_data copy = with_nodes_replaced(*n, ATTACHED_FAMILIES, with_own_attachment, context);
     if (copy.attached) copy.attached = copy.attached->copy(copy.attached);
     return build_like(b, &copy, operands);
 }
 
-const graph *graph_to_keep(const graph *g) { return replace_calls(g, with_own_attachment); }
+const graph *graph_to_keep(const graph *g) {
+    return replace_nodes(g, ATTACHED_FAMILIES, with_own_attachment, NULL);
+}

@@ -5,13 +5,18 @@
 
 #include "graph/control.h"
 
-/* Stands on a call in place of a rule that is not a graph: one that is traced on demand, since it may call
+typedef struct batch_request batch_request; /* see operator.h */
+
+/* Stands on a node in place of a rule that is not a graph: one that is traced on demand, since it may call
  * its own function, or one that failed. Nodes are equal only if they share it. Any thread may use it. */
 struct attachment {
     counted counted;
     /* Gives the rule of the custom_call that it is on, or fails as the rule did. It may run the user's code.
      */
     const graph *(*rule)(const attachment *self, const node_data *call);
+    /* Gives the operator that it is on as a graph for a batch, and where each result has the batch, or -1.
+     * NULL says to batch the operator's body. It may run the user's code. */
+    const graph *(*batch)(const attachment *self, const batch_request *asked, int *result_axes);
     const attachment *(*copy)(const attachment *self); /* one that does the same */
     const attachment *inner;                           /* whose rule it transforms, or NULL */
 };
@@ -54,10 +59,16 @@ node build_failed_call(builder *b, const attachment *failed, int count, const no
                        int result_count, const type *results);
 static inline bool is_failed_call(const node_data *n) { return n->op == OP_linear_call && n->attached; }
 
-/* The graph with each call, at any depth, replaced by what `replace` builds: a compound node or a tuple. The
- * call's own bodies are left to it. */
-typedef node call_replacer(builder *b, const node_data *call, const node *operands);
-const graph *replace_calls(const graph *g, call_replacer *replace);
+enum { ATTACHED_FAMILIES = 1U << FAMILY_CALL | 1U << FAMILY_OPERATOR | 1U << FAMILY_CALLBACK };
+
+/* The graph, or a node's bodies, with each compound node of these families, at any depth, replaced by what
+ * `replace` builds: a compound node or a tuple. That node's own bodies are left to it. */
+typedef node node_replacer(builder *b, const node_data *n, const node *operands, void *context);
+const graph *replace_nodes(const graph *g, unsigned families, node_replacer *replace, void *context);
+node_data with_nodes_replaced(node_data n, unsigned families, node_replacer *replace, void *context);
+
+/* A tuple of what a graph gives for these operands, with the types of the node's results. */
+node build_results_of_body(builder *b, const node_data *n, const graph *body, const node *operands);
 
 /* The graph for whoever keeps it beyond a call. Each attachment is a copy with no other holder, so a host's
  * collector can be shown what it keeps alive, and no attachment ever comes to hold itself. */

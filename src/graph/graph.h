@@ -24,7 +24,9 @@ typedef enum primitive_family {
     FAMILY_TUPLE,      /* gives the results of a compound node */
     /* The rest are compound: they have any number of results. See control.h. */
     FAMILY_CONTROL,
-    FAMILY_CALL, /* of a function with derivative rules of its own */
+    FAMILY_CALL,     /* of a function with derivative rules of its own */
+    FAMILY_OPERATOR, /* these two are of users' operators; see operator.h */
+    FAMILY_CALLBACK,
     FAMILY_LINALG
 } primitive_family;
 
@@ -93,7 +95,7 @@ typedef struct node_data {
     int body_count, result_count;
     const struct graph *const *bodies; /* their sizes are of the pool of the graph that holds them */
     const type *results;
-    const attachment *attached; /* of a call, or NULL; see call.h */
+    const attachment *attached; /* of a call or an operator, or NULL; see call.h */
 } node_data;
 
 static inline bool is_compound(primitive op) { return primitives[op].family >= FAMILY_CONTROL; }
@@ -114,6 +116,11 @@ typedef struct graph {
 } graph;
 
 static inline bool has_family(const graph *g, primitive_family family) { return g->families >> family & 1; }
+static inline bool bodies_have(const node_data *n, unsigned families) {
+    for (int k = 0; k < n->body_count; k++)
+        if (n->bodies[k]->families & families) return true;
+    return false;
+}
 static inline type output_type(const graph *g, int index) { return g->nodes[g->outputs[index]].type; }
 
 expr type_size(type t);         /* the number of elements */

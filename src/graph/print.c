@@ -70,7 +70,7 @@ static void append_graph(text *out, const graph *g, int indent) {
         for (int k = 0; k < n->operand_count; k++) append(out, "%s %%%d", k ? "," : "", n->operands[k]);
         if (n->parameter_count) append_parameters(out, n);
         if (n->op == OP_constant) append_elements(out, n);
-        if (primitives[n->op].family == FAMILY_COLLECTIVE || n->op == OP_custom_call)
+        if (primitives[n->op].family == FAMILY_COLLECTIVE || (is_compound(n->op) && n->data))
             append(out, " {%s}", (const char *)n->data);
         append(out, "\n");
         for (int k = 0; k < n->body_count; k++) append_graph(out, n->bodies[k], indent + 4);

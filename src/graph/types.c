@@ -325,6 +325,12 @@ static void linear_call_type(typing *t) {
 
 static void call_type(typing *t) { (t->n->op == OP_custom_call ? custom_call_type : linear_call_type)(t); }
 
+static void operator_type(typing *t) {
+    REQUIRE(t->n->body_count == 1 && t->n->attached);
+    require_inputs(t, t->n->bodies[0], 0);
+    require_outputs(t, t->n->bodies[0], 1);
+}
+
 /* How many operands, from the first that counts, share the result's dtype. */
 static int typed_operands(const node_data *n) {
     if (primitives[n->op].family < FAMILY_INDEX) return n->operand_count;
@@ -344,6 +350,8 @@ static void (*const family_rules[])(typing *) = {
     [FAMILY_TUPLE] = given_type,
     [FAMILY_CONTROL] = control_type,
     [FAMILY_CALL] = call_type,
+    [FAMILY_OPERATOR] = operator_type,
+    [FAMILY_CALLBACK] = given_type,
     [FAMILY_LINALG] = given_type,
 };
 

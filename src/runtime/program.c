@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/settings.h"
-#include "runtime/run.h"
 
 enum { MOST_PLANS = 24 };
 
@@ -142,10 +141,10 @@ static bound_plan plan_for(program *p, array *const *inputs) {
 
 static void compile_plan(const ready_plan *ready) { executables_compile(ready->codes, ready->kernel_count); }
 
-void program_run(program *p, array *const *inputs, array **outputs) {
+void program_run(program *p, const callbacks *user, array *const *inputs, array **outputs) {
     bound_plan bound = plan_for(p, inputs);
     if (chosen_backend() == LW_BACKEND_NATIVE) compile_plan(bound.ready);
-    plan_run(bound.ready->plan, bound.ready->codes, bound.sizes, inputs, outputs);
+    plan_run(bound.ready->plan, bound.ready->codes, user, bound.sizes, inputs, outputs);
     executables_report();
 }
 

@@ -3,7 +3,7 @@
 #define LW_RUNTIME_PROGRAM_H
 
 #include "lanewise/functions.h"
-#include "runtime/array.h"
+#include "runtime/run.h"
 
 /* Counted. Any number of threads may use one at once. */
 typedef struct program program;
@@ -16,11 +16,11 @@ program *program_for_jit(const graph *g);
 void program_cache_clear(void);
 
 /* The inputs must fit the graph's input types and guards. The outputs belong to scratch(), and none of them
- * borrows. A long run pauses the host. */
-void program_run(program *p, array *const *inputs, array **outputs);
+ * borrows. A long run pauses the host. `user` may be NULL if the graph has no callback. */
+void program_run(program *p, const callbacks *user, array *const *inputs, array **outputs);
 
 /* The same for a graph that has no program of its own, through a bounded cache that the process shares. */
-void program_run_graph(const graph *g, array *const *inputs, array **outputs);
+void program_run_graph(const graph *g, const callbacks *user, array *const *inputs, array **outputs);
 enum { LARGEST_COPIED_SLICE = 1 << 14 }; /* elements; a graph that only takes such a slice needs no program */
 
 /* Waits for the native code that these inputs' shapes need. */

@@ -105,10 +105,10 @@ static array *copy_slice(const node_data *slice, const array *whole, type result
 
 /* A slice's position is part of its graph, so a loop over an array would plan once for each element and
  * push everything else out of the cache. */
-void program_run_graph(const graph *g, array *const *inputs, array **outputs) {
+void program_run_graph(const graph *g, const callbacks *user, array *const *inputs, array **outputs) {
     const node_data *slice = lone_slice(g);
     if (slice)
         outputs[0] = copy_slice(slice, inputs[0], g->nodes[g->outputs[0]].type);
     else
-        program_run(find_or_add(cache.sets[g->hash % EAGER_SETS], g), inputs, outputs);
+        program_run(find_or_add(cache.sets[g->hash % EAGER_SETS], g), user, inputs, outputs);
 }

@@ -29,6 +29,8 @@ typedef struct run {
     prepared_step *prepared;
     void *room;
     watch *watch;
+    const callbacks *user;
+    uint64_t callers_float_mode;
 } run;
 
 static void make_outputs(const run *r, array *const *inputs, array **outputs) {
@@ -151,6 +153,32 @@ static void run_linalg(const run *r, const linalg_step *step) {
     lapack_run(&step->call, (const void *const *)buffers, buffers + step->operand_count);
 }
 
+static void call_user(const run *r, const callback_step *step) {
+    int count = step->operand_count + step->result_count;
+    array **arrays = NEW(scratch(), array *, count);
+    bool wanted = false;
+    for (int i = 0; i < count; i++) {
+        callback_array a = step->arrays[i];
+        arrays[i] =
+            array_over(buffer_borrow(r->buffers[a.buffer]), a.dtype, false, a.rank, r->sizes + a.shape);
+        wanted |= i >= step->operand_count && arrays[i]->size;
+    }
+    if (wanted) r->user->run(r->user, step, arrays);
+}
+
+/* The thread is put back as the caller had it, so a failure can unwind straight out of the run. */
+static void run_callback(const run *r, const callback_step *step) {
+    watch_resume(r->watch);
+    float_mode_leave(r->callers_float_mode);
+    trap guard;
+    trap_enter(&guard);
+    if (CAUGHT(&guard)) fail_again(&guard.failure);
+    call_user(r, step);
+    trap_leave(&guard);
+    float_mode_enter();
+    watch_after_callback(r->watch);
+}
+
 static void run_steps(const run *r, int first, int end) {
     for (int i = first; i < end && watch_allows(r->watch, r->prepared[i].work); i = r->plan->steps[i].next) {
         const plan_step *step = &r->plan->steps[i];
@@ -162,6 +190,7 @@ static void run_steps(const run *r, int first, int end) {
             break;
         case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
         case STEP_LINALG: run_linalg(r, &step->linalg); break;
+        case STEP_CALLBACK: run_callback(r, &step->callback); break;
         case STEP_SCAN:
         case STEP_WHILE: run_loop(r, i); break;
         case STEP_BRANCH: run_branch(r, &step->branch); break;
@@ -214,11 +243,15 @@ static void *find_room(const run *r, executable *const *codes) {
     }
 }
 
-void plan_run(const plan *p, executable *const *codes, const int64_t *sizes, array *const *inputs,
-              array **outputs) {
+void plan_run(const plan *p, executable *const *codes, const callbacks *user, const int64_t *sizes,
+              array *const *inputs, array **outputs) {
     watch over = {0};
-    run r = {p, sizes, NEW(scratch(), void *, p->buffer_count), NEW(scratch(), prepared_step, p->step_count),
-             .watch = &over};
+    run r = {p,
+             sizes,
+             NEW(scratch(), void *, p->buffer_count),
+             NEW(scratch(), prepared_step, p->step_count),
+             .watch = &over,
+             .user = user};
     make_outputs(&r, inputs, outputs);
     locate_buffers(&r, inputs, outputs);
     _Alignas(SCRATCH_ALIGNMENT) char small_room[SMALL_ROOM];
@@ -227,8 +260,8 @@ void plan_run(const plan *p, executable *const *codes, const int64_t *sizes, arr
     for (int i = 0; i < p->step_count; i++)
         r.prepared[i].work = STEP_WORK + prepare_step(&r, &p->steps[i], &r.prepared[i]);
 
-    uint64_t mode = float_mode_enter();
+    r.callers_float_mode = float_mode_enter();
     run_steps(&r, 0, p->step_count);
-    float_mode_leave(mode);
+    float_mode_leave(r.callers_float_mode);
     watch_end(&over);
 }

@@ -18,19 +18,34 @@ static bool host_says_stop(void) {
     return stop || getpid() != process;
 }
 
+static bool is_time_to_ask(watch *w) {
+    if (!w->asked) w->asked = nanoseconds();
+    return host()->interrupted && !watch_stopped(w) && nanoseconds() - w->asked >= QUESTION_NANOSECONDS;
+}
+
 bool watch_poll(watch *w) {
     w->work = 0;
-    if (!w->asked) {
-        w->paused = host_pause();
-        w->asked = nanoseconds();
-    } else if (host()->interrupted && !watch_stopped(w) && nanoseconds() - w->asked >= QUESTION_NANOSECONDS) {
+    if (!w->is_paused) w->paused = host_pause();
+    w->is_paused = true;
+    if (is_time_to_ask(w)) {
         atomic_store(&w->stopped, host_says_stop());
         w->asked = nanoseconds();
     }
     return watch_stopped(w);
 }
 
+void watch_resume(watch *w) {
+    if (w->is_paused) host_resume(w->paused);
+    w->is_paused = false;
+}
+
+/* Taking the host's lock back can be slow, so short steps between callbacks do not add up to a pause. */
+void watch_after_callback(watch *w) {
+    w->work = 0;
+    if (is_time_to_ask(w)) watch_poll(w);
+}
+
 void watch_end(watch *w) {
-    if (w->asked) host_resume(w->paused);
+    watch_resume(w);
     if (watch_stopped(w)) fail(LW_ERROR_INTERRUPTED, "the run was interrupted");
 }

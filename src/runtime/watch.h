@@ -9,7 +9,8 @@
 typedef struct watch {
     atomic_bool stopped;
     double work;   /* since the last poll */
-    int64_t asked; /* when the host was last asked, or paused; 0 before that */
+    int64_t asked; /* when the host was last asked, or the run first proved long; 0 before that */
+    bool is_paused;
     void *paused;
 } watch;
 
@@ -27,6 +28,10 @@ static inline bool watch_allows(watch *w, double work) {
     w->work += work;
     return w->work < POLLED_WORK ? !watch_stopped(w) : !watch_poll(w);
 }
+
+/* Around the user's code, which runs with the host resumed, and may take any time. */
+void watch_resume(watch *w);
+void watch_after_callback(watch *w);
 
 /* Resumes the host, and fails if the run was stopped. */
 void watch_end(watch *w);

@@ -117,10 +117,14 @@ static void run_on_entries(progress *at, lw_op_check check, int count, const ent
 
 static void restore_backend(void *before) { lw_set_backend(*(lw_backend *)before); }
 
+static void restore_fallback(void *before) { lw_set_vmap_fallback(*(lw_fallback *)before); }
+
 static void run_check(lw_op_check check, int count, const entry *entries) {
     progress *at = NEW(scratch(), progress, 1);
     lw_backend *backend = NEW(scratch(), lw_backend, 1);
     *backend = chosen_backend();
+    lw_fallback *fallback = NEW(scratch(), lw_fallback, 1);
+    *fallback = lw_vmap_fallback();
     trap guard;
     trap_enter(&guard);
     if (CAUGHT(&guard)) {
@@ -129,6 +133,8 @@ static void run_check(lw_op_check check, int count, const entry *entries) {
              at->step[0] ? "\n  " : "", at->step, guard.failure.message);
     }
     if (check == LW_CHECK_BACKENDS) arena_defer(scratch(), restore_backend, backend);
+    arena_defer(scratch(), restore_fallback, fallback);
+    lw_set_vmap_fallback(check == LW_CHECK_HAS_BATCH_RULE ? LW_FALLBACK_ERROR : LW_FALLBACK_ALLOW);
     run_on_entries(at, check, count, entries);
     trap_leave(&guard);
 }

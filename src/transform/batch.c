@@ -5,6 +5,10 @@
 
 #include "transform/flow.h"
 
+/* Samples in lockstep agree on their course by collectives, so every batch has a name. This is no one's text.
+ */
+static const char unnamed[] = "\xff";
+
 /* A rule sees a node that has a batched operand. */
 typedef batched batching_rule(const batching *s, const node_data *n);
 
@@ -28,11 +32,15 @@ static type batched_type(const batching *s, type t, int batch_axis, expr *room) 
     return (type){t.dtype, t.weak, t.rank + 1, room};
 }
 
-node batched_at(const batching *s, batched x, int axis) {
-    if (x.axis != NOT_BATCHED) return build_move_axis(s->b, x.value, x.axis, axis);
+node build_batch_at(builder *b, node x, int from, int to, expr size) {
+    if (from != NOT_BATCHED) return build_move_axis(b, x, from, to);
     expr room[MAX_RANK];
-    type t = batched_type(s, type_of(s->b, x.value), axis, room);
-    return build_expand(s->b, x.value, t.rank, t.shape, AXIS(axis));
+    type t = batched_type(&(batching){.size = size}, type_of(b, x), to, room);
+    return build_expand(b, x, t.rank, t.shape, AXIS(to));
+}
+
+node batched_at(const batching *s, batched x, int axis) {
+    return build_batch_at(s->b, x.value, x.axis, axis, s->size);
 }
 
 /* Gives the first `count` operands one batch axis, which it returns: theirs if they agree, or else the front.
@@ -234,7 +242,7 @@ static batched batch_input(const batching *s, type t, int axis) {
 }
 
 graph *batch_graph(const graph *sample, const int *in_axes, expr size, const char *axis_name, int *out_axes) {
-    batching s = {.b = builder_new(), .size = size, .axis_name = axis_name};
+    batching s = {.b = builder_new(), .size = size, .axis_name = axis_name ? axis_name : unnamed};
     batched *inputs = NEW(scratch(), batched, sample->input_count);
     for (int i = 0; i < sample->input_count; i++)
         inputs[i] = batch_input(&s, sample->nodes[i].type, in_axes[i]);
@@ -248,7 +256,8 @@ graph *batch_graph(const graph *sample, const int *in_axes, expr size, const cha
 }
 
 node map_by_rules(builder *b, const node_data *map, const node *operands, interchange loops) {
-    batching s = {.b = b, .size = map_size(map), .loops = loops, .windows_by_rule = true};
+    batching s = {
+        .b = b, .size = map_size(map), .axis_name = unnamed, .loops = loops, .windows_by_rule = true};
     batched *inputs = NEW(scratch(), batched, map->operand_count);
     for (int i = 0; i < map->operand_count; i++) inputs[i] = (batched){operands[i], map_in_axis(map, i)};
     const batched *outputs = batch_body(s, map->bodies[0], inputs);

@@ -1,5 +1,6 @@
 /* Batching compound nodes. One goes in a map, as it was written for one sample, unless its samples must meet
- * in a collective, or the planner wants the batch inside it. */
+ * in a collective or an operator's batching rule, or the planner wants the batch inside it. */
+#include "graph/operator.h"
 #include "transform/batch_rules.h"
 #include "transform/bodies.h"
 #include "transform/custom.h"
@@ -119,6 +120,26 @@ static bool course_varies(const batching *s, const node_data *n, const bool *mar
     return varying_outputs(n->bodies[WHILE_TEST], marks_with_carries(n, marks, varying), s->axis_name)[0];
 }
 
+static batched *batch_operator(const batching *s, const node_data *n, const batched *operands,
+                               const type *types, bool any) {
+    int *axes = NEW(scratch(), int, n->operand_count), *result_axes = NEW(scratch(), int, n->result_count);
+    node *values = NEW(scratch(), node, n->operand_count);
+    for (int i = 0; i < n->operand_count; i++) values[i] = operands[i].value, axes[i] = operands[i].axis;
+    batch_request asked = {n->operand_count, n->result_count, types, n->results, axes, s->size};
+    const graph *rule = any ? n->attached->batch(n->attached, &asked, result_axes) : NULL;
+    if (!rule) return batch_body(*s, n->bodies[0], operands);
+    const node *outputs = build_body(s->b, rule, values);
+    batched *results = NEW(scratch(), batched, n->result_count);
+    for (int i = 0; i < n->result_count; i++) results[i] = (batched){outputs[i], result_axes[i]};
+    return results;
+}
+
+/* One that is only in a derivative rule can wait until that is used. */
+static bool holds_operator(const node_data *n) {
+    return n->op == OP_custom_call ? has_family(n->bodies[CALL_FUNCTION], FAMILY_OPERATOR)
+                                   : bodies_have(n, 1U << FAMILY_OPERATOR);
+}
+
 static batched *choose_and_batch(const batching *s, const node_data *n, const batched *operands) {
     bool *marks = NEW(scratch(), bool, n->operand_count), any = false;
     type *types = NEW(scratch(), type, n->operand_count);
@@ -127,15 +148,17 @@ static batched *choose_and_batch(const batching *s, const node_data *n, const ba
         types[i] = sample_type(s, operands[i]);
     }
     bool mixes = mixes_samples(n, s->axis_name);
-    if (mixes && !is_control(n->op)) return batch_rules_of_call(s, n, operands, marks);
+    if (n->op == OP_operator && (any || mixes)) return batch_operator(s, n, operands, types, any);
     if (!mixes && holds_collective(n, s->axis_name))
         return batch_body(*s, with_index_passed(n, types, s->axis_name), operands);
+    bool meets = mixes || (any && holds_operator(n));
+    if (meets && !is_control(n->op)) return batch_rules_of_call(s, n, operands, marks);
     const bool *varying = varying_results(n, marks, s->axis_name);
-    if (!mixes && !(any && is_control(n->op) && s->loops != INTERCHANGE_NONE))
+    if (!meets && !(any && is_control(n->op) && s->loops != INTERCHANGE_NONE))
         return batch_outside(s, n, operands, varying, any);
     if (!course_varies(s, n, marks, varying)) return batch_inside(s, n, operands, varying);
-    if (!mixes) return batch_outside(s, n, operands, varying, any);
-    return batch_body(*s, in_lockstep(n, types, s->axis_name), operands);
+    if (!meets) return batch_outside(s, n, operands, varying, any);
+    return batch_body(*s, in_lockstep(n, types, s->axis_name, mixes ? NULL : marks), operands);
 }
 
 batched *batch_compound(const batching *s, const node_data *n, const batched *operands) {

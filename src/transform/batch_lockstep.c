@@ -97,8 +97,8 @@ static const bool *run_by_all(const graph *g, const char *axis_name) {
     return all;
 }
 
-/* The outputs of a body, which mean nothing unless the sample is `active`. */
-static node *run_if(builder *b, const char *axis_name, const graph *g, const node *inputs, node active) {
+static node *run_up_to_collectives(builder *b, const char *axis_name, const graph *g, const node *inputs,
+                                   node active) {
     node *copies = copy_each(b, g, inputs, (passing){axis_name, active, mark_mixed(g, axis_name)});
     const bool *all = run_by_all(g, axis_name);
     draft *d = draft_when(b, active);
@@ -115,18 +115,69 @@ static node choose(builder *b, node condition, node on_true, node on_false) {
     return build_select(b, build_broadcast(b, condition, t.rank, t.shape, NULL), on_true, on_false);
 }
 
-static node *while_in_lockstep(builder *b, const char *axis_name, const node_data *n, const node *operands) {
+typedef struct lockstep {
+    const char *axis_name;
+    const bool *differs; /* between samples, for each input of the bodies; NULL if they hold a collective */
+} lockstep;
+
+/* Whether the sample is the last of those that are active. */
+static node is_last_active(builder *b, const char *axis_name, node active) {
+    node index = build_collective(b, OP_axis_index, NO_NODE, axis_name);
+    node candidate = choose(b, active, index, build_full(b, type_of(b, index), -1));
+    return build_binary(b, OP_eq, index, build_collective(b, OP_pmax, candidate, axis_name));
+}
+
+/* The x of the one sample that `lends`. A sum keeps this linear, since x may be a tangent. */
+static node borrowed(builder *b, const char *axis_name, node lends, node x) {
+    type t = type_of(b, x);
+    node own = choose(b, lends, x, build_zero(b, t));
+    return build_unary(b, OP_stop_gradient,
+                       build_collective(b, t.dtype == LW_BOOL ? OP_pmax : OP_psum, own, axis_name));
+}
+
+/* The outputs of a body, which mean nothing unless the sample is `active`. Some sample is. */
+static node *run_if(builder *b, lockstep l, const graph *g, const node *inputs, node active) {
+    if (!l.differs) return run_up_to_collectives(b, l.axis_name, g, inputs, active);
+    node lends = is_last_active(b, l.axis_name, active), *given = COPY(scratch(), inputs, g->input_count);
+    for (int i = 0; i < g->input_count; i++)
+        if (l.differs[i]) given[i] = choose(b, active, given[i], borrowed(b, l.axis_name, lends, given[i]));
+    return build_body(b, g, given);
+}
+
+static node *step_if(builder *b, lockstep l, const node_data *loop, const node *inputs, node active) {
+    node *next = run_if(b, l, loop->bodies[first_giving(loop->op)], inputs, active);
+    for (int i = 0; i < carry_count(loop); i++)
+        next[i] = choose(b, active, next[i], inputs[carried_operand(loop, i)]);
+    return next;
+}
+
+static node *while_in_lockstep(builder *b, lockstep l, const node_data *n, node *operands) {
     const graph *test = n->bodies[WHILE_TEST];
     draft *d = draft_of(b, n, operands);
     node *inputs = draft_operands(d, n, operands);
     node active = draft_carry(d, build_body(b, test, operands)[0]);
-    d->test = build_collective(d->inside, OP_pmax, active, axis_name);
-    node *next = run_if(d->inside, axis_name, n->bodies[WHILE_STEP], inputs, active);
-    node *after = COPY(scratch(), inputs, n->operand_count);
-    for (int i = 0, at = while_shared(n); i < n->result_count; i++, at++)
-        after[at] = next[i] = choose(d->inside, active, next[i], inputs[at]);
+    d->test = build_collective(d->inside, OP_pmax, active, l.axis_name);
+    node *next = step_if(d->inside, l, n, inputs, active), *after = COPY(scratch(), inputs, n->operand_count);
+    for (int i = 0; i < n->result_count; i++) after[carried_operand(n, i)] = next[i];
     inlet_of(d, active)->next = build_body(d->inside, test, after)[0];
     return close_like(d, n, inputs, (node *[]){[WHILE_STEP] = next});
+}
+
+/* Only the reverse of a while has a scan with a count of its own. Its steps do not meet the steps of other
+ * samples that they met on the way forward. */
+static node *scan_in_lockstep(builder *b, lockstep l, const node_data *n, node *operands) {
+    if (!l.differs)
+        fail(LW_ERROR_VALUE,
+             "vmap: reverse mode inside this vmap goes through a loop that holds a collective over '%s', and "
+             "whose number of steps differs between samples\nGive every sample the same number of steps, or "
+             "take the derivative outside the vmap.",
+             l.axis_name);
+    node count = operands[0];
+    operands[0] = build_collective(b, OP_pmax, count, l.axis_name);
+    draft *d = draft_of(b, n, operands);
+    node *inputs = draft_operands(d, n, operands);
+    node active = build_binary(d->inside, OP_lt, d->row_number, draft_share(d, count));
+    return close_like(d, n, inputs, (node *[]){step_if(d->inside, l, n, inputs, active)});
 }
 
 static node takes_body(builder *b, node index, int body, int count) {
@@ -137,31 +188,36 @@ static node takes_body(builder *b, node index, int body, int count) {
     return body ? build_binary(b, compare, number, wide) : build_binary(b, compare, wide, number);
 }
 
-static node *branch_in_lockstep(builder *b, const char *axis_name, const node_data *n, const node *operands) {
+static node *branch_in_lockstep(builder *b, lockstep l, const node_data *n, node *operands) {
     node *results = NULL, *inputs = NEW(scratch(), node, n->operand_count);
     for (int k = 0; k < n->body_count; k++) {
         node taken = takes_body(b, operands[0], k, n->body_count);
-        draft *d = draft_when(b, build_collective(b, OP_pmax, taken, axis_name));
+        draft *d = draft_when(b, build_collective(b, OP_pmax, taken, l.axis_name));
         for (int i = 1; i < n->operand_count; i++) inputs[i - 1] = draft_share(d, operands[i]);
-        node *own = close_when(d, run_if(d->inside, axis_name, n->bodies[k], inputs, draft_share(d, taken)),
-                               n->result_count);
+        node *own =
+            close_when(d, run_if(d->inside, l, n->bodies[k], inputs, draft_share(d, taken)), n->result_count);
         for (int i = 0; k && i < n->result_count; i++) own[i] = choose(b, taken, own[i], results[i]);
         results = own;
     }
     return results;
 }
 
-/* Only the reverse of a while has a scan with a count of its own. Its steps would not meet the steps of other
- * samples that they met on the way forward. */
-const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name) {
-    if (n->op == OP_scan)
-        fail(LW_ERROR_VALUE,
-             "vmap: reverse mode inside this vmap goes through a loop that holds a collective over '%s', and "
-             "whose number of steps differs between samples\nGive every sample the same number of steps, or "
-             "take the derivative outside the vmap.",
-             axis_name);
+/* A scan's row number is the same for all samples, and any carry may come to differ. */
+static const bool *differing_inputs(const node_data *n, const bool *marks) {
+    bool *differs = NEW(scratch(), bool, n->operand_count);
+    for (int i = first_argument(n); i < n->operand_count; i++) {
+        role given = operand_role(n, i);
+        differs[i - first_argument(n)] = given == ROLE_CARRIED || (given != ROLE_COURSE && marks[i]);
+    }
+    return differs;
+}
+
+const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name, const bool *marks) {
     builder *b = builder_new();
+    lockstep l = {axis_name, marks ? differing_inputs(n, marks) : NULL};
     node *inputs = build_typed_inputs(b, n, operands);
-    node *results = (n->op == OP_while ? while_in_lockstep : branch_in_lockstep)(b, axis_name, n, inputs);
+    node *results = n->op == OP_scan    ? scan_in_lockstep(b, l, n, inputs)
+                    : n->op == OP_while ? while_in_lockstep(b, l, n, inputs)
+                                        : branch_in_lockstep(b, l, n, inputs);
     return builder_close(b, results, n->result_count);
 }

@@ -34,8 +34,12 @@ batched *wrap_in_map(const batching *s, const node_data *n, const batched *opera
  * In the first, axis_index is an operand. In the second, all samples take one course, which is long enough
  * for each of them. Of a body that a sample would not have run alone, it runs only what leads up to a
  * collective, and no while from which none takes a value. So it neither hangs nor puts a NaN in a derivative,
- * unless the collective asks for that. */
+ * unless the collective asks for that.
+ *
+ * For a node with no collective, `marks` says which operands are batched; otherwise it is NULL. Such a sample
+ * then runs the whole body, as a copy of one that would have, so an operator sees only what it would in a
+ * loop. */
 const graph *with_index_passed(const node_data *n, const type *operands, const char *axis_name);
-const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name);
+const graph *in_lockstep(const node_data *n, const type *operands, const char *axis_name, const bool *marks);
 
 #endif

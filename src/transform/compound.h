@@ -26,5 +26,15 @@ void call_jvp(builder *b, const compound_point *p);
 void call_transpose(builder *b, const compound_pullback *p);
 void linalg_jvp(builder *b, const compound_point *p);
 void linalg_transpose(builder *b, const compound_pullback *p);
+void operator_jvp(builder *b, const compound_point *p);
+void operator_transpose(builder *b, const compound_pullback *p);
+void callback_jvp(builder *b, const compound_point *p);
+void callback_transpose(builder *b, const compound_pullback *p);
+
+/* For a node that is transposed through a graph. That takes the fixed ones of the node's first `count`
+ * operands, and the cotangents. It gives a share for each linear operand. */
+const graph *transpose_in(const graph *g, const bool *linear);
+node *backward_inputs(builder *b, const compound_pullback *p, int count);
+void give_shares(const compound_pullback *p, const node *shares);
 
 #endif

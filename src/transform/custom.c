@@ -17,11 +17,6 @@ static const graph *computed_by(const node_data *call) {
     return form.forward ? form.forward : transpose_graph(form.reverse, form.fixed);
 }
 
-static node *retyped(builder *b, node *nodes, int count, const type *types) {
-    for (int i = 0; i < count; i++) nodes[i] = build_retype(b, nodes[i], types[i]);
-    return nodes;
-}
-
 /* Forward mode */
 
 static const bool *find_influences(const graph *g);
@@ -124,28 +119,29 @@ void call_jvp(builder *b, const compound_point *p) {
 
 /* Transposition */
 
-/* The inputs of a transposed graph: those of the first `count` operands that are fixed, and the cotangents.
- */
-static node *backward_inputs(builder *b, const compound_pullback *p, int count) {
+node *backward_inputs(builder *b, const compound_pullback *p, int count) {
     const node_data *call = p->model;
     node *inputs = NEW(scratch(), node, count + call->result_count), *next = inputs;
     for (int i = 0; i < count; i++)
         if (!p->linear[i]) *next++ = p->operands[i];
     for (int i = 0; i < call->result_count; i++)
-        next[i] = p->cotangents[i] == NO_NODE ? build_zero(b, call->results[i]) : p->cotangents[i];
-    retyped(b, next, call->result_count, call->results);
+        next[i] = p->cotangents[i] == NO_NODE ? build_zero(b, call->results[i])
+                                              : build_retype(b, p->cotangents[i], call->results[i]);
     return inputs;
 }
 
-static void transpose_computation(builder *b, const compound_pullback *p) {
-    int count = p->model->operand_count, fixed = 0, *order = NEW(scratch(), int, count);
-    for (int i = 0; i < count; i++)
-        if (!p->linear[i]) order[fixed++] = i;
-    for (int i = 0, next = fixed; i < count; i++)
-        if (p->linear[i]) order[next++] = i;
-    const graph *backward = transpose_graph(graph_with_input_order(computed_by(p->model), order), fixed);
-    const node *shares = build_body(b, backward, backward_inputs(b, p, count));
-    for (int i = fixed; i < count; i++) p->shares[order[i]] = shares[i - fixed];
+const graph *transpose_in(const graph *g, const bool *linear) {
+    int fixed = 0, *order = NEW(scratch(), int, g->input_count);
+    for (int i = 0; i < g->input_count; i++)
+        if (!linear[i]) order[fixed++] = i;
+    for (int i = 0, next = fixed; i < g->input_count; i++)
+        if (linear[i]) order[next++] = i;
+    return transpose_graph(graph_with_input_order(g, order), fixed);
+}
+
+void give_shares(const compound_pullback *p, const node *shares) {
+    for (int i = 0; i < p->model->operand_count; i++)
+        if (p->linear[i]) p->shares[i] = *shares++;
 }
 
 static bool has_given_transpose(const compound_pullback *p) {
@@ -157,7 +153,8 @@ static bool has_given_transpose(const compound_pullback *p) {
 
 void call_transpose(builder *b, const compound_pullback *p) {
     if (!has_given_transpose(p)) {
-        transpose_computation(b, p);
+        const graph *backward = transpose_in(computed_by(p->model), p->linear);
+        give_shares(p, build_body(b, backward, backward_inputs(b, p, p->model->operand_count)));
         return;
     }
     linear_form form = linear_form_of(p->model), swapped = {form.fixed, form.reverse, form.forward};
@@ -171,10 +168,10 @@ void call_transpose(builder *b, const compound_pullback *p) {
 /* Expansion */
 
 /* A failed call stays, since it may yet turn out to be unused. */
-static node expand_call(builder *b, const node_data *call, const node *operands) {
+static node expand_call(builder *b, const node_data *call, const node *operands, void *context) {
     if (is_failed_call(call)) return build_like(b, call, operands);
-    node *results = build_body(b, replace_calls(computed_by(call), expand_call), operands);
-    return build_tuple(b, retyped(b, results, call->result_count, call->results), call->result_count);
+    const graph *body = replace_nodes(computed_by(call), 1U << FAMILY_CALL, expand_call, context);
+    return build_results_of_body(b, call, body, operands);
 }
 
 static void check_no_call_is_left(const graph *g) {
@@ -185,7 +182,7 @@ static void check_no_call_is_left(const graph *g) {
 }
 
 const graph *expand_calls(const graph *g) {
-    g = replace_calls(g, expand_call);
+    g = replace_nodes(g, 1U << FAMILY_CALL, expand_call, NULL);
     check_no_call_is_left(g);
     return g;
 }

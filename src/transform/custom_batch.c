@@ -1,13 +1,8 @@
-/* Batching a call by rules, for when it holds a collective and so cannot go in a map. */
+/* Batching a call by rules, for when it holds a collective or an operator, and so cannot go in a map. */
 #include <string.h>
 
 #include "transform/custom.h"
 #include "transform/transform.h"
-
-static node repeated(builder *b, node x, expr size) {
-    type t = type_with_axis(type_of(b, x), 0, size);
-    return build_expand(b, x, t.rank, t.shape, AXIS(0));
-}
 
 /* Which operands have the batch. Inputs beyond the first `count` are tangents. */
 typedef struct layout {
@@ -29,8 +24,7 @@ static const graph *batch_at_front(const graph *g, layout given, expr size) {
     builder *b = builder_new();
     node *outputs = build_body(b, batch, build_inputs_like(b, batch));
     for (int i = 0; i < g->output_count; i++)
-        outputs[i] = out_axes[i] == NOT_BATCHED ? repeated(b, outputs[i], size)
-                                                : build_move_axis(b, outputs[i], out_axes[i], 0);
+        outputs[i] = build_batch_at(b, outputs[i], out_axes[i], 0, size);
     return builder_close(b, outputs, g->output_count);
 }
 
@@ -43,7 +37,10 @@ typedef struct batched_rule {
 
 static const graph *batch_on_demand(const attachment *self, const node_data *call) {
     const batched_rule *r = (const batched_rule *)self;
-    return batch_at_front(self->inner->rule(self->inner, call), r->layout, call->results[0].shape[0]);
+    type first = type_without_axis(call->results[0], 0);
+    node_data sample = {
+        .op = call->op, .result_count = 1, .results = &first}; /* all that a batched rule reads */
+    return batch_at_front(self->inner->rule(self->inner, &sample), r->layout, call->results[0].shape[0]);
 }
 
 static void finish_batched_rule(void *finished) { arena_free(&((batched_rule *)finished)->memory); }
@@ -81,7 +78,7 @@ static node batch_linear_call(builder *b, const node_data *call, const node *ope
     linear_form form = linear_form_of(call);
     node *spread = COPY(scratch(), operands, call->operand_count);
     for (int i = form.fixed; i < call->operand_count; i++)
-        if (!given.batched[i]) spread[i] = repeated(b, spread[i], size);
+        if (!given.batched[i]) spread[i] = build_batch_at(b, spread[i], NOT_BATCHED, 0, size);
     if (is_failed_call(call)) {
         type *results = NEW(scratch(), type, call->result_count);
         for (int i = 0; i < call->result_count; i++) results[i] = type_with_axis(call->results[i], 0, size);

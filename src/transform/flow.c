@@ -39,7 +39,7 @@ bool is_collective_over(const node_data *n, const char *axis_name) {
 
 static bool holds(const node_data *n, const char *axis_name, bool mixing) {
     if (is_collective_over(n, axis_name)) return !mixing || n->op != OP_axis_index;
-    mixing &= n->op != OP_custom_call && n->op != OP_linear_call;
+    mixing &= is_control(n->op);
     for (int k = 0; axis_name && k < n->body_count; k++)
         for (node i = 0; has_family(n->bodies[k], FAMILY_COLLECTIVE) && i < n->bodies[k]->node_count; i++)
             if (holds(&n->bodies[k]->nodes[i], axis_name, mixing)) return true;

@@ -8,7 +8,7 @@
 bool is_collective_over(const node_data *n, const char *axis_name);
 
 /* Whether a node is such a collective, or has one in a body at any depth. axis_index does not
- * mix samples, since it can be made an operand, except in a call. */
+ * mix samples, since it can be made an operand, except in a call or an operator. */
 bool holds_collective(const node_data *n, const char *axis_name);
 bool mixes_samples(const node_data *n, const char *axis_name);
 

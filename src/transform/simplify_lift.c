@@ -2,6 +2,8 @@
  * branch that cost less to compute than to skip. */
 #include "transform/simplify_passes.h"
 
+#include "graph/call.h"
+
 enum {
     MOST_FOLDED = 128 * 128, /* elements of a Jacobian's basis that a kernel unrolls */
     MOST_SELECTED_BODIES = 4,
@@ -29,9 +31,8 @@ static bool is_invariant(const draft *d, node at, const node_data *n) {
     if (n->op == OP_input) return inlet_of(d, at)->role == ROLE_SHARED;
     if (d->kind.op == OP_map) return true;
     if (n->op == OP_scan || n->op == OP_while || n->op == OP_checkpoint) return false;
-    for (int k = 0; k < n->body_count; k++)
-        if (has_family(n->bodies[k], FAMILY_CONTROL) || has_family(n->bodies[k], FAMILY_CALL)) return false;
-    return primitives[n->op].family != FAMILY_CALL;
+    return !bodies_have(n, 1U << FAMILY_CONTROL | ATTACHED_FAMILIES) &&
+           !(ATTACHED_FAMILIES >> primitives[n->op].family & 1);
 }
 
 static int own_cost(const node_data *n) {

@@ -4,7 +4,7 @@
 #ifndef LW_TRANSFORM_TRANSFORM_H
 #define LW_TRANSFORM_TRANSFORM_H
 
-#include "graph/graph.h"
+#include "graph/builder.h"
 
 enum { NOT_BATCHED = -1 };
 
@@ -12,6 +12,9 @@ enum { NOT_BATCHED = -1 };
  * out_axes receives where each output has it, or NOT_BATCHED if the output is the same for all samples.
  * Collectives over `axis_name`, which may be NULL, are resolved. */
 graph *batch_graph(const graph *sample, const int *in_axes, expr size, const char *axis_name, int *out_axes);
+
+/* x with its batch axis moved, or repeated along a new one if `from` is NOT_BATCHED. */
+node build_batch_at(builder *b, node x, int from, int to, expr size);
 
 /* (inputs..., a tangent for each active input) -> (outputs..., a tangent for each of the first
  * `differentiated` outputs). */

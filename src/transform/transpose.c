@@ -275,6 +275,11 @@ static bool takes_total(const backward_pass *s, const node_data *n, int operand)
 }
 
 static void propagate_compound(const backward_pass *s, const node_data *n, const node *cotangents) {
+    static void (*const rules[])(builder *,
+                                 const compound_pullback *) = {[FAMILY_CALL] = call_transpose,
+                                                               [FAMILY_OPERATOR] = operator_transpose,
+                                                               [FAMILY_CALLBACK] = callback_transpose,
+                                                               [FAMILY_LINALG] = linalg_transpose};
     compound_pullback p = {n, marks_among(n, s->linear), operands_among(n, s->values), cotangents,
                            no_nodes(n->operand_count)};
     for (int i = 0; i < n->operand_count; i++) {
@@ -286,7 +291,7 @@ static void propagate_compound(const backward_pass *s, const node_data *n, const
     if (is_control(n->op))
         control_transpose(s->b, &p, s->g, s->repeated);
     else
-        (primitives[n->op].family == FAMILY_CALL ? call_transpose : linalg_transpose)(s->b, &p);
+        rules[primitives[n->op].family](s->b, &p);
     for (int i = 0; i < n->operand_count; i++) {
         if (!p.linear[i] || p.shares[i] == NO_NODE) continue;
         node holder = is_control(n->op) ? holder_of(s, n->operands[i]) : n->operands[i];

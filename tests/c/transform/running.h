@@ -38,7 +38,7 @@ static inline array *random_array(type t, uint64_t *seed, double low, double hig
 
 static inline array **run_program(program *p, const graph *g, array *const *inputs) {
     array **outputs = NEW(scratch(), array *, g->output_count);
-    program_run(p, inputs, outputs);
+    program_run(p, NULL, inputs, outputs);
     return outputs;
 }
 

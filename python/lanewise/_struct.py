@@ -1,0 +1,46 @@
+"""The shape and dtype of an array, without its elements."""
+
+import dataclasses
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy
+
+from lanewise.typing import DTypeLike
+
+
+@dataclasses.dataclass(frozen=True, init=False, repr=False)
+class ShapeDtypeStruct:
+    """Describes a result of `pure_callback` or of an explicit operator. `sharding` is ignored."""
+
+    shape: tuple[int, ...]
+    dtype: numpy.dtype[Any]
+    weak_type: bool
+
+    def __init__(
+        self, shape: Iterable[int], dtype: DTypeLike, *, sharding: object = None, weak_type: bool = False
+    ) -> None:
+        if dtype is None:
+            raise ValueError("ShapeDtypeStruct: dtype must be specified")
+        object.__setattr__(self, "shape", tuple(map(operator.index, shape)))
+        object.__setattr__(self, "dtype", numpy.dtype(dtype))
+        object.__setattr__(self, "weak_type", weak_type)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of unsized object")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        weak = ", weak_type=True" if self.weak_type else ""
+        return f"ShapeDtypeStruct(shape={self.shape}, dtype={self.dtype.name}{weak})"
