@@ -95,7 +95,8 @@ LW_API bool lw_evaluate_constant(lw_value expression, lw_number *result);
 LW_API bool lw_check(lw_evaluator *evaluator, lw_value condition, const char *message);
 
 /* Turns expressions into one flat list of instructions, which replaces any earlier list. From then on,
- * binding their symbols and evaluating them allocate nothing. */
+ * binding their symbols and evaluating them allocate nothing. A count of 0 with NULL stands for all the
+ * expressions of the graph whose inputs were bound last. */
 LW_API bool lw_precompute(lw_evaluator *evaluator, int count, const lw_value *expressions);
 
 /* Evaluates all `count` of the expressions that were precomputed, in their order. */

@@ -95,6 +95,8 @@ static PyObject *class_for(lw_status status, const call *frame) {
     case LW_ERROR_TYPE: return Py_NewRef(PyExc_TypeError);
     case LW_ERROR_INDEX: return Py_NewRef(PyExc_IndexError);
     case LW_ERROR_MEMORY: return Py_NewRef(PyExc_MemoryError);
+    case LW_ERROR_OVERFLOW: return error_class("IntegerOverflowError");
+    case LW_ERROR_ZERO_DIVISOR: return error_class("ZeroDivisorError");
     case LW_ERROR_ESCAPED: return error_class("UnexpectedTracerError");
     case LW_ERROR_ABSTRACT: return error_class(frame->abstract_error);
     default: return Py_NewRef(PyExc_RuntimeError);

@@ -101,6 +101,7 @@ int add_function(PyObject *module);
 int add_custom(PyObject *module);
 int add_operators(PyObject *module);
 int add_structure(PyObject *module);
+int add_expressions(PyObject *module);
 int add_testing(PyObject *module);
 
 /* Functions (function.c) */

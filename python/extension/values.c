@@ -2,7 +2,7 @@
  *
  * A named tuple is a node tagged with its class. A registered class is tagged with (class, auxiliary data).
  */
-#include "core.h"
+#include "expr.h"
 
 #include <string.h>
 
@@ -278,7 +278,7 @@ PyObject *to_python(lw_value value) {
     case LW_DICT:
     case LW_KEYWORDS: return write_dict(value);
     case LW_NODE: return write_node(value);
-    case LW_EXPRESSION:
+    case LW_EXPRESSION: return new_holder(expression_type, value);
     case LW_INVALID: break;
     }
     lw_fail(LW_ERROR_HANDLE, "a value is no longer valid"); /* an earlier error, if any, is the one kept */

@@ -7,6 +7,7 @@ from lanewise import (
     _core,
     custom_batching,
     errors,
+    expr,
     lax,
     numpy,
     operators,
@@ -53,7 +54,7 @@ from lanewise._transforms import (
 __version__ = _core.version
 
 __all__ = [
-    "errors", "lax", "numpy", "scipy", "stages", "testing", "tree", "tree_util", "typing",
+    "errors", "expr", "lax", "numpy", "scipy", "stages", "testing", "tree", "tree_util", "typing",
     "Array", "block_until_ready", "device_get", "device_put",
     "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
     "linearize", "linear_transpose", "closure_convert", "checkpoint", "remat",

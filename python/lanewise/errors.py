@@ -1,11 +1,13 @@
-"""The errors that tracing can raise. Their names and their built-in base classes are JAX's."""
+"""The errors of tracing, with JAX's names and built-in base classes, and those of evaluating expressions."""
 
 __all__ = [
     "ConcretizationTypeError",
+    "IntegerOverflowError",
     "TracerArrayConversionError",
     "TracerBoolConversionError",
     "TracerIntegerConversionError",
     "UnexpectedTracerError",
+    "ZeroDivisorError",
 ]
 
 
@@ -27,3 +29,11 @@ class TracerIntegerConversionError(TypeError):
 
 class UnexpectedTracerError(TypeError):
     """A traced value was kept by a side effect, and used after its function had returned."""
+
+
+class IntegerOverflowError(OverflowError, ValueError):
+    """The value of an expression, or of a step towards it, does not fit in int64."""
+
+
+class ZeroDivisorError(ZeroDivisionError, ValueError):
+    """An expression divides by the integer zero."""

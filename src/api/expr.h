@@ -10,5 +10,10 @@ value formula_value(formula f);
 
 /* Fails unless the value is of one of those kinds. */
 formula value_formula(const char *name, value v);
+formula formula_of(const char *name, lw_value handle);
+formula *formulas_of(const char *name, int count, const lw_value *handles);
+
+/* A number, or an array with no axes whose contents are known, as a constant. */
+formula scalar_formula(const char *name, value v);
 
 #endif

@@ -6,6 +6,7 @@
 #include "api/scope.h"
 #include "api/trace.h"
 #include "api/tree.h"
+#include "expr/formula.h"
 #include "lanewise/arrays.h"
 
 static void append_value(text *out, value v);
@@ -53,6 +54,7 @@ static void append_value(text *out, value v) {
     case LW_STRING: append(out, "'%s'", v.string->characters); break;
     case LW_OBJECT: append(out, "%s", object_text(v.object)); break;
     case LW_FUNCTION: append(out, "<function %s>", v.function->name); break;
+    case LW_EXPRESSION: append(out, "%s", formula_text(formula_unpack(v.expression))); break;
     case LW_NONE: append(out, "None"); break;
     default: append_branch(out, v);
     }

@@ -25,8 +25,21 @@ void evaluator_solve(evaluator *ev, const char *name, int count, const equation 
 /* Gives a constant, whose dtype is LW_DEFAULT if the formula needs a symbol that is unbound. */
 formula evaluator_evaluate(evaluator *ev, formula f);
 
+/* Likewise with no evaluator, so a symbol is an error. */
+formula formula_evaluate(formula f);
+
 void evaluator_check(evaluator *ev, formula condition, const char *message);
 
+/* Keeps the formulas of the graph that is being bound, in place of any earlier graph's. */
+void evaluator_offer(evaluator *ev, int count, const formula *formulas);
+
+/* NULL stands for the formulas that were offered. */
 void evaluator_precompute(evaluator *ev, int count, const formula *formulas);
+
+/* The value of a formula that was precomputed, if the list has it with no more work. It never unwinds. */
+bool evaluator_recall(evaluator *ev, formula f, formula *constant);
+
+/* Writes nothing if it fails. */
+void evaluator_evaluate_all(evaluator *ev, int count, lw_number *numbers);
 
 #endif

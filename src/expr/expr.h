@@ -54,6 +54,13 @@ bool expr_decide(expr condition);
 int64_t expr_fix(expr e);
 static inline bool expr_equal(expr a, expr b) { return expr_same(a, b) || expr_decide(expr_eq(a, b)); }
 
+/* Keeps a condition that holds at the traced sizes as a guard, and lets later proofs rest on it. */
+void expr_assume(expr condition);
+
+/* Whether e is slope * (that symbol of its pool) + rest, where the slope is not 0 and the rest is free of it.
+ */
+bool expr_linear(expr e, int symbol, int64_t *slope, expr *rest);
+
 /* Conditions that are all 1 wherever the answers given so far are right. */
 int expr_guard_count(const expr_pool *pool); /* accepts NULL */
 expr expr_guard_at(const expr_pool *pool, int index);

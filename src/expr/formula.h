@@ -18,6 +18,13 @@ typedef struct formula {
 static inline formula formula_of_size(expr size) { return (formula){size, LW_I64}; }
 static inline formula formula_of_condition(expr condition) { return (formula){condition, LW_BOOL}; }
 
+/* A constant, or no value for LW_DEFAULT, as the public interface gives it. */
+static inline lw_number formula_number(formula constant) {
+    lw_number number = {.dtype = constant.dtype, .as_int = constant.dtype == LW_BOOL ? 0 : constant.e.value};
+    if (constant.dtype == LW_BOOL) number.as_bool = constant.e.value;
+    return number;
+}
+
 /* What must be retained to keep a formula: its node, its pool, or NULL for a constant. */
 const void *formula_owner(formula f);
 
@@ -29,7 +36,7 @@ formula formula_apply(lw_expr_op op, int count, const formula *operands);
 formula formula_cast(formula f, lw_dtype dtype);
 
 /* What an evaluator calls. `call` gives a constant of type `dtype`, or fails. */
-enum { MAX_OPERANDS = 16 };
+enum { MOST_FORMULA_OPERANDS = 16 };
 typedef struct formula_function {
     counted counted;
     const char *name;
@@ -46,6 +53,9 @@ formula formula_unpack(const expr_node *packed);
 /* Builds an integer or a condition again in the pool of its symbols, which the calling thread must own.
  * False if it has a symbol of no pool, symbols of two pools, or an operation that sizes lack. */
 bool formula_to_size(formula f, expr *size);
+
+/* "int", "double" or "bool". */
+const char *formula_dtype_name(lw_dtype dtype);
 
 const char *formula_text(formula f); /* in scratch() */
 

@@ -1,12 +1,11 @@
 /* Pools: their symbols, their interned nodes and their guards. */
 #include "expr/node.h"
 
-#include <string.h>
-
 struct expr_pool {
     counted counted;
     arena memory;
     LIST(const expr_node *) nodes, symbols, guards;
+    LIST(fact) facts;
     table index;
 };
 
@@ -37,6 +36,10 @@ static uint64_t structure_hash(expr_op op, expr a, expr b) {
 
 static const expr_node *add_node(expr_pool *pool, expr_node model) {
     model.pool = pool;
+    model.dtype = model.operand_dtypes[0] = model.operand_dtypes[1] = LW_I64;
+    model.arity = model.op == EXPR_SYMBOL ? 0 : 2;
+    model.has_symbols = true;
+    model.may_fail = model.op != EXPR_SYMBOL;
     model.id = pool->nodes.count;
     const expr_node *n = COPY(&pool->memory, &model, 1);
     RESERVE(&pool->memory, &pool->nodes);
@@ -92,6 +95,29 @@ bool expr_decide(expr condition) {
         guard->guarded = true;
     }
     return condition.value;
+}
+
+/* A bound on a bare symbol narrows its range, which then bounds all that is built from it. */
+static void add_fact(expr_pool *pool, expr low, int gap, expr high) {
+    bool raises = !low.node && expr_symbol_index(high) >= 0,
+         lowers = !high.node && expr_symbol_index(low) >= 0;
+    expr_node *symbol = (expr_node *)(raises ? high : low).node;
+    if (raises) symbol->range.low = MAX(symbol->range.low, low.value + gap);
+    if (lowers) symbol->range.high = MIN(symbol->range.high, high.value - gap);
+    if (!raises && !lowers) PUSH(&pool->memory, &pool->facts, (fact){low, high, gap});
+}
+
+void expr_assume(expr condition) {
+    ENSURE(expr_decide(condition));
+    const expr_node *n = condition.node;
+    if (!n || !is_comparison(n->op)) return;
+    add_fact(n->pool, n->left, n->op == EXPR_LT, n->right);
+    if (n->op == EXPR_EQ) add_fact(n->pool, n->right, 0, n->left);
+}
+
+const fact *expr_facts(const expr_pool *pool, int *count) {
+    *count = pool ? pool->facts.count : 0;
+    return pool ? pool->facts.items : NULL;
 }
 
 int64_t expr_fix(expr e) {

@@ -3,9 +3,7 @@
  * A normal form is a chain of `normal` nodes that leans left: ((term + term) + constant), where a term is
  * ((variable * variable) * coefficient). What would be too large for that stays as it was written, so each
  * operation takes bounded time. */
-#include "expr/node.h"
-
-#include <string.h>
+#include "expr/listing.h"
 
 enum { MAX_TERMS = 16, MAX_DEGREE = 32, PROOF_DEPTH = 2 };
 
@@ -147,13 +145,34 @@ static bool never_negative(const polynomial *p, int depth) {
     return false;
 }
 
+/* Whether p is never below a positive multiple of what a fact says is never negative. The multiple is the one
+ * that cancels the first term of that. */
+static bool follows_from(const polynomial *p, fact known) {
+    polynomial slack = expand(known.high), rest = *p;
+    accumulate(&slack, -1, known.low);
+    add_term(&slack, -known.gap, NULL);
+    if (slack.too_large || !slack.count) return false;
+    wide multiple = 0;
+    for (int i = 0; i < p->count; i++)
+        if (p->terms[i].monomial == slack.terms[0].monomial)
+            multiple = (wide)p->terms[i].coefficient / slack.terms[0].coefficient;
+    for (int i = 0; i < slack.count && multiple > 0; i++)
+        add_term(&rest, -multiple * slack.terms[i].coefficient, slack.terms[i].monomial);
+    return multiple > 0 && never_negative(&rest, PROOF_DEPTH);
+}
+
 /* Whether a + gap <= b at all sizes. */
 static bool proved(expr a, int gap, expr b) {
     if ((wide)expr_range(a).high + gap <= expr_range(b).low) return true;
     polynomial difference = expand(b);
     accumulate(&difference, -1, a);
     add_term(&difference, -gap, NULL);
-    return never_negative(&difference, PROOF_DEPTH);
+    if (never_negative(&difference, PROOF_DEPTH)) return true;
+    int count = 0;
+    const fact *facts = expr_facts(expr_pool_of(a.node ? a : b), &count);
+    for (int i = 0; i < count; i++)
+        if (follows_from(&difference, facts[i])) return true;
+    return false;
 }
 
 static expr symmetric(expr_op op, expr a, expr b) {
@@ -167,7 +186,9 @@ static expr extreme(expr_op op, expr a, expr b) {
 }
 
 static expr equality(expr_op op, expr a, expr b) {
-    if (expr_same(a, b)) return expr_int(1);
+    int facts = 0;
+    expr_facts(expr_pool_of(a.node ? a : b), &facts);
+    if (expr_same(a, b) || (facts && proved(a, 0, b) && proved(b, 0, a))) return expr_int(1);
     return proved(a, 1, b) || proved(b, 1, a) ? expr_int(0) : symmetric(op, a, b);
 }
 
@@ -269,6 +290,24 @@ expr expr_max(expr a, expr b) { return expr_apply(EXPR_MAX, a, b); }
 expr expr_eq(expr a, expr b) { return expr_apply(EXPR_EQ, a, b); }
 expr expr_lt(expr a, expr b) { return expr_apply(EXPR_LT, a, b); }
 expr expr_le(expr a, expr b) { return expr_apply(EXPR_LE, a, b); }
+
+static bool mentions(const expr_node *n, const expr_node *symbol) {
+    listing l = {.memory = scratch()};
+    listing_add(&l, expr_of(n));
+    return listing_find(&l, symbol) != NO_SLOT;
+}
+
+bool expr_linear(expr e, int symbol, int64_t *slope, expr *rest) {
+    if (!e.node) return false;
+    expr unknown = expr_symbol_at(e.node->pool, symbol);
+    polynomial p = expand(e);
+    *slope = 0;
+    for (int i = 0; i < p.count; i++)
+        if (p.terms[i].monomial == unknown.node) *slope = p.terms[i].coefficient;
+    if (!*slope) return false;
+    *rest = expr_sub(e, expr_mul(unknown, expr_int(*slope)));
+    return !rest->node || !mentions(rest->node, unknown.node);
+}
 
 expr expr_product(const expr *sizes, int count) {
     for (int i = 0; i < count; i++)
