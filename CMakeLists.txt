@@ -82,6 +82,9 @@ if(LANEWISE_EXAMPLES)
   endforeach()
 endif()
 
+add_executable(bench_launches EXCLUDE_FROM_ALL bench/launches.c)
+target_link_libraries(bench_launches PRIVATE lanewise m)
+
 if(LANEWISE_TESTS)
   enable_testing()
   add_subdirectory(tests/c)

@@ -14,6 +14,7 @@
 #include "lanewise/operation_macros.h"
 #include "lanewise/operations.h"
 #include "lanewise/operators.h"
+#include "lanewise/prepared.h"
 #include "lanewise/scopes.h"
 #include "lanewise/settings.h"
 #include "lanewise/testing.h"

@@ -4,6 +4,7 @@
 #include "api/scope.h"
 #include "api/trace.h"
 #include "lanewise/settings.h"
+#include "runtime/buffer.h"
 
 /* The trace in which work on these values is recorded, or NULL if it runs at once. */
 static trace *trace_for(const char *name, int count, const value *values) {

@@ -1,4 +1,6 @@
 /* jit: traces a function once for each signature, and runs or inlines the graph that it remembers. */
+#include "api/jit.h"
+
 #include <string.h>
 
 #include "api/jit_cache.h"
@@ -156,29 +158,23 @@ lw_fn lw_jit_with(lw_fn handle, const lw_jit_options *options) {
     RETURN_VALUE(jit_new(function_of("jit", handle), options));
 }
 
-/* The program that a call would run, and its inputs. */
-typedef struct lowered {
-    program *program;
-    array **inputs;
-} lowered;
-
-static lowered lower_call(const char *name, lw_fn handle, int count, const lw_value *arguments) {
+lowered lower_call(const char *name, lw_fn handle, int count, const lw_value *arguments) {
     function *f = function_of(name, handle);
     if (f->kind != &jit_kind) fail(LW_ERROR_TYPE, "%s: %s did not come from lw_jit", name, f->name);
     signature key = signature_of_call((jit *)f, call_new(f->inner, count, values_of(name, count, arguments)));
     const jit_entry *entry = entry_for((jit *)f, &key);
     const value *inputs = graph_inputs(entry, &key);
-    lowered made = {entry->compiled.program, NEW(scratch(), array *, entry->graph->input_count)};
+    lowered made = {entry->compiled, NEW(scratch(), array *, entry->graph->input_count),
+                    entry->captured.branch};
     for (int i = 0; i < entry->graph->input_count; i++) {
         /* Nothing runs, so only the types matter, and a traced argument will do. */
         outline found = value_outline(inputs[i]);
-        made.inputs[i] =
-            array_over(buffer_borrow(made.inputs), found.dtype, found.weak, found.rank, found.shape);
+        made.inputs[i] = array_borrow(found.dtype, found.rank, found.shape, NULL, made.inputs);
     }
     return made;
 }
 
-static bool compile(lowered made) { return program_compile(made.program, made.inputs), true; }
+static bool compile(lowered made) { return program_compile(made.compiled.program, made.inputs), true; }
 
 bool lw_compile_with(lw_fn handle, int count, const lw_value *arguments) {
     RETURN_GUARDED(bool, false, compile(lower_call("lw_compile", handle, count, arguments)));
@@ -187,7 +183,7 @@ bool lw_compile_with(lw_fn handle, int count, const lw_value *arguments) {
 static value explain(lw_fn handle, lw_stage stage, int count, const lw_value *arguments) {
     if ((unsigned)stage > LW_STAGE_SOURCE) fail(LW_ERROR_VALUE, "lw_explain: %d is not a stage", (int)stage);
     lowered made = lower_call("lw_explain", handle, count, arguments);
-    return string_value(program_text(made.program, stage, made.inputs));
+    return string_value(program_text(made.compiled.program, stage, made.inputs));
 }
 
 lw_value lw_explain(lw_fn handle, lw_stage stage, int count, const lw_value *arguments) {

@@ -16,7 +16,7 @@ value string_value(const char *characters) {
 }
 
 bool value_borrows(value v) {
-    if (v.kind == LW_ARRAY) return !v.traced && v.array->buffer->borrowed;
+    if (v.kind == LW_ARRAY) return !v.traced && v.array->borrowed;
     return is_branch(v) && v.branch->borrows;
 }
 

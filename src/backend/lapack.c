@@ -100,3 +100,7 @@ void lapack_run(const linalg_call *call, const void *const *operands, void *cons
     memcpy(&library, addresses, sizeof library);
     lapack_runner_for(call->dtype)(call, has_library ? &library : NULL, operands, results);
 }
+
+void lapack_run_built_in(const linalg_call *call, const void *const *operands, void *const *results) {
+    lapack_runner_for(call->dtype)(call, NULL, operands, results);
+}

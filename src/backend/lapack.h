@@ -14,4 +14,7 @@ bool lapack_choose(const char *setting);
 /* Needs no memory but the results, which overlap no operand. It never fails, and any thread may call it. */
 void lapack_run(const linalg_call *call, const void *const *operands, void *const *results);
 
+/* The same by our own routines alone, which allocate nothing and start no thread. */
+void lapack_run_built_in(const linalg_call *call, const void *const *operands, void *const *results);
+
 #endif

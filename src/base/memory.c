@@ -42,7 +42,7 @@ void deallocate(void *memory) {
     if (memory) (host()->deallocate ? host()->deallocate : free)(memory);
 }
 
-static void *try_take(arena *memory, size_t bytes) {
+static inline void *try_take(arena *memory, size_t bytes) {
     bytes = (MAX(bytes, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (!memory->next || bytes > (size_t)(memory->end - memory->next)) {
         size_t usual = memory->blocks ? memory->blocks->next_size : FIRST_BLOCK, size = MAX(usual, bytes);
@@ -59,20 +59,16 @@ static void *try_take(arena *memory, size_t bytes) {
     return memory->next - bytes;
 }
 
-static void *take(arena *memory, size_t count, size_t size) {
+void *arena_take_slowly(arena *memory, size_t count, size_t size, bool cleared) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX) out_of_memory(SIZE_MAX);
     void *taken = try_take(memory, bytes);
     if (!taken) out_of_memory(bytes);
-    return taken;
-}
-
-void *arena_allocate(arena *memory, size_t count, size_t size) {
-    return memset(take(memory, count, size), 0, count * size);
+    return cleared ? memset(taken, 0, bytes) : taken;
 }
 
 void *arena_copy(arena *memory, const void *items, size_t count, size_t size) {
-    void *copy = take(memory, count, size);
+    void *copy = arena_take(memory, count, size, false);
     return count ? memcpy(copy, items, count * size) : copy;
 }
 
@@ -109,12 +105,6 @@ void *counted_new_with_room(size_t size, size_t room, void (*finish)(void *)) {
     return object;
 }
 
-void *retain(const void *object) {
-    counted *shared = (counted *)object;
-    if (shared) atomic_fetch_add_explicit(&shared->references, 1, memory_order_relaxed);
-    return shared;
-}
-
 static void release_held(void *object) {
     counted *shared = object;
     if (atomic_fetch_sub_explicit(&shared->references, 1, memory_order_acq_rel) != 1) return;
@@ -136,7 +126,7 @@ void *arena_hold(arena *memory, const void *object) { return arena_adopt(memory,
 void *list_grow(arena *memory, const void *items, int *capacity, size_t size) {
     if (*capacity > INT_MAX / 2) out_of_memory(SIZE_MAX);
     int larger = *capacity ? 2 * *capacity : 4;
-    void *grown = take(memory, (size_t)larger, size);
+    void *grown = arena_take(memory, (size_t)larger, size, false);
     if (*capacity) memcpy(grown, items, (size_t)*capacity * size);
     *capacity = larger;
     return grown;

@@ -8,12 +8,22 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(items) ((int)(sizeof(items) / sizeof *(items)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 static inline int64_t round_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
+
+/* An alignment is a power of two. */
+enum { CACHE_LINE = 64 };
+static inline bool aligned_to(const void *address, size_t alignment) {
+    return !((uintptr_t)address & (alignment - 1));
+}
+static inline char *align_up(void *address, size_t alignment) {
+    return (char *)address + (-(uintptr_t)address & (alignment - 1));
+}
 
 /* The host's allocator. The memory is not cleared. */
 void *try_allocate(size_t bytes);
@@ -27,10 +37,25 @@ typedef struct arena {
     struct finalizer *finalizers;
 } arena;
 
-/* Cleared memory for `count` items, aligned for any scalar. */
-void *arena_allocate(arena *memory, size_t count, size_t size);
+/* Memory for `count` items, aligned for any scalar. The inline part serves a small request that the current
+ * block has room for. */
+void *arena_take_slowly(arena *memory, size_t count, size_t size, bool cleared);
+
+static inline void *arena_take(arena *memory, size_t count, size_t size, bool cleared) {
+    size_t unit = _Alignof(max_align_t), bytes = (count * size + unit - 1) & -unit;
+    if ((count | size) > INT16_MAX || !bytes || bytes > (uintptr_t)memory->end - (uintptr_t)memory->next)
+        return arena_take_slowly(memory, count, size, cleared);
+    char *taken = memory->next;
+    memory->next += bytes;
+    return cleared ? memset(taken, 0, count * size) : taken;
+}
+
+static inline void *arena_allocate(arena *memory, size_t count, size_t size) {
+    return arena_take(memory, count, size, true);
+}
 void *arena_copy(arena *memory, const void *items, size_t count, size_t size);
 #define NEW(memory, type, count) ((type *)arena_allocate(memory, (size_t)(count), sizeof(type)))
+#define NEW_UNSET(memory, type, count) ((type *)arena_take(memory, (size_t)(count), sizeof(type), false))
 #define COPY(memory, items, count) arena_copy(memory, items, (size_t)(count), sizeof *(items))
 
 /* Calls finish(object) when the arena is freed, latest first; or at once, if this call fails. */
@@ -49,7 +74,10 @@ void *counted_new(size_t size, void (*finish)(void *));
 void *counted_new_with_room(size_t size, size_t room, void (*finish)(void *)); /* the room is not cleared */
 
 /* These accept NULL. The first three return the object. */
-void *retain(const void *object);
+static inline void *retain(const void *object) {
+    if (object) atomic_fetch_add_explicit(&((counted *)object)->references, 1, memory_order_relaxed);
+    return (void *)object;
+}
 void *arena_hold(arena *memory, const void *object);  /* adds a reference that ends with the arena */
 void *arena_adopt(arena *memory, const void *object); /* hands the caller's reference to the arena */
 void release(const void *object);

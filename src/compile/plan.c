@@ -87,6 +87,7 @@ static plan *plan_with(const graph *g, const int64_t *symbols, bool *pinned) {
         inputs[i] = hold(&a, add_buffer(&a, (plan_buffer){BUFFER_INPUT, .index = i}));
     plan_block(&a, g, inputs, outputs);
     add_outputs(&a, g, outputs);
+    place_temporaries(&a);
 
     plan *made = a.plan;
     plan_buffer *buffers = NEW(&made->memory, plan_buffer, a.buffers.count);
@@ -95,6 +96,7 @@ static plan *plan_with(const graph *g, const int64_t *symbols, bool *pinned) {
     made->buffers = buffers;
     made->step_count = a.steps.count;
     made->steps = COPY(&made->memory, a.steps.items, a.steps.count);
+    made->size_count = a.sizes.count;
     made->sizes = expr_precompute(&made->memory, pool, a.sizes.items, a.sizes.count);
     return made;
 }

@@ -21,9 +21,10 @@ typedef enum buffer_origin {
 
 typedef struct plan_buffer {
     buffer_origin origin;
-    int index;        /* of the input, or of the first output that it is */
-    const void *data; /* of a constant */
-    size_index bytes; /* of a temporary, which several values may use in turn */
+    int index;         /* of the input, or of the first output that it is */
+    const void *data;  /* of a constant */
+    size_index bytes;  /* of a temporary, which several values may use in turn */
+    size_index offset; /* of a temporary, in the one block that holds them all */
 } plan_buffer;
 
 typedef struct kernel_step {
@@ -152,7 +153,9 @@ typedef struct plan {
     counted counted;
     arena memory;
     const expr_program *sizes; /* from the graph's symbols. Its guards are the plan's range. */
-    int buffer_count, step_count, output_count;
+    size_index temporary_bytes;
+    expr temporary_size; /* the same, in a pool that the plan holds, whose symbols stand for the graph's */
+    int size_count, buffer_count, step_count, output_count;
     const plan_buffer *buffers;
     const plan_step *steps;
     const plan_output *outputs;

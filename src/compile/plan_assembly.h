@@ -61,6 +61,9 @@ int make_exclusive(assembly *a, int index, int wish, expr bytes);
  * all. The targets are distinct, and nothing else holds them. */
 void deliver(assembly *a, const graph *g, const int *outputs, const int *targets);
 
+/* Lays the temporaries out in one block, once no more of them will be made or grow. */
+void place_temporaries(assembly *a);
+
 /* Steps */
 
 static inline bool is_straight(const graph *g) { return g->families < 1U << FAMILY_INDEX; }

@@ -3,7 +3,7 @@
 
 #include "compile/plan_assembly.h"
 
-enum { RECENT_SPARES = 32 };
+enum { RECENT_SPARES = 32, LONG_STREAM = 16 << 10, STAGGER = 5 * CACHE_LINE };
 
 expr type_bytes(type t) { return expr_mul(type_size(t), expr_int(dtype_size(t.dtype))); }
 
@@ -125,4 +125,20 @@ void deliver(assembly *a, const graph *g, const int *outputs, const int *targets
         add_copy(a, targets[i], sources[i], bytes);
     }
     for (int i = 0; i < g->output_count; i++) let_go(a, sources[i]);
+}
+
+/* A kernel streams through several buffers in step. Without the gaps, those whose size is a power of two
+ * would meet in one cache set. */
+void place_temporaries(assembly *a) {
+    expr end = expr_int(0), line = expr_int(CACHE_LINE);
+    for (int i = 0; i < a->buffers.count; i++) {
+        if (buffer_at(a, i)->origin != BUFFER_TEMPORARY) continue;
+        expr bytes = a->sizes.items[buffer_at(a, i)->bytes];
+        buffer_at(a, i)->offset = add_sizes(a, &end, 1);
+        end = expr_add(end, expr_mul(expr_ceil_div(bytes, line), line));
+        if (!expr_is_constant(bytes) || bytes.value >= LONG_STREAM) end = expr_add(end, expr_int(STAGGER));
+    }
+    a->plan->temporary_bytes = add_sizes(a, &end, 1);
+    a->plan->temporary_size = end;
+    arena_hold(&a->plan->memory, expr_pool_of(end));
 }

@@ -9,13 +9,11 @@
 #include "base/error.h"
 
 enum {
-    ALIGNMENT = 64,
-    SMALL_BYTES = 16 << 10, /* up to here, the data follows its header and the allocator recycles it well */
     HUGE_PAGE = 2 << 20,
     SPARE_BYTES = 256 << 20,
     SPARE_BLOCKS = 64,
     /* A kernel streams through several buffers in step. Equal alignment would put them in one cache set. */
-    STAGGER = 4096 + 5 * ALIGNMENT,
+    STAGGER = 4096 + 5 * CACHE_LINE,
     STAGGERS = 13
 };
 
@@ -52,7 +50,7 @@ static block take_spare(size_t bytes) {
     block found = {0};
     lock_spare();
     for (int i = spare.count - 1; i >= 0 && !found.allocation; i--)
-        if (spare.blocks[i].capacity >= bytes && spare.blocks[i].capacity - bytes <= bytes / 4)
+        if (spare.blocks[i].capacity >= bytes && spare.blocks[i].capacity - bytes <= bytes / 2)
             found = remove_spare(i);
     unlock_spare();
     return found;
@@ -77,24 +75,20 @@ void buffer_cache_clear(void) {
     unlock_spare();
 }
 
-static char *aligned(char *address, size_t alignment) {
-    return address + (-(uintptr_t)address & (alignment - 1));
-}
-
-static block fresh_block(size_t bytes) {
+static block fresh_block(size_t bytes, size_t headroom) {
     static atomic_uint turn;
-    size_t alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : ALIGNMENT;
+    size_t alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : CACHE_LINE;
     size_t stagger = alignment == HUGE_PAGE ? (size_t)(atomic_fetch_add(&turn, 1) % STAGGERS) * STAGGER : 0;
     /* A last huge page is worth clearing when at least half of it is used. */
     size_t huge_bytes = (stagger + bytes + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE;
-    size_t span = MAX(stagger + bytes, huge_bytes);
+    size_t span = MAX(stagger + bytes + headroom, huge_bytes);
     char *allocation = try_allocate(span + alignment);
     if (!allocation) return (block){0};
-    char *start = aligned(allocation, alignment);
+    char *start = align_up(allocation, alignment);
 #ifdef MADV_HUGEPAGE
     if (alignment == HUGE_PAGE) madvise(start, huge_bytes, MADV_HUGEPAGE);
 #endif
-    return (block){allocation, start + stagger, bytes};
+    return (block){allocation, start + stagger, bytes + headroom};
 }
 
 static void finish_buffer(void *object) {
@@ -104,27 +98,16 @@ static void finish_buffer(void *object) {
 
 buffer *buffer_try_new(size_t bytes) {
     if (bytes > PTRDIFF_MAX / 2) return NULL;
-    if (bytes <= SMALL_BYTES) {
-        buffer *small = counted_new_with_room(sizeof *small, bytes + ALIGNMENT, NULL);
-        small->data = aligned((char *)(small + 1), ALIGNMENT);
-        return small;
-    }
     buffer *large = counted_new(sizeof *large, finish_buffer);
     block found = take_spare(bytes);
-    if (!found.allocation) found = fresh_block(bytes);
+    /* Pages that nothing touches cost nothing, and they let the block serve a slightly larger batch later. */
+    if (!found.allocation) found = fresh_block(bytes, bytes < SPARE_BYTES / 2 ? bytes / 8 : 0);
     if (!found.allocation) {
         buffer_cache_clear();
-        found = fresh_block(bytes);
+        found = fresh_block(bytes, 0);
     }
     large->block = found.allocation;
     large->data = found.data;
     large->capacity = found.capacity;
     return found.allocation ? large : NULL;
-}
-
-buffer *buffer_borrow(const void *data) {
-    buffer *foreign = counted_new(sizeof *foreign, NULL);
-    foreign->data = (void *)data;
-    foreign->borrowed = true;
-    return foreign;
 }

@@ -1,4 +1,4 @@
-/* Counted blocks of memory for elements, and the bounded cache that recycles the large ones. */
+/* Large counted blocks of memory, and the bounded cache that recycles them. */
 #ifndef LW_RUNTIME_BUFFER_H
 #define LW_RUNTIME_BUFFER_H
 
@@ -6,15 +6,13 @@
 
 typedef struct buffer {
     counted counted;
-    void *data;    /* never NULL */
-    bool borrowed; /* the memory is the caller's, for one call */
-    void *block;   /* the allocation that holds the data, unless that is borrowed or follows this header */
+    void *data;
+    void *block; /* the allocation that holds the data */
     size_t capacity;
 } buffer;
 
-/* The data is aligned to 64 bytes, and not cleared. NULL if there is no memory for it. */
+/* The data is aligned to a cache line, and not cleared. NULL if there is no memory for it. */
 buffer *buffer_try_new(size_t bytes);
-buffer *buffer_borrow(const void *data);
 
 void buffer_cache_clear(void);
 

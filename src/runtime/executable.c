@@ -241,6 +241,11 @@ bool executable_run(executable *code, const launch *call) {
     return finished;
 }
 
+bool executable_run_as_is(const executable *code, const launch *call) {
+    kernel_function *native = allowed_native(code);
+    return native ? native(call) : interpreter_run(code->interpreter, call);
+}
+
 static void compile_one(void *codes, int index, int worker) {
     (void)worker;
     executable *code = ((executable *const *)codes)[index];

@@ -21,6 +21,10 @@ size_t executable_scratch_bytes(const executable *code, int64_t lanes);
  * the start. Unless the poll said to, reset any partial results and call it again. */
 bool executable_run(executable *code, const launch *call);
 
+/* The same, but it counts nothing, so it reads no clock, takes no lock and starts no thread. Only the
+ * launch's poll makes it give up. */
+bool executable_run_as_is(const executable *code, const launch *call);
+
 /* Whether executable_run would run native code now. */
 bool executable_is_native(const executable *code);
 

@@ -97,7 +97,8 @@ static bool run_lanes(const running *r, const launch *call) {
     do {
         for (int i = 0; p->slots && i < k->port_count; i++)
             if (p->step->slots[i]) partials_reset(k->ports[i], call->ports[i], p->step->slots[i]);
-        if (executable_run(p->code, call)) return true;
+        if (r->watch->isolated ? executable_run_as_is(p->code, call) : executable_run(p->code, call))
+            return true;
     } while (!watch_stopped(r->watch));
     return false;
 }

@@ -1,28 +1,21 @@
-/* Programs: finding the plan for some inputs, and running it. */
+/* Programs: finding the plan and the schedule for some sizes. */
 #include "runtime/program.h"
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/settings.h"
 
-enum { MOST_PLANS = 24 };
+enum { MOST_PLANS = 24, MOST_SCHEDULES = 4 };
 
-/* A plan with an executable for each kernel. */
-typedef struct ready_plan {
-    counted counted;
-    arena memory;
-    const plan *plan;
-    int kernel_count;
-    executable **codes;
-} ready_plan;
-
+/* The lists have the latest first, and are guarded by `lock`. */
 struct program {
     counted counted;
     const graph *graph;
-    _Atomic(ready_plan *) fixed; /* the one plan of a graph with no symbols */
     int count;
-    ready_plan *plans[MOST_PLANS]; /* the latest first; guarded by `lock` */
+    ready_plan *plans[MOST_PLANS];
+    const schedule *schedules[MOST_SCHEDULES];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -37,7 +30,7 @@ __attribute__((constructor)) static void watch_forks(void) {
 
 static void finish_program(void *object) {
     program *p = object;
-    release(atomic_load(&p->fixed));
+    for (int i = 0; i < MOST_SCHEDULES; i++) release(p->schedules[i]);
     for (int i = 0; i < p->count; i++) release(p->plans[i]);
     release(p->graph);
 }
@@ -71,6 +64,8 @@ static ready_plan *make_plan(const graph *g, const int64_t *symbols) {
     if (debugging("graph")) fputs(graph_text(g), stderr);
     ready_plan *ready = counted_new(sizeof *ready, finish_ready_plan);
     ready->plan = arena_hold(&ready->memory, plan_graph(g, symbols));
+    ready->input_count = g->input_count;
+    ready->symbol_count = expr_symbol_count(g->sizes);
     ready->codes = NEW(&ready->memory, executable *, ready->plan->step_count);
     for (int i = 0; i < ready->plan->step_count; i++) {
         const plan_step *step = &ready->plan->steps[i];
@@ -85,7 +80,9 @@ static ready_plan *make_plan(const graph *g, const int64_t *symbols) {
     return ready;
 }
 
-static const int64_t *bind_symbols(const graph *g, array *const *inputs) {
+const int64_t *program_symbols(const program *p, array *const *inputs) {
+    const graph *g = p->graph;
+    if (!g->sizes) return NULL;
     int64_t *symbols = NEW(scratch(), int64_t, expr_symbol_count(g->sizes));
     for (int i = 0; i < g->input_count; i++)
         for (int axis = 0; axis < g->nodes[i].type.rank; axis++) {
@@ -95,21 +92,6 @@ static const int64_t *bind_symbols(const graph *g, array *const *inputs) {
     return symbols;
 }
 
-/* A plan that lasts as long as scratch(), with its sizes. */
-typedef struct bound_plan {
-    const ready_plan *ready;
-    const int64_t *sizes;
-} bound_plan;
-
-static bound_plan fixed_plan(program *p) {
-    if (!atomic_load(&p->fixed)) {
-        ready_plan *none = NULL, *made = make_plan(p->graph, NULL);
-        if (atomic_compare_exchange_strong(&p->fixed, &none, made)) retain(made);
-    }
-    const ready_plan *ready = atomic_load(&p->fixed);
-    return (bound_plan){ready, sizes_in(ready, NULL)};
-}
-
 static ready_plan *plan_at(program *p, int index) {
     lock_plans();
     ready_plan *found = index < p->count ? retain(p->plans[index]) : NULL;
@@ -117,42 +99,66 @@ static ready_plan *plan_at(program *p, int index) {
     return arena_adopt(scratch(), found);
 }
 
-static void add_plan(program *p, ready_plan *made) {
+static ready_plan *add_plan(program *p, ready_plan *made) {
     lock_plans();
     ready_plan *oldest = p->count == MOST_PLANS ? p->plans[--p->count] : NULL;
     for (int i = p->count++; i > 0; i--) p->plans[i] = p->plans[i - 1];
     p->plans[0] = retain(made);
     unlock_plans();
     release(oldest);
+    return made;
 }
 
-static bound_plan plan_for(program *p, array *const *inputs) {
-    if (!p->graph->sizes) return fixed_plan(p);
-    const int64_t *symbols = bind_symbols(p->graph, inputs);
-    ready_plan *ready = NULL;
-    for (int i = 0; (ready = plan_at(p, i)); i++) {
-        const int64_t *sizes = sizes_in(ready, symbols);
-        if (sizes) return (bound_plan){ready, sizes};
+static const schedule *make_schedule(program *p, const int64_t *symbols, int threads) {
+    const ready_plan *ready = NULL;
+    const int64_t *sizes = NULL;
+    for (int i = 0; !sizes && (ready = plan_at(p, i)); i++) sizes = sizes_in(ready, symbols);
+    if (!sizes) {
+        ready = add_plan(p, make_plan(p->graph, symbols));
+        sizes = sizes_in(ready, symbols);
     }
-    ready = make_plan(p->graph, symbols);
-    add_plan(p, ready);
-    return (bound_plan){ready, sizes_in(ready, symbols)};
+    return schedule_new(ready, symbols, sizes, threads);
 }
 
-static void compile_plan(const ready_plan *ready) { executables_compile(ready->codes, ready->kernel_count); }
+static const schedule *find_schedule(program *p, const int64_t *symbols, int threads) {
+    size_t bytes = (size_t)expr_symbol_count(p->graph->sizes) * sizeof *symbols;
+    const schedule *found = NULL;
+    lock_plans();
+    for (int i = 0; !found && i < MOST_SCHEDULES && p->schedules[i]; i++) {
+        const schedule *s = p->schedules[i];
+        if (s->threads == threads && (!bytes || memcmp(s->symbols, symbols, bytes) == 0)) found = retain(s);
+    }
+    unlock_plans();
+    return arena_adopt(scratch(), found);
+}
+
+static const schedule *add_schedule(program *p, const schedule *made) {
+    lock_plans();
+    const schedule *oldest = p->schedules[MOST_SCHEDULES - 1];
+    for (int i = MOST_SCHEDULES - 1; i > 0; i--) p->schedules[i] = p->schedules[i - 1];
+    p->schedules[0] = retain(made);
+    unlock_plans();
+    release(oldest);
+    return made;
+}
+
+const schedule *program_schedule(program *p, const int64_t *symbols, int threads) {
+    const schedule *known = find_schedule(p, symbols, threads);
+    return known ? known : add_schedule(p, make_schedule(p, symbols, threads));
+}
+
+static const schedule *schedule_for(program *p, array *const *inputs) {
+    return program_schedule(p, program_symbols(p, inputs), lw_threads());
+}
 
 void program_run(program *p, const callbacks *user, array *const *inputs, array **outputs) {
-    bound_plan bound = plan_for(p, inputs);
-    if (chosen_backend() == LW_BACKEND_NATIVE) compile_plan(bound.ready);
-    plan_run(bound.ready->plan, bound.ready->codes, user, bound.sizes, inputs, outputs);
-    executables_report();
+    schedule_run(schedule_for(p, inputs), user, inputs, outputs);
 }
 
-void program_compile(program *p, array *const *inputs) { compile_plan(plan_for(p, inputs).ready); }
+void program_compile(program *p, array *const *inputs) { schedule_compile(schedule_for(p, inputs)); }
 
 const char *program_text(program *p, lw_stage stage, array *const *inputs) {
     if (stage == LW_STAGE_GRAPH) return graph_text(p->graph);
-    bound_plan bound = plan_for(p, inputs);
-    return stage == LW_STAGE_PLAN ? plan_text(bound.ready->plan, bound.sizes)
-                                  : kernels_text(bound.ready, stage);
+    const schedule *s = schedule_for(p, inputs);
+    return stage == LW_STAGE_PLAN ? plan_text(s->plan, s->sizes) : kernels_text(s->ready, stage);
 }

@@ -15,6 +15,13 @@ const graph *program_graph(const program *p);
 program *program_for_jit(const graph *g);
 void program_cache_clear(void);
 
+/* The values of those of the graph's symbols that are extents of its inputs, in scratch(). */
+const int64_t *program_symbols(const program *p, array *const *inputs);
+
+/* The schedule for these values of the graph's symbols, which must pass its guards. It belongs to scratch().
+ */
+const schedule *program_schedule(program *p, const int64_t *symbols, int threads);
+
 /* The inputs must fit the graph's input types and guards. The outputs belong to scratch(), and none of them
  * borrows. A long run pauses the host. `user` may be NULL if the graph has no callback. */
 void program_run(program *p, const callbacks *user, array *const *inputs, array **outputs);

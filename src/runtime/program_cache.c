@@ -100,7 +100,7 @@ static array *copy_slice(const node_data *slice, const array *whole, type result
     }
     const array *part = array_owned(array_borrow(whole->dtype, whole->rank, shape, strides, first));
     for (int axis = 0; axis < result.rank; axis++) shape[axis] = result.shape[axis].value;
-    return array_over(part->buffer, result.dtype, result.weak, result.rank, shape);
+    return array_over(part, result.dtype, result.weak, result.rank, shape);
 }
 
 /* A slice's position is part of its graph, so a loop over an array would plan once for each element and

@@ -25,6 +25,7 @@ static bool is_time_to_ask(watch *w) {
 
 bool watch_poll(watch *w) {
     w->work = 0;
+    if (w->isolated) return false;
     if (!w->is_paused) w->paused = host_pause();
     w->is_paused = true;
     if (is_time_to_ask(w)) {

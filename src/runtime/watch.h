@@ -5,9 +5,10 @@
 
 #include "base/memory.h"
 
-/* Starts as all zeros. Only watch_stopped is for other threads than the caller's. */
+/* Starts as all zeros, `isolated` aside. Only watch_stopped is for other threads than the caller's. */
 typedef struct watch {
     atomic_bool stopped;
+    bool isolated; /* the run calls neither the host nor the system, and so nothing stops it */
     double work;   /* since the last poll */
     int64_t asked; /* when the host was last asked, or the run first proved long; 0 before that */
     bool is_paused;

@@ -26,7 +26,6 @@ typedef struct placement {
 /* A CPU's own prefetcher cannot follow a transpose, and a burst of misses overlaps with no arithmetic. So all
  * through one step of the loop over lanes, the code asks for the samples of the next. */
 enum {
-    CACHE_LINE = 64,
     MOST_STREAMS = 16,
     LONGEST_PREFETCHED = 2048 /* bytes; each lane of a longer sample is a stream that the CPU does follow */
 };

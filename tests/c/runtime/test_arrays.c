@@ -3,6 +3,7 @@
 
 #include "lanewise/settings.h"
 #include "runtime/array.h"
+#include "runtime/buffer.h"
 #include "support/check.h"
 
 TEST(contiguous_memory_is_borrowed_and_copied_on_demand) {
@@ -55,6 +56,7 @@ TEST(spare_buffers_are_reused_and_bounded) {
         &(lw_host){sizeof(lw_host), .allocate = measured_allocate, .deallocate = measured_deallocate});
     const void *first = data_of_brief_buffer(3 << 20);
     CHECK(first && first == data_of_brief_buffer((3 << 20) - 100));
+    CHECK(first == data_of_brief_buffer((3 << 20) + (100 << 10)));
     for (size_t bytes = 1 << 20; bytes < 200 << 20; bytes += bytes / 16) data_of_brief_buffer(bytes);
     CHECK(held_bytes > 100 << 20 && held_bytes < 300 << 20);
     buffer_cache_clear();

@@ -4,6 +4,7 @@
 
 #include "graph/control.h"
 #include "lanewise/settings.h"
+#include "runtime/buffer.h"
 #include "runtime/launch.h"
 #include "transform/running.h"
 

@@ -1,0 +1,151 @@
+/* Prepared calls. Running one touches nothing thread-local, since even that can allocate in a shared library.
+ */
+#include "lanewise/prepared.h"
+
+#include <string.h>
+
+#include "api/jit.h"
+#include "api/scope.h"
+#include "runtime/steps.h"
+
+/* The scratch holds the addresses of the graph's inputs and outputs, and then the schedule's memory. */
+typedef struct prepared {
+    counted counted;
+    arena memory;
+    const schedule *schedule;
+    const callbacks *callbacks;
+    const void **captured; /* the data of the inputs that follow the arguments */
+    size_t table_bytes;
+    lw_prepared call;
+} prepared;
+
+static const prepared *prepared_of(const lw_prepared *call) {
+    return (const prepared *)((const char *)call - offsetof(prepared, call));
+}
+
+static lw_buffer_type buffer_type(prepared *p, lw_dtype dtype, int rank, const int64_t *shape) {
+    const array *like = array_borrow(dtype, rank, shape, NULL, p); /* which checks that the size fits */
+    return (lw_buffer_type){dtype, {rank, COPY(&p->memory, shape, rank)}, array_bytes(like)};
+}
+
+static const lw_buffer_type *input_types(prepared *p, array *const *examples, int count) {
+    lw_buffer_type *types = NEW(&p->memory, lw_buffer_type, count);
+    for (int i = 0; i < count; i++)
+        types[i] = buffer_type(p, examples[i]->dtype, examples[i]->rank, examples[i]->shape);
+    return types;
+}
+
+static const lw_buffer_type *output_types(prepared *p) {
+    const schedule *s = p->schedule;
+    lw_buffer_type *types = NEW(&p->memory, lw_buffer_type, s->plan->output_count);
+    for (int i = 0; i < s->plan->output_count; i++) {
+        plan_output out = s->plan->outputs[i];
+        types[i] = buffer_type(p, out.dtype, out.rank, s->sizes + out.shape);
+    }
+    return types;
+}
+
+static void hold_captured(prepared *p, const branch *captured) {
+    p->captured = NEW(&p->memory, const void *, captured->count);
+    for (int i = 0; i < captured->count; i++) {
+        if (captured->items[i].traced)
+            fail(LW_ERROR_ABSTRACT,
+                 "lw_prepare: the function closes over a traced %s, which has no contents to keep",
+                 value_summary(captured->items[i]));
+        const array *kept =
+            arena_hold(&p->memory, array_owned(value_array("lw_prepare", captured->items[i])));
+        p->captured[i] = kept->data;
+    }
+}
+
+static void finish_prepared(void *finished) { arena_free(&((prepared *)finished)->memory); }
+
+static const lw_prepared *prepare(lowered made) {
+    prepared *p = counted_new(sizeof *p, finish_prepared);
+    hold_captured(p, made.captured);
+    p->callbacks = arena_hold(&p->memory, made.compiled.callbacks);
+    const schedule *s =
+        program_schedule(made.compiled.program, program_symbols(made.compiled.program, made.inputs), 1);
+    p->schedule = arena_hold(&p->memory, s);
+    int64_t addresses = (int64_t)s->ready->input_count + s->plan->output_count;
+    p->table_bytes = (size_t)round_up(addresses * (int64_t)sizeof(void *), SCRATCH_ALIGNMENT);
+    int input_count = s->ready->input_count - made.captured->count;
+    p->call = (lw_prepared){SCRATCH_ALIGNMENT - 1 + p->table_bytes + s->bytes, input_count,
+                            s->plan->output_count, input_types(p, made.inputs, input_count), output_types(p)};
+    schedule_compile(s);
+    return &((const prepared *)retain(p))->call;
+}
+
+const lw_prepared *lw_prepare_with(lw_fn handle, int count, const lw_value *examples) {
+    RETURN_GUARDED(const lw_prepared *, NULL, prepare(lower_call("lw_prepare", handle, count, examples)));
+}
+
+void lw_prepared_free(const lw_prepared *call) {
+    if (call) release(prepared_of(call));
+}
+
+typedef struct span {
+    const void *start;
+    size_t bytes;
+} span;
+
+static bool overlap(span a, span b) {
+    uintptr_t first = (uintptr_t)a.start, second = (uintptr_t)b.start;
+    return first < second + b.bytes && second < first + a.bytes && a.bytes && b.bytes;
+}
+
+/* Whether a buffer can be used, and lies clear of the scratch and of the first `count` outputs. */
+static inline bool is_sound(const void *data, const lw_buffer_type *expected, span scratch,
+                            const lw_prepared *call, void *const *outputs, int count) {
+    span own = {data, expected->bytes};
+    if (!own.bytes) return true;
+    if (!data || !aligned_to(data, (size_t)dtype_size(expected->dtype)) || overlap(own, scratch))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (overlap(own, (span){outputs[i], call->outputs[i].bytes})) return false;
+    return true;
+}
+
+static bool are_sound(const lw_prepared *call, lw_inputs inputs, lw_outputs outputs, span scratch) {
+    if (inputs.count != call->input_count || (inputs.count && !inputs.items)) return false;
+    if (outputs.count != call->output_count || (outputs.count && !outputs.items)) return false;
+    for (int i = 0; i < inputs.count; i++)
+        if (!is_sound(inputs.items[i], &call->inputs[i], scratch, call, outputs.items, outputs.count))
+            return false;
+    for (int i = 0; i < outputs.count; i++)
+        if (!is_sound(outputs.items[i], &call->outputs[i], scratch, call, outputs.items, i)) return false;
+    return true;
+}
+
+static inline lw_status run(const prepared *p, lw_inputs inputs, lw_outputs outputs, void *scratch) {
+    const lw_prepared *call = &p->call;
+    const schedule *s = p->schedule;
+    char *memory = align_up(scratch, SCRATCH_ALIGNMENT);
+    const void **sources = (const void **)memory;
+    void **targets = (void **)memory + s->ready->input_count;
+    /* An empty buffer may be NULL, and the steps do arithmetic on addresses. */
+    for (int i = 0; i < inputs.count; i++) sources[i] = call->inputs[i].bytes ? inputs.items[i] : memory;
+    for (int i = inputs.count; i < s->ready->input_count; i++) sources[i] = p->captured[i - inputs.count];
+    for (int i = 0; i < outputs.count; i++) targets[i] = call->outputs[i].bytes ? outputs.items[i] : memory;
+    steps_run(s, p->callbacks, sources, targets, memory + p->table_bytes, &(watch){.isolated = true});
+    for (int i = 0; i < outputs.count; i++) {
+        const plan_buffer *home = shared_buffer(s->plan, i);
+        if (!home) continue;
+        const void *same = home->origin == BUFFER_INPUT ? sources[home->index] : targets[home->index];
+        memmove(targets[i], same, call->outputs[i].bytes);
+    }
+    return LW_OK;
+}
+
+static lw_status run_with_callbacks(const prepared *p, lw_inputs inputs, lw_outputs outputs, void *scratch) {
+    RETURN_GUARDED(lw_status, guard.failure.status, run(p, inputs, outputs, scratch));
+}
+
+lw_status lw_launch(const lw_prepared *call, lw_inputs inputs, lw_outputs outputs, void *scratch,
+                    size_t scratch_bytes) {
+    if (!call) return LW_ERROR_VALUE;
+    if (!scratch || scratch_bytes < call->scratch_bytes) return LW_ERROR_MEMORY;
+    if (!are_sound(call, inputs, outputs, (span){scratch, call->scratch_bytes})) return LW_ERROR_VALUE;
+    const prepared *p = prepared_of(call);
+    return p->callbacks ? run_with_callbacks(p, inputs, outputs, scratch) : run(p, inputs, outputs, scratch);
+}

@@ -1,0 +1,48 @@
+/* Schedules: a plan at exact sizes, with everything worked out that does not depend on the data. */
+#ifndef LW_RUNTIME_SCHEDULE_H
+#define LW_RUNTIME_SCHEDULE_H
+
+#include "runtime/launch.h"
+
+/* A plan with an executable for each kernel. */
+typedef struct ready_plan {
+    counted counted;
+    arena memory;
+    const plan *plan;
+    int input_count, symbol_count, kernel_count;
+    executable **codes;
+} ready_plan;
+
+enum { STEP_WORK = 100 }; /* of a step or a loop's turn, beyond what it computes or moves */
+
+typedef struct prepared_step {
+    double work; /* its bodies aside */
+    union {
+        prepared_launch launch;
+        int addresses; /* where, in the table of addresses, a loop notes those that its buffers began with */
+    };
+} prepared_step;
+
+/* Counted, and never changes. A run works in one block of memory, which holds a table of addresses, then the
+ * room of whichever launch is running, and then the temporaries. */
+typedef struct schedule {
+    counted counted;
+    const ready_plan *ready;
+    const plan *plan;
+    const int64_t *symbols, *sizes;
+    int threads;
+    bool has_linalg;
+    size_t room_offset, temporaries_offset, bytes;
+    prepared_step steps[];
+} schedule;
+
+/* `sizes` is what the plan's list gives for these symbols. */
+const schedule *schedule_new(const ready_plan *ready, const int64_t *symbols, const int64_t *sizes,
+                             int threads);
+
+/* Waits for the native code of its kernels. */
+static inline void schedule_compile(const schedule *s) {
+    executables_compile(s->ready->codes, s->ready->kernel_count);
+}
+
+#endif

@@ -1,0 +1,172 @@
+/* Running the steps of a schedule, in memory that is already there. */
+#include "runtime/steps.h"
+
+#include <string.h>
+
+#include "backend/lapack.h"
+#include "base/pool.h"
+#include "runtime/window.h"
+
+typedef struct run {
+    const plan *plan;
+    const int64_t *sizes;
+    const prepared_step *prepared;
+    void **buffers;
+    void *room;
+    watch *watch;
+    const callbacks *user;
+    uint64_t callers_float_mode;
+} run;
+
+static void run_steps(const run *r, int first, int end);
+
+static void swap_addresses(void **first, void **second) {
+    void *kept = *first;
+    *first = *second;
+    *second = kept;
+}
+
+static void swap_contents(char *first, char *second, size_t bytes) {
+    char kept[1024];
+    for (size_t done = 0; done < bytes; done += sizeof kept) {
+        size_t piece = MIN(sizeof kept, bytes - done);
+        memcpy(kept, first + done, piece);
+        memcpy(first + done, second + done, piece);
+        memcpy(second + done, kept, piece);
+    }
+}
+
+static void undo_trades(const run *r, const loop_step *loop, void *const *addresses) {
+    for (int i = 0; i < loop->traded_count; i++) {
+        traded_buffer own = loop->traded[i];
+        const traded_buffer *other = &loop->traded[i];
+        while (r->buffers[other->buffer] != addresses[i]) other++;
+        if (other->buffer == own.buffer) continue;
+        void *here = r->buffers[own.buffer];
+        size_t bytes = (size_t)r->sizes[own.bytes];
+        if (own.carry && other->carry)
+            swap_contents(here, addresses[i], bytes);
+        else if (own.carry)
+            memcpy(addresses[i], here, bytes);
+        else if (other->carry)
+            memcpy(here, addresses[i], bytes);
+        swap_addresses(&r->buffers[own.buffer], &r->buffers[other->buffer]);
+    }
+}
+
+static void run_body(const run *r, const plan_step *step) {
+    run_steps(r, step->loop.body, step->next);
+    for (int i = 0; i < step->loop.trade_count; i++)
+        swap_addresses(&r->buffers[step->loop.trades[i].first], &r->buffers[step->loop.trades[i].second]);
+}
+
+static void run_scan(const run *r, const plan_step *step) {
+    const loop_step *loop = &step->loop;
+    int64_t count = read_clamped(loop->control, r->buffers, r->sizes[loop->length]);
+    for (int64_t i = 0; i < count && watch_allows(r->watch, STEP_WORK); i++) {
+        int64_t number = loop->reverse ? count - 1 - i : i;
+        *(int64_t *)r->buffers[loop->row_number] = number;
+        for (const scan_row *row = loop->rows; row < loop->rows + loop->row_count; row++)
+            r->buffers[row->row] = (char *)r->buffers[row->array] + number * r->sizes[row->bytes];
+        run_body(r, step);
+    }
+}
+
+static void run_while(const run *r, const plan_step *step, int test) {
+    while (watch_allows(r->watch, STEP_WORK)) {
+        run_steps(r, test, step->loop.body);
+        if (watch_stopped(r->watch) || !read_clamped(step->loop.control, r->buffers, 1)) return;
+        run_body(r, step);
+    }
+}
+
+static void run_loop(const run *r, int index) {
+    const plan_step *step = &r->plan->steps[index];
+    void **addresses = r->buffers + r->prepared[index].addresses;
+    for (int i = 0; i < step->loop.traded_count; i++) addresses[i] = r->buffers[step->loop.traded[i].buffer];
+    if (step->kind == STEP_SCAN)
+        run_scan(r, step);
+    else
+        run_while(r, step, index + 1);
+    undo_trades(r, &step->loop, addresses);
+}
+
+static void run_branch(const run *r, const branch_step *step) {
+    int64_t taken = read_clamped(step->index, r->buffers, step->count - 1);
+    run_steps(r, step->bounds[taken], step->bounds[taken + 1]);
+}
+
+static void run_linalg(const run *r, const linalg_step *step) {
+    void *buffers[LINALG_BUFFERS] = {0};
+    for (int i = 0; i < step->operand_count + step->result_count; i++)
+        buffers[i] = r->buffers[step->buffers[i]];
+    (r->watch->isolated ? lapack_run_built_in : lapack_run)(&step->call, (const void *const *)buffers,
+                                                            buffers + step->operand_count);
+}
+
+static void call_user(const run *r, const callback_step *step) {
+    int count = step->operand_count + step->result_count;
+    array **arrays = NEW(scratch(), array *, count);
+    bool wanted = false;
+    for (int i = 0; i < count; i++) {
+        callback_array a = step->arrays[i];
+        arrays[i] = array_borrow(a.dtype, a.rank, r->sizes + a.shape, NULL, r->buffers[a.buffer]);
+        wanted |= i >= step->operand_count && arrays[i]->size;
+    }
+    if (wanted) r->user->run(r->user, step, arrays);
+}
+
+/* The thread is put back as the caller had it, so a failure can unwind straight out of the run. */
+static void run_callback(const run *r, const callback_step *step) {
+    watch_resume(r->watch);
+    float_mode_leave(r->callers_float_mode);
+    trap guard;
+    trap_enter(&guard);
+    if (CAUGHT(&guard)) fail_again(&guard.failure);
+    call_user(r, step);
+    trap_leave(&guard);
+    float_mode_enter();
+    watch_after_callback(r->watch);
+}
+
+static void run_steps(const run *r, int first, int end) {
+    for (int i = first; i < end && watch_allows(r->watch, r->prepared[i].work); i = r->plan->steps[i].next) {
+        const plan_step *step = &r->plan->steps[i];
+        switch (step->kind) {
+        case STEP_KERNEL: launch_run(&r->prepared[i].launch, r->buffers, r->room, r->watch); break;
+        case STEP_COPY:
+            memcpy(r->buffers[step->copy.to], r->buffers[step->copy.from],
+                   (size_t)r->sizes[step->copy.bytes]);
+            break;
+        case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
+        case STEP_LINALG: run_linalg(r, &step->linalg); break;
+        case STEP_CALLBACK: run_callback(r, &step->callback); break;
+        case STEP_SCAN:
+        case STEP_WHILE: run_loop(r, i); break;
+        case STEP_BRANCH: run_branch(r, &step->branch); break;
+        }
+    }
+}
+
+static void locate_buffers(const run *r, const void *const *inputs, void *const *outputs, char *temporaries) {
+    for (int i = 0; i < r->plan->buffer_count; i++) {
+        const plan_buffer *b = &r->plan->buffers[i];
+        if (b->origin == BUFFER_INPUT)
+            r->buffers[i] = (void *)inputs[b->index];
+        else if (b->origin == BUFFER_OUTPUT)
+            r->buffers[i] = outputs[b->index];
+        else if (b->origin == BUFFER_TEMPORARY)
+            r->buffers[i] = temporaries + r->sizes[b->offset];
+        else
+            r->buffers[i] = (void *)b->data;
+    }
+}
+
+void steps_run(const schedule *s, const callbacks *user, const void *const *inputs, void *const *outputs,
+               char *memory, watch *over) {
+    run r = {s->plan, s->sizes, s->steps,          (void **)memory, memory + s->room_offset,
+             over,    user,     float_mode_enter()};
+    locate_buffers(&r, inputs, outputs, memory + s->temporaries_offset);
+    run_steps(&r, 0, s->plan->step_count);
+    float_mode_leave(r.callers_float_mode);
+}
