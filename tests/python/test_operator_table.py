@@ -1,5 +1,6 @@
 """Runs the operator table, and checks that it leaves out no public operation."""
 
+import os
 import re
 import sys
 import types
@@ -21,7 +22,7 @@ def interpreting():
     """test_backends compiles many entries at once; nothing else here is worth a run of the compiler."""
     lanewise.set_backend("interpreter")
     yield
-    lanewise.set_backend("auto")
+    lanewise.set_backend(os.environ.get("LANEWISE_BACKEND") or "auto")
 
 
 class TestOperators(testing.OpTests):

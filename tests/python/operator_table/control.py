@@ -63,7 +63,11 @@ ENTRIES = [
     program(
         "lax.scan",
         scan,
-        lambda draw: [(draw(), small(draw, 3), draw(), False), (draw(2), small(draw, 2, 2), draw(), True)],
+        lambda draw: [
+            (draw(), small(draw, 3), draw(), False),
+            (draw(2), small(draw, 2, 2), draw(), True),
+            (draw(), small(draw, 0), draw(), False),
+        ],
         lambda draw: [Failing(TypeError, "scan", draw(), draw(3, 2), draw(), False)],
     ),
     program(
@@ -93,7 +97,7 @@ ENTRIES = [
     program(
         "lax.map",
         map_rows,
-        lambda draw: [(draw(3), draw()), (draw(2, 2), draw(2))],
+        lambda draw: [(draw(3), draw()), (draw(2, 2), draw(2)), (draw(0), draw())],
         lambda draw: [Failing(ValueError, "map", draw(), draw())],
     ),
     program("checkpoint", checkpoint, lambda draw: [(draw(2), draw())]),

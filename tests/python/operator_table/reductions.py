@@ -52,7 +52,7 @@ ENTRIES = [
         "numpy.array_equal", numpy.array_equal, lambda draw: [*nearly_equal(draw), (draw(2), draw(3))], FLOATS
     ),
     product("numpy.dot", numpy.dot, [*MATRICES, ((), (2,)), ((2, 3), (2, 3, 1))], UNEQUAL),
-    product("numpy.matmul", numpy.matmul, [*MATRICES, ((2, 1, 3), (3, 2))], UNEQUAL),
+    product("numpy.matmul", numpy.matmul, [*MATRICES, ((2, 1, 3), (3, 2)), ((2, 0), (0, 1))], UNEQUAL),
     product("Array.__matmul__", numpy.matmul, [((2, 3), (3,))], UNEQUAL, FLOATS),
     product("Array.__rmatmul__", lambda x, y: y @ x, [((3,), (2, 3))], UNEQUAL, FLOATS),
     product("numpy.outer", numpy.outer, [((2,), (3,)), ((2, 2), ())], []),
