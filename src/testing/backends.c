@@ -42,7 +42,7 @@ static char *packed_row(const packing *p, value matrices, int i, int row) {
 
 static value packed(const packing *p) {
     value matrices[DTYPE_COUNT];
-    for (lw_dtype dtype = 0; dtype < (int)DTYPE_COUNT; dtype++)
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
         matrices[dtype] = p->widths[dtype]
                               ? array_value(array_new(dtype, false, 2, (int64_t[]){ROWS, p->widths[dtype]}))
                               : none_value();
@@ -96,10 +96,10 @@ static lw_value run_samples(const void *environment, lw_value captured, int coun
     for (int i = 0, first = 0; i < g->count; first += g->samples[i++].count)
         g->pieces[i] = lw_call_with(g->functions[i], g->samples[i].count, g->given + first);
     lw_value results = lw_tree_leaves(lw_list_of(g->count, g->pieces));
-    for (lw_dtype dtype = 0; dtype < (int)DTYPE_COUNT; dtype++) {
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
         int pieces = 0;
         for (int i = 0; i < g->results.arrays.count; i++)
-            if (g->results.arrays.items[i]->dtype == dtype)
+            if (g->results.arrays.items[i]->dtype == (lw_dtype)dtype)
                 g->pieces[pieces++] = lw_cast(lw_ravel(lw_item(results, i)), LW_DEFAULT);
         vectors[dtype] = g->results.widths[dtype] ? lw_concatenate_of(pieces, g->pieces, 0) : lw_none();
     }
@@ -111,7 +111,7 @@ static lw_value skip_samples(const void *environment, lw_value captured, int cou
     (void)captured, (void)count, (void)arguments;
     const int64_t *widths = ((const group *)environment)->results.widths;
     lw_value vectors[DTYPE_COUNT];
-    for (lw_dtype dtype = 0; dtype < (int)DTYPE_COUNT; dtype++)
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
         vectors[dtype] = widths[dtype] ? lw_zeros(dtype, LW_SHAPE(widths[dtype])) : lw_none();
     return lw_tuple_of(DTYPE_COUNT, vectors);
 }
@@ -184,9 +184,9 @@ static void check_group(progress *at, int count, const sample *samples) {
 /* Samples of one dtype go together, since the narrowest dtype in a kernel makes all of its vectors long. */
 void check_backends(progress *at, int count, const sample *samples) {
     sample_list sorted = {0};
-    for (lw_dtype dtype = LW_BOOL; dtype < (int)DTYPE_COUNT; dtype++)
+    for (int dtype = LW_BOOL; dtype < DTYPE_COUNT; dtype++)
         for (int i = 0; i < count; i++)
-            if (samples[i].dtype == dtype) PUSH(scratch(), &sorted, samples[i]);
+            if (samples[i].dtype == (lw_dtype)dtype) PUSH(scratch(), &sorted, samples[i]);
     for (int first = 0; first < count; first += SAMPLES_TOGETHER)
         check_group(at, MIN(count - first, SAMPLES_TOGETHER), sorted.items + first);
 }

@@ -6,7 +6,7 @@ enum { OUTER_SIZE = 2, INNER_SIZE = 3 };
 /* Beyond this many ways to place the axes of one subset, or to nest two levels, only some are tried. */
 enum { MOST_WAYS = 256 };
 
-_Static_assert(BATCH_SIZE <= (int)DRAWS && OUTER_SIZE * INNER_SIZE <= DRAWS, "each sample needs a draw");
+_Static_assert(DRAWS - BATCH_SIZE >= 0 && OUTER_SIZE * INNER_SIZE <= DRAWS, "each sample needs a draw");
 
 static int rank_of(const sample *s, int i) { return s->draws[0][i].array->rank; }
 

@@ -36,7 +36,7 @@ static void expect_alike(value first, value other) {
 static value stack_arrays(const value *items, int count, int axis) {
     const array *model = array_of(items[0]);
     if (model->rank == MAX_RANK) fail(LW_ERROR_VALUE, "a batch would have more than %d axes", MAX_RANK);
-    int64_t shape[MAX_RANK], rows = 1;
+    int64_t shape[MAX_RANK] = {0}, rows = 1;
     for (int i = 0; i <= model->rank; i++) shape[i] = i == axis ? count : model->shape[i - (i > axis)];
     for (int i = 0; i < axis; i++) rows *= shape[i];
     array *whole = array_new(model->dtype, model->weak, model->rank + 1, shape);

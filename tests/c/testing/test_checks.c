@@ -73,6 +73,36 @@ SCOPED_TEST(a_missing_share_of_a_derivative_is_found_unless_it_is_declared) {
                       LW_CHECK_DERIVATIVES));
 }
 
+/* A batching rule that is wrong in one case alone. */
+static struct {
+    int x_axis, y_axis;
+    int64_t size;
+} flaw;
+
+static lw_value flawed_rule(const lw_batch *batch) {
+    lw_batched x = batch->arguments[0], y = batch->arguments[1];
+    int64_t size = x.axis == LW_NOT_BATCHED ? lw_extent(y.value, y.axis) : lw_extent(x.value, x.axis);
+    if (x.axis == flaw.x_axis && y.axis == flaw.y_axis && size == flaw.size)
+        return lw_fail(LW_ERROR_VALUE, "the flaw was reached");
+    return lw_pointwise_rule(batch);
+}
+
+SCOPED_TEST(each_subset_position_and_size_is_tried) {
+    const int axes[] = {LW_NOT_BATCHED, 0, 1, 2}, sizes[] = {0, 1, 5};
+    lw_fn op = lw_operator("product", .body = lw_def(product), .batch_rule = flawed_rule);
+    lw_value entry = lw_op_info("product", op, .samples = lw_def(pairs), .dtypes = LW_DTYPE(LW_F32));
+    flaw.size = -1;
+    CHECK(lw_check_op(entry, LW_CHECK_VMAP_EXHAUSTIVE));
+    for (int i = 1; i < 4 * 3; i++)
+        for (int k = 0; k < 3; k++) {
+            flaw.x_axis = axes[i % 4], flaw.y_axis = axes[i / 4], flaw.size = sizes[k];
+            CHECK_ERROR(LW_ERROR_VALUE, "the flaw was reached", lw_check_op(entry, LW_CHECK_VMAP_EXHAUSTIVE));
+        }
+    flaw.x_axis = LW_NOT_BATCHED, flaw.y_axis = 1, flaw.size = 3; /* only an inner level has this size */
+    CHECK_ERROR(LW_ERROR_VALUE, "of vmap with in_axes", lw_check_op(entry, LW_CHECK_VMAP_EXHAUSTIVE));
+    CHECK(lw_vmap_fallback() == LW_FALLBACK_WARN);
+}
+
 static lw_value no_tuples(lw_value source) { return lw_list(lw_draw(source, LW_SCALAR)); }
 
 static lw_value no_range(lw_value source) {
