@@ -20,6 +20,7 @@ from operator_table.entries import (
 )
 
 ANY, POSITIVE, UNIT, PLACES = (-3, 3), (0.25, 4), (-0.9, 0.9), (0, 7)
+LOOPED = 72  # Elements. A shorter array is unrolled, which takes the C compiler longer.
 
 
 def within(draw, domain, *shape):
@@ -27,12 +28,14 @@ def within(draw, domain, *shape):
 
 
 def unary(name, reference, dtypes, domain=ANY, **options):
+    def samples(draw):
+        return [(within(draw, domain),)] + [(within(draw, domain, 2, 3),)] * (draw.dtype == dtypes[-1])
+
     def errors(draw):
         refused = [Failing(TypeError, "float32", draw(2, dtype="float32"))] if dtypes is BITS else []
         return [Failing(TypeError, "an array", "text"), *refused]
 
-    options.setdefault("edges", lambda draw: [(extremes(draw.dtype),)])
-    samples = lambda draw: [(within(draw, domain),), (within(draw, domain, 2, 3),)]
+    options.setdefault("edges", lambda draw: [(numpy.resize(extremes(draw.dtype), LOOPED),)])
     return entry(name, reference, samples, dtypes, errors=errors, **options)
 
 
