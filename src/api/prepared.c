@@ -127,7 +127,7 @@ static inline lw_status run(const prepared *p, lw_inputs inputs, lw_outputs outp
     for (int i = 0; i < inputs.count; i++) sources[i] = call->inputs[i].bytes ? inputs.items[i] : memory;
     for (int i = inputs.count; i < s->ready->input_count; i++) sources[i] = p->captured[i - inputs.count];
     for (int i = 0; i < outputs.count; i++) targets[i] = call->outputs[i].bytes ? outputs.items[i] : memory;
-    steps_run(s, p->callbacks, sources, targets, memory + p->table_bytes, &(watch){.isolated = true});
+    schedule_run_in(s, p->callbacks, sources, targets, memory + p->table_bytes, &(watch){.isolated = true});
     for (int i = 0; i < outputs.count; i++) {
         const plan_buffer *home = shared_buffer(s->plan, i);
         if (!home) continue;

@@ -48,7 +48,7 @@ void schedule_run(const schedule *s, const callbacks *user, array *const *inputs
     _Alignas(SCRATCH_ALIGNMENT) char small[SMALL_MEMORY];
     char *memory = s->bytes <= sizeof small ? small : working_memory(&s);
     watch over = {0};
-    steps_run(s, user, (const void *const *)data, data + input_count, memory, &over);
+    schedule_run_in(s, user, (const void *const *)data, data + input_count, memory, &over);
     watch_end(&over);
     executables_report();
 }

@@ -162,8 +162,8 @@ static void locate_buffers(const run *r, const void *const *inputs, void *const 
     }
 }
 
-void steps_run(const schedule *s, const callbacks *user, const void *const *inputs, void *const *outputs,
-               char *memory, watch *over) {
+void schedule_run_in(const schedule *s, const callbacks *user, const void *const *inputs,
+                     void *const *outputs, char *memory, watch *over) {
     run r = {s->plan, s->sizes, s->steps,          (void **)memory, memory + s->room_offset,
              over,    user,     float_mode_enter()};
     locate_buffers(&r, inputs, outputs, memory + s->temporaries_offset);

@@ -22,7 +22,7 @@ static inline const plan_buffer *shared_buffer(const plan *p, int output) {
 
 /* Writes the outputs that have buffers of their own, in the default floating-point mode. `memory` has the
  * schedule's `bytes`, and is aligned to SCRATCH_ALIGNMENT. Only a callback can allocate or fail. */
-void steps_run(const schedule *s, const callbacks *user, const void *const *inputs, void *const *outputs,
-               char *memory, watch *over);
+void schedule_run_in(const schedule *s, const callbacks *user, const void *const *inputs,
+                     void *const *outputs, char *memory, watch *over);
 
 #endif
