@@ -17,6 +17,7 @@
 #include "lanewise/prepared.h"
 #include "lanewise/scopes.h"
 #include "lanewise/settings.h"
+#include "lanewise/sizes.h"
 #include "lanewise/testing.h"
 #include "lanewise/trees.h"
 #include "lanewise/types.h"

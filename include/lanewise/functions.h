@@ -91,11 +91,24 @@ typedef struct lw_jit_options {
     lw_value
         static_argnums; /* an integer or a tuple of them: passed as they are, and traced for each value */
     lw_value static_argnames; /* a string or a tuple of them, likewise */
+    /* Names for dimensions: a tuple with, for each argument, a string such as "n, 2*m, 3", none, or a tree
+     * prefix of these. _ leaves one extent open, and ... any number. */
+    lw_value in_shapes;
+    lw_value constraints; /* a string such as "n >= 2*m", or a tuple of them; each call must meet them */
 } lw_jit_options;
 
-/* lw_jit(f, ...) traces f once for each signature and keeps its compiled code. The axis that a directly
- * enclosed lw_vmap maps is not part of the signature. */
+/* lw_jit(f, ...) traces f and keeps its compiled code. One trace serves every size of a named dimension, of
+ * the axis that a directly enclosed lw_vmap maps, and of an extent above 16 once it has been seen to vary.
+ * See sizes.h. */
 LW_API lw_fn lw_jit_with(lw_fn function, const lw_jit_options *options);
+
+typedef struct lw_jit_history {
+    int64_t traces, compilations; /* one trace is compiled once for each range of sizes that it meets */
+    const char *reason;           /* for the last of either, until the innermost scope closes */
+} lw_jit_history;
+
+/* What a function from lw_jit has done so far. The counts are -1 on failure. */
+LW_API lw_jit_history lw_history(lw_fn function);
 
 /* Traces a function from lw_jit for these arguments and waits until its native code is ready, or cannot be
  * had. Nothing runs. lw_compile(function, a, b, ...) stands over it. False on failure. */

@@ -18,19 +18,29 @@ static int64_t element_count(lw_ints shape) {
 
 /* Properties */
 
+static PyObject *extent_of(lw_value array, int axis) { return number_object(lw_size(array, axis)); }
+
+/* Reading a traced array's shape all at once would leave a guard on each extent. */
 static PyObject *describe_shape(lw_value array) {
-    lw_ints shape = lw_shape(array);
+    lw_ints shape = lw_is_traced(array) ? (lw_ints){lw_rank(array), NULL} : lw_shape(array);
     PyObject *tuple = shape.count < 0 ? NULL : PyTuple_New(shape.count);
     for (int axis = 0; tuple && axis < shape.count; axis++) {
-        PyObject *extent = PyLong_FromLongLong(shape.items[axis]);
+        PyObject *extent = shape.items ? PyLong_FromLongLong(shape.items[axis]) : extent_of(array, axis);
         if (!extent || PyTuple_SetItem(tuple, axis, extent) < 0) Py_CLEAR(tuple);
     }
     return tuple;
 }
 
+static PyObject *describe_size(lw_value array) {
+    if (!lw_is_traced(array)) return PyLong_FromLongLong(element_count(lw_shape(array)));
+    lw_value size = lw_int(1);
+    for (int axis = 0; axis < lw_rank(array); axis++)
+        size = lw_expr_with(LW_EXPR_MUL, 2, (lw_value[]){size, lw_size(array, axis)});
+    return number_object(size);
+}
+
 static PyObject *describe_dtype(lw_value array) { return from_dtype(lw_dtype_of(array)); }
 static PyObject *describe_rank(lw_value array) { return PyLong_FromLong(lw_rank(array)); }
-static PyObject *describe_size(lw_value array) { return PyLong_FromLongLong(element_count(lw_shape(array))); }
 static PyObject *describe_weakness(lw_value array) { return PyBool_FromLong(lw_is_weak(array)); }
 static PyObject *describe_tracing(lw_value array) { return PyBool_FromLong(lw_is_traced(array)); }
 static PyObject *describe_as_text(lw_value array) { return from_text(lw_format(array)); }
@@ -57,9 +67,9 @@ static PyGetSetDef properties[] = {
 static Py_ssize_t array_length(PyObject *self) {
     call frame;
     begin(&frame);
-    lw_ints shape = lw_shape(array_value(self));
-    if (shape.count == 0) PyErr_SetString(PyExc_TypeError, "len() of unsized object");
-    return finish_void(&frame) ? shape.items[0] : -1;
+    if (lw_rank(array_value(self)) == 0) PyErr_SetString(PyExc_TypeError, "len() of unsized object");
+    int64_t length = lw_extent(array_value(self), 0);
+    return finish_void(&frame) ? length : -1;
 }
 
 /* Conversions to Python numbers. All but float() are flat where they are defined, so they may read a value

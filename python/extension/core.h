@@ -75,6 +75,7 @@ typedef enum reading {
     AS_STATIC,    /* as it is, unless it holds a traced array. Only function.c reads this way. */
     AS_KEY,       /* tuples, strings and numbers, so that it can order them and tell 1 from 1.0 */
     AS_STRUCTURE, /* the nodes; leaves stay objects */
+    AS_STRINGS,   /* the nodes, and the leaves as keys */
     AS_ARRAYS     /* the nodes, and the leaves that are operands */
 } reading;
 
@@ -97,6 +98,7 @@ void release_handles(handles *room);
 /* Each adds its part to the module, and gives -1 on failure. */
 int add_node_registry(PyObject *module);
 int add_array(PyObject *module);
+int add_size(PyObject *module);
 int add_function(PyObject *module);
 int add_custom(PyObject *module);
 int add_operators(PyObject *module);

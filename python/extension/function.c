@@ -77,11 +77,13 @@ static lw_fn make_closure(const transform *kind, PyObject *callable, PyObject *o
 }
 
 static lw_fn make_jit(const transform *kind, PyObject *inner, PyObject *options) {
-    PyObject *positions, *names;
-    if (!PyArg_ParseTuple(options, "OO", &positions, &names)) return poison();
+    PyObject *positions, *names, *shapes, *constraints;
+    if (!PyArg_ParseTuple(options, "OOOO", &positions, &names, &shapes, &constraints)) return poison();
     lw_jit_options jit = {.size = sizeof jit};
     jit.static_argnums = to_value(positions, AS_KEY, kind->name);
     jit.static_argnames = to_value(names, AS_KEY, kind->name);
+    jit.in_shapes = to_value(shapes, AS_STRINGS, kind->name);
+    jit.constraints = to_value(constraints, AS_STRINGS, kind->name);
     return lw_jit_with(function_value(inner), &jit);
 }
 
@@ -288,6 +290,15 @@ EXPLAIN(plan, LW_STAGE_PLAN)
 EXPLAIN(kernel, LW_STAGE_KERNEL)
 EXPLAIN(source, LW_STAGE_SOURCE)
 
+static PyObject *function_history(PyObject *self, PyObject *unused) {
+    (void)unused;
+    call frame;
+    begin(&frame);
+    lw_jit_history history = lw_history(function_value(self));
+    return finish_object(&frame, Py_BuildValue("LLN", (long long)history.traces,
+                                               (long long)history.compilations, from_text(history.reason)));
+}
+
 static PyObject *function_jvp(PyObject *self, PyObject *arguments) {
     PyObject *primals, *tangents;
     int has_aux;
@@ -373,6 +384,7 @@ static PyMethodDef methods[] = {
     {"_plan", METHOD(function_plan), METH_VARARGS | METH_KEYWORDS, NULL},
     {"_kernel", METHOD(function_kernel), METH_VARARGS | METH_KEYWORDS, NULL},
     {"_source", METHOD(function_source), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_history", function_history, METH_NOARGS, NULL},
     {"_jvp", function_jvp, METH_VARARGS, NULL},
     {"_vjp", function_vjp, METH_VARARGS, NULL},
     {"_linearize", function_linearize, METH_VARARGS, NULL},

@@ -74,6 +74,14 @@ bool to_dtype(PyObject *object, const char *operation, lw_dtype *dtype);
 /* A new reference to the numpy.dtype. */
 PyObject *from_dtype(lw_dtype dtype);
 
+/* Symbolic sizes (size.c) */
+
+bool is_symbolic(PyObject *object);
+lw_value symbolic_value(PyObject *object);
+
+/* An LW_NUMBER as a Python number, which is symbolic if that is. */
+PyObject *number_object(lw_value number);
+
 /* Trees (values.c) */
 
 /* Any object as a tree: operands as in to_operand, containers as nodes, and other leaves as they are. */

@@ -156,6 +156,7 @@ lw_value to_operand(PyObject *object, const char *operation) {
     if (PyFloat_CheckExact(object)) return lw_float(PyFloat_AsDouble(object));
     if (PyBool_Check(object)) return lw_bool(object == Py_True);
     if (PyLong_Check(object)) return to_integer(object, operation);
+    if (is_symbolic(object)) return lw_local(symbolic_value(object));
     /* numpy.float64 is a float too, but it is not weak. */
     if (PyFloat_Check(object) && !is_numpy_scalar(object)) return lw_float(PyFloat_AsDouble(object));
     if (is_operand(object)) return borrow_array(object, operation);

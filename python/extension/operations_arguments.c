@@ -39,6 +39,17 @@ static bool to_integer(PyObject *object, const char *operation, int64_t limit, i
     return false;
 }
 
+static bool to_extent(PyObject *object, const char *operation, int64_t *extent) {
+    if (!is_symbolic(object) || !PyIndex_Check(object))
+        return to_integer(object, operation, INT64_MAX, extent);
+    *extent = lw_dim(symbolic_value(object));
+    return true;
+}
+
+static bool to_axis(PyObject *object, const char *operation, int64_t *axis) {
+    return to_integer(object, operation, INT64_MAX, axis);
+}
+
 static bool to_small(PyObject *object, const char *operation, int *small) {
     int64_t integer;
     if (!to_integer(object, operation, INT_MAX, &integer)) return false;
@@ -54,9 +65,10 @@ static bool has_length(PyObject *object) {
     return false;
 }
 
-static bool to_ints(PyObject *object, const char *operation, argument *converted) {
+static bool to_ints(bool (*read)(PyObject *, const char *, int64_t *), PyObject *object,
+                    const char *operation, argument *converted) {
     converted->ints = (lw_ints){1, converted->storage};
-    if (!has_length(object)) return to_integer(object, operation, INT64_MAX, converted->storage);
+    if (!has_length(object)) return read(object, operation, converted->storage);
     PyObject *items = PySequence_Tuple(object);
     if (!items) return false;
     Py_ssize_t count = PyTuple_Size(items);
@@ -65,7 +77,7 @@ static bool to_ints(PyObject *object, const char *operation, argument *converted
         PyErr_Format(PyExc_ValueError, "%s: got %zd axes, and an array has at most %d", operation, count,
                      LW_MAX_RANK);
     for (Py_ssize_t i = 0; ok && i < count; i++)
-        ok = to_integer(PyTuple_GetItem(items, i), operation, INT64_MAX, &converted->storage[i]);
+        ok = read(PyTuple_GetItem(items, i), operation, &converted->storage[i]);
     converted->ints.count = (int)count;
     Py_DECREF(items);
     return ok;
@@ -105,7 +117,9 @@ bool convert_argument(char kind, PyObject *object, const char *operation, argume
     case 'v':
     case 'V': return to_value(object, operation, &converted->value);
     case 's':
-    case 'S': return to_ints(object, operation, converted);
+    case 'S': return to_ints(to_axis, object, operation, converted);
+    case 'z': return to_ints(to_extent, object, operation, converted);
+    case 'e': return to_extent(object, operation, &converted->integer);
     case 'd': return to_dtype(object, operation, &converted->dtype);
     case 'i': return to_integer(object, operation, INT64_MAX, &converted->integer);
     case 'c': return to_small(object, operation, &converted->small);

@@ -167,6 +167,11 @@ static lw_value read_key(PyObject *object) {
         int overflow;
         long long number = PyLong_AsLongLongAndOverflow(object, &overflow);
         if (!overflow) return lw_int(number);
+    } else if (is_symbolic(object)) {
+        PyObject *number = to_number(symbolic_value(object));
+        lw_value key = number ? read_key(number) : poison();
+        Py_XDECREF(number);
+        return key;
     } else if (PyBool_Check(object) || PyFloat_CheckExact(object)) {
         return to_operand(object, "key");
     }
@@ -183,6 +188,11 @@ static int stays_whole(const reader *state, PyObject *object, lw_value prefix) {
     return truth;
 }
 
+static lw_value read_leaf(const reader *state, PyObject *object) {
+    if (state->how == AS_ARRAYS && is_operand(object)) return to_operand(object, state->operation);
+    return state->how == AS_STRINGS ? read_key(object) : wrap_object(object);
+}
+
 static lw_value read_value(reader *state, PyObject *object, lw_value prefix) {
     if (state->how == AS_ARRAYS && is_array(object)) return array_value(object);
     if (state->how == AS_KEY && !PyTuple_CheckExact(object)) return read_key(object);
@@ -191,9 +201,7 @@ static lw_value read_value(reader *state, PyObject *object, lw_value prefix) {
     if (object == Py_None) return lw_none();
 
     level node;
-    if (!open_container(object, &node))
-        return state->how == AS_ARRAYS && is_operand(object) ? to_operand(object, state->operation)
-                                                             : wrap_object(object);
+    if (!open_container(object, &node)) return read_leaf(state, object);
     if (++state->depth > MAX_DEPTH && !PyErr_Occurred())
         PyErr_Format(PyExc_RecursionError, "%s: a tree contains itself, or is more than %d levels deep",
                      state->operation, MAX_DEPTH);
@@ -268,7 +276,7 @@ static PyObject *write_object(lw_value value) {
 PyObject *to_python(lw_value value) {
     switch (lw_kind_of(value)) {
     case LW_ARRAY: return new_holder(array_type, value);
-    case LW_NUMBER: return to_number(value);
+    case LW_NUMBER: return number_object(value);
     case LW_STRING: return from_text(lw_string_of(value));
     case LW_OBJECT: return write_object(value);
     case LW_FUNCTION: return wrap_function(value);

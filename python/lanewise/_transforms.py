@@ -10,6 +10,7 @@ import numpy
 
 from lanewise import _core
 from lanewise._function import Pullback, Transformed, as_function, positional_names, signature_of
+from lanewise._size import Size
 from lanewise.stages import Wrapped
 from lanewise.tree_util import tree_map
 
@@ -67,6 +68,8 @@ def jit(
     *,
     static_argnums: Positions | None = None,
     static_argnames: Names | None = None,
+    in_shapes: Any = None,
+    constraints: str | Sequence[str] = (),
     donate_argnums: Positions | None = None,
     donate_argnames: Names | None = None,
     inline: bool = False,
@@ -76,6 +79,8 @@ def jit(
     *,
     static_argnums: Positions | None = None,
     static_argnames: Names | None = None,
+    in_shapes: Any = None,
+    constraints: str | Sequence[str] = (),
     donate_argnums: Positions | None = None,
     donate_argnames: Names | None = None,
     inline: bool = False,
@@ -86,20 +91,31 @@ def jit(
     *,
     static_argnums: Positions | None = None,
     static_argnames: Names | None = None,
+    in_shapes: Any = None,
+    constraints: str | Sequence[str] = (),
     donate_argnums: Positions | None = None,
     donate_argnames: Names | None = None,
     inline: bool = False,
 ) -> Wrapped | Callable[[Function], Wrapped]:
     """Traces `fun` once for each signature, and keeps its compiled code for as long as the result lives.
 
-    Static arguments are passed as they are, must be hashable, and are traced for each value. The axis that a
-    directly enclosed `vmap` maps is not part of the signature. `donate_argnums`, `donate_argnames` and
-    `inline` are hints in JAX, and change nothing here.
+    Static arguments are passed as they are, must be hashable, and are traced for each value. One trace serves
+    every size of the axis that a directly enclosed `vmap` maps, of an extent above 16 once it has varied,
+    and of a dimension that `in_shapes` names. That has for each argument a string such as "n, 2*m, 3",
+    None, or a tree prefix of these. Each call must meet the `constraints`, such as "n >= 2*m".
+
+    `donate_argnums`, `donate_argnames` and `inline` are hints in JAX, and change nothing here.
     """
     if fun is _NOT_GIVEN:
-        return functools.partial(jit, static_argnums=static_argnums, static_argnames=static_argnames)
+        return functools.partial(
+            jit,
+            static_argnums=static_argnums,
+            static_argnames=static_argnames,
+            in_shapes=in_shapes,
+            constraints=constraints,
+        )
     positions, names = _static_arguments(fun, static_argnums, static_argnames)
-    wrapped = Wrapped.of("jit", fun, (positions, names), positions, names)
+    wrapped = Wrapped.of("jit", fun, (positions, names, in_shapes, constraints), positions, names)
     wrapped._static_positions, wrapped._static_names = positions, names
     return wrapped
 
@@ -146,7 +162,7 @@ def vmap(
         in_axes = tuple(in_axes)
     if axis_name is not None and not isinstance(axis_name, str):
         axis_name = repr(axis_name)
-    size = None if axis_size is None else operator.index(axis_size)
+    size = axis_size if axis_size is None or isinstance(axis_size, Size) else operator.index(axis_size)
     shared = tuple(i for i, axis in enumerate(in_axes) if axis is None) if isinstance(in_axes, tuple) else ()
     return Transformed.of("vmap", fun, (in_axes, out_axes, size, axis_name), shared)
 

@@ -1,10 +1,19 @@
 """The stages of a function under `jit`: wrapped, lowered for some arguments, and compiled."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from lanewise._function import Transformed
 
-__all__ = ["Compiled", "Lowered", "Wrapped"]
+__all__ = ["Compiled", "History", "Lowered", "Wrapped"]
+
+
+class History(NamedTuple):
+    """What a function under `jit` has done so far. A trace is compiled once for each range of sizes."""
+
+    traces: int
+    compilations: int
+    reason: str
+    """Why it last did either."""
 
 
 class Wrapped(Transformed):
@@ -12,6 +21,10 @@ class Wrapped(Transformed):
 
     _static_positions: tuple[int, ...]
     _static_names: tuple[str, ...]
+
+    def history(self) -> History:
+        """How often the function has been traced and compiled, and why it last was."""
+        return History(*self._history())
 
     def lower(self, /, *args: Any, **kwargs: Any) -> "Lowered":
         """Traces the function for arguments of these shapes and dtypes, to compile or read. Nothing runs."""

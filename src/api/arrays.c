@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "api/scope.h"
+#include "api/size.h"
 #include "api/trace.h"
 #include "lanewise/settings.h"
+#include "lanewise/sizes.h"
 
 static void check_dtype(const char *name, lw_dtype dtype) {
     if (!dtype_valid(dtype)) fail(LW_ERROR_TYPE, "%s: %d is not a dtype", name, (int)dtype);
@@ -90,26 +92,26 @@ bool lw_is_weak(lw_value handle) { RETURN_GUARDED(bool, false, outline_of("lw_is
 
 int lw_rank(lw_value handle) { RETURN_GUARDED(int, -1, outline_of("lw_rank", handle).rank); }
 
-/* Whoever reads a symbolic size may act on it, so the trace then serves that size alone. */
-static int64_t fixed_extent(const char *name, value v, int axis) {
-    if (!v.traced || expr_is_constant(v.tracer->type.shape[axis])) return value_outline(v).shape[axis];
-    return expr_fix(live_value(name, v).tracer->type.shape[axis]);
-}
-
-static int64_t extent_of(value v, int axis) {
+static value size_along(const char *name, lw_value handle, int axis) {
+    value v = numeric_of(name, handle);
     outline found = value_outline(v);
     if (axis < -found.rank || axis >= found.rank)
-        fail(LW_ERROR_VALUE, "lw_extent: axis %d is out of range for %s", axis, value_summary(v));
-    return fixed_extent("lw_extent", v, axis < 0 ? axis + found.rank : axis);
+        fail(LW_ERROR_VALUE, "%s: axis %d is out of range for %s", name, axis, value_summary(v));
+    if (axis < 0) axis += found.rank;
+    return v.traced ? number_of_size(v.tracer->trace->sizes, v.tracer->type.shape[axis])
+                    : number_value(LW_I64, (scalar)found.shape[axis]);
 }
 
+lw_value lw_size(lw_value handle, int axis) { RETURN_VALUE(size_along("lw_size", handle, axis)); }
+
 int64_t lw_extent(lw_value handle, int axis) {
-    RETURN_GUARDED(int64_t, -1, extent_of(numeric_of("lw_extent", handle), axis));
+    RETURN_GUARDED(int64_t, -1, (int64_t)plain_number(size_along("lw_extent", handle, axis)).number);
 }
 
 static lw_ints shape_of(value v) {
     outline found = value_outline(v);
-    for (int axis = 0; v.traced && axis < found.rank; axis++) fixed_extent("lw_shape", v, axis);
+    for (int axis = 0; v.traced && axis < found.rank; axis++)
+        plain_number(number_of_size(v.tracer->trace->sizes, v.tracer->type.shape[axis]));
     return (lw_ints){found.rank, found.shape};
 }
 
@@ -145,7 +147,7 @@ static bool read_into(value v, lw_dtype dtype, void *out, size_t count) {
     if (a)
         convert(a, dtype, out);
     else
-        scalar_store(dtype, out, 0, scalar_cast(dtype, v.dtype, v.number));
+        scalar_store(dtype, out, 0, scalar_cast(dtype, v.dtype, plain_number(v).number));
     return true;
 }
 

@@ -11,7 +11,7 @@ type *leaf_types(const char *name, const call *c, const bool *is_static) {
     for (int i = 0; i < c->leaf_count; i++) {
         if (is_static && is_static[i]) continue;
         EXPECT_NUMERIC(name, c->leaves[i], leaf_name(c, i));
-        types[i] = value_type(c->leaves[i]);
+        types[i] = value_type(live_value(name, c->leaves[i]));
     }
     return types;
 }
@@ -46,8 +46,9 @@ expr split_rows(const char *name, const call *c, int first, type *types, value l
     if (!has_length && first == c->leaf_count)
         fail(LW_ERROR_VALUE, "%s: xs has no arrays and no length is given, so the number of steps is unknown",
              name);
-    expr rows = expr_int(has_length ? known_integer(name, "length", length) : 0);
-    if (rows.value < 0) fail(LW_ERROR_VALUE, "%s: length is negative: %" PRId64, name, rows.value);
+    expr rows = has_length ? known_size(name, "length", length) : expr_int(0);
+    if (expr_decide(expr_lt(rows, expr_int(0))))
+        fail(LW_ERROR_VALUE, "%s: length is negative: %" PRId64, name, rows.value);
     for (int i = first; i < c->leaf_count; i++) {
         if (types[i].rank == 0)
             fail(LW_ERROR_VALUE, "%s: %s, which has no leading axis to loop over", name,

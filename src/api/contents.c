@@ -1,6 +1,7 @@
 /* Reading a traced value: evaluates the nodes that it needs, one at a time, and remembers each. */
 #include <string.h>
 
+#include "api/size.h"
 #include "api/trace.h"
 #include "graph/call.h"
 
@@ -97,7 +98,8 @@ static void run_node(place p, const node_data *data) {
     }
     node copy = build_like(b, data, operands);
     const node *results = is_compound(data->op) ? build_results(b, copy) : &copy;
-    run_eagerly(builder_finish(b, results, count), inputs, outputs);
+    const graph *g = builder_finish(b, results, count);
+    run_eagerly(graph_with_sizes(g, fix_symbols(g->sizes)), inputs, outputs);
     const node *places = is_compound(data->op) ? build_results(p.trace->builder, computing(p)) : &p.node;
     for (int i = 0; i < count; i++)
         remember((place){p.trace, places[i]}, outputs[i], has_derivative && data->op != OP_stop_gradient);

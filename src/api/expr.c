@@ -5,6 +5,7 @@
 
 #include "api/function.h"
 #include "api/scope.h"
+#include "api/size.h"
 #include "api/trace.h"
 
 value formula_value(formula f) {
@@ -13,7 +14,7 @@ value formula_value(formula f) {
 }
 
 formula value_formula(const char *name, value v) {
-    if (v.kind == LW_NUMBER) return (formula){expr_int((int64_t)v.number), v.dtype};
+    if (v.kind == LW_NUMBER) return (formula){expr_int((int64_t)plain_number(v).number), v.dtype};
     return formula_unpack(expect_kind(name, v, LW_EXPRESSION, "an expression or a number").expression);
 }
 
@@ -54,8 +55,15 @@ lw_value lw_expr_symbol(const char *label, lw_dtype dtype) {
     RETURN_VALUE(formula_value(formula_symbol(checked_label(name, label), checked_dtype(name, dtype))));
 }
 
+static value apply_operation(lw_expr_op op, int count, const lw_value *operands) {
+    const char *name = "lw_expr";
+    value size = open_sizes() ? size_arithmetic(op, count, values_of(name, count, operands)) : (value){0};
+    return is_given(size) ? size
+                          : formula_value(formula_apply(op, count, formulas_of(name, count, operands)));
+}
+
 lw_value lw_expr_with(lw_expr_op op, int count, const lw_value *operands) {
-    RETURN_VALUE(formula_value(formula_apply(op, count, formulas_of("lw_expr", count, operands))));
+    RETURN_VALUE(apply_operation(op, count, operands));
 }
 
 lw_value lw_expr_cast(lw_value expression, lw_dtype dtype) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "api/scope.h"
+#include "api/size.h"
 #include "api/trace.h"
 #include "api/tree.h"
 #include "expr/formula.h"
@@ -50,7 +51,7 @@ static void append_tracer(text *out, value v) {
 static void append_value(text *out, value v) {
     switch (v.kind) {
     case LW_ARRAY: v.traced ? append_tracer(out, v) : append_array(out, v.array); break;
-    case LW_NUMBER: append_scalar(out, v.dtype, v.number); break;
+    case LW_NUMBER: append_scalar(out, v.dtype, plain_number(v).number); break;
     case LW_STRING: append(out, "'%s'", v.string->characters); break;
     case LW_OBJECT: append(out, "%s", object_text(v.object)); break;
     case LW_FUNCTION: append(out, "<function %s>", v.function->name); break;

@@ -22,7 +22,7 @@ struct function {
     const char *name; /* of the user's function at the bottom, as are the parameters */
     value parameters; /* a tuple of strings, if it was given */
     int depth, held_count;
-    value held[4];
+    value held[5];
 };
 
 /* A cleared function of `size` bytes. `inner` may be NULL. */

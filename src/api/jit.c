@@ -3,18 +3,11 @@
 
 #include <string.h>
 
-#include "api/jit_cache.h"
+#include "api/jit_trace.h"
+#include "api/lock.h"
 #include "api/scope.h"
-#include "api/tree.h"
+#include "api/size.h"
 #include "api/vmap.h"
-#include "transform/transform.h"
-
-typedef struct jit {
-    function function;
-    const branch *static_numbers, *static_names;
-    const function *vmap; /* directly inside, or through other jits, if its batch can have any size */
-    jit_cache cache;
-} jit;
 
 static int position_among(const branch *names, value name) {
     for (int i = 0; names && i < names->count; i++)
@@ -50,89 +43,52 @@ static bool *static_leaves(const jit *j, const call *c) {
     return is_static;
 }
 
-static signature signature_of_call(const jit *j, const call *c) {
-    batch_layout layout = j->vmap ? vmap_layout(j->vmap, c) : (batch_layout){0};
-    return signature_of(c, static_leaves(j, c), layout.axes, layout.size.value);
+static signature signature_of_call(const jit *j, int count, const value *arguments) {
+    const call *c = call_new(j->function.inner, count, arguments);
+    return signature_of(c, static_leaves(j, c));
 }
 
-static type with_extent(type t, int axis, expr extent) {
-    expr *shape = COPY(scratch(), t.shape, t.rank);
-    shape[axis] = extent;
-    t.shape = shape;
-    return t;
-}
-
-static jit_entry *trace_entry(const signature *key) {
-    const call *c = key->call;
-    expr batch_size = key->mapped_axes ? expr_symbol(expr_pool_new(), "n", key->batch_size) : expr_int(0);
-    trace *t = trace_open("jit", TRACE_JIT, c);
-    value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
-    for (int i = 0; i < c->leaf_count; i++) {
-        if (key->is_static[i]) continue;
-        type stand_in = value_type(leaves[i]);
-        if (key->mapped_axes && key->mapped_axes[i] != NOT_BATCHED)
-            stand_in = with_extent(stand_in, key->mapped_axes[i], batch_size);
-        leaves[i] = trace_argument(t, i, stand_in);
-    }
-    int argument_count = t->sources.count;
-    value result = call_with_leaves(c, leaves);
-    const graph *g = trace_close(t, leaf_count(result), result_leaves("jit", c->function, result));
-    int captured_count = t->sources.count - argument_count;
-    jit_entry *entry = jit_entry_new(
-        key, g, result, tuple_new(captured_count, captured_count ? t->sources.items + argument_count : NULL));
-    entry->rule_version = t->rule_version;
-    return entry;
-}
-
-static const jit_entry *entry_for(jit *j, const signature *key) {
-    jit_entry *entry = jit_cache_find(&j->cache, key);
-    if (entry) return rely_on_rules(entry->rule_version), entry;
-    entry = trace_entry(key);
-    /* An outer trace's values end with it, so a graph that needs them serves this call alone. */
-    for (int i = 0; i < entry->captured.branch->count; i++)
-        if (entry->captured.branch->items[i].traced) return entry;
-    jit_cache_add(&j->cache, entry);
-    return entry;
-}
-
-static const value *graph_inputs(const jit_entry *entry, const signature *key) {
-    const call *c = key->call;
-    const branch *captured = entry->captured.branch;
-    if (!captured->count && entry->graph->input_count == c->leaf_count) return c->leaves;
-    value *inputs = NEW(scratch(), value, entry->graph->input_count), *next = inputs;
-    for (int i = 0; i < c->leaf_count; i++)
-        if (!key->is_static[i]) *next++ = c->leaves[i];
-    for (int i = 0; i < captured->count; i++) *next++ = captured->items[i];
-    return inputs;
-}
-
-static bool has_symbolic_size(const call *c) {
+static bool has_symbolic_shape(const call *c) {
     for (int i = 0; i < c->leaf_count; i++)
         for (int axis = 0; c->leaves[i].traced && axis < c->leaves[i].tracer->type.rank; axis++)
             if (!expr_is_constant(c->leaves[i].tracer->type.shape[axis])) return true;
     return false;
 }
 
-/* The enclosing jit has the symbol, and will remember the trace. */
-static value call_through(const signature *key) {
+/* For symbolic shapes, the enclosing jit has the symbols, and will remember the trace. */
+static const jit_entry *entry_for(jit *j, const signature *key) {
+    const jit_entry *entry =
+        open_sizes() && has_symbolic_shape(key->call) ? NULL : jit_cache_find(&j->cache, key);
+    return entry ? (rely_on_rules(entry->rule_version), entry) : trace_jit(j, key);
+}
+
+static const value *graph_inputs(const jit_entry *entry, const signature *key) {
     const call *c = key->call;
-    trace *t = innermost_trace();
-    value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
+    const branch *captured = entry->captured.branch;
+    if (!captured->count && !entry->witness_count && entry->graph->input_count == c->leaf_count)
+        return c->leaves;
+    value *inputs = NEW(scratch(), value, entry->graph->input_count), *next = inputs;
     for (int i = 0; i < c->leaf_count; i++)
-        if (!key->is_static[i]) leaves[i] = tracer_new(t, trace_lift("jit", t, leaves[i]));
-    return call_with_leaves(c, leaves);
+        if (!key->is_static[i]) *next++ = c->leaves[i];
+    const int64_t *sizes = entry->witness_count ? witness_sizes(entry, key->words) : NULL;
+    for (int i = 0; i < entry->witness_count; i++)
+        *next++ = array_value(array_new(LW_BOOL, false, 2, (int64_t[]){sizes[i], 0}));
+    for (int i = 0; i < captured->count; i++) *next++ = captured->items[i];
+    return inputs;
 }
 
 static value call_jit(function *f, int count, const value *arguments) {
     jit *j = (jit *)f;
-    signature key = signature_of_call(j, call_new(f->inner, count, arguments));
-    if (has_symbolic_size(key.call)) return call_through(&key);
+    signature key = signature_of_call(j, count, arguments);
     const jit_entry *entry = entry_for(j, &key);
     return tree_rebuild(entry->result,
                         apply_graph("jit", entry->graph, &entry->compiled, graph_inputs(entry, &key)));
 }
 
-static void finish_jit(function *f) { jit_cache_free(&((jit *)f)->cache); }
+static void finish_jit(function *f) {
+    jit_cache_free(&((jit *)f)->cache);
+    release(((jit *)f)->reason);
+}
 
 static int visit_jit(function *f, const visitor *walk) { return jit_cache_visit(&((jit *)f)->cache, walk); }
 
@@ -145,9 +101,16 @@ static value jit_new(function *inner, const lw_jit_options *given) {
                                  is_integer, "an integer");
     value names = option_items("jit", "static_argnames", option_of("jit", options.static_argnames), is_string,
                                "a string");
+    value shapes = option_of("jit", options.in_shapes);
+    value constraints =
+        option_items("jit", "constraints", option_of("jit", options.constraints), is_string, "a string");
+    naming named = {shapes.kind == LW_NONE ? (value){0} : shapes, constraints.branch};
+    if (is_given(named.shapes) || named.constraints->count) check_naming(&named);
     jit *j = function_new(&jit_kind, sizeof *j, inner);
     j->static_numbers = function_hold(&j->function, numbers).branch;
     j->static_names = function_hold(&j->function, names).branch;
+    j->naming =
+        (naming){function_hold(&j->function, named.shapes), function_hold(&j->function, constraints).branch};
     j->vmap = inner->kind == &jit_kind     ? ((const jit *)inner)->vmap
               : is_vmap_of_any_size(inner) ? inner
                                            : NULL;
@@ -158,15 +121,23 @@ lw_fn lw_jit_with(lw_fn handle, const lw_jit_options *options) {
     RETURN_VALUE(jit_new(function_of("jit", handle), options));
 }
 
-lowered lower_call(const char *name, lw_fn handle, int count, const lw_value *arguments) {
+static jit *jit_of(const char *name, lw_fn handle) {
     function *f = function_of(name, handle);
     if (f->kind != &jit_kind) fail(LW_ERROR_TYPE, "%s: %s did not come from lw_jit", name, f->name);
-    signature key = signature_of_call((jit *)f, call_new(f->inner, count, values_of(name, count, arguments)));
-    const jit_entry *entry = entry_for((jit *)f, &key);
+    return (jit *)f;
+}
+
+lowered lower_call(const char *name, lw_fn handle, int count, const lw_value *arguments) {
+    jit *j = jit_of(name, handle);
+    signature key = signature_of_call(j, count, values_of(name, count, arguments));
+    const jit_entry *entry = entry_for(j, &key);
+    const graph *g = entry->graph;
     const value *inputs = graph_inputs(entry, &key);
-    lowered made = {entry->compiled, NEW(scratch(), array *, entry->graph->input_count),
-                    entry->captured.branch};
-    for (int i = 0; i < entry->graph->input_count; i++) {
+    int others = entry->witness_count + entry->captured.branch->count;
+    lowered made = {entry->compiled, NEW(scratch(), array *, g->input_count),
+                    tuple_new(others, others ? inputs + g->input_count - others : NULL).branch, entry};
+    if (!made.compiled.program) made.compiled = runnable_for_jit(graph_with_sizes(g, fix_symbols(g->sizes)));
+    for (int i = 0; i < g->input_count; i++) {
         /* Nothing runs, so only the types matter, and a traced argument will do. */
         outline found = value_outline(inputs[i]);
         made.inputs[i] = array_borrow(found.dtype, found.rank, found.shape, NULL, made.inputs);
@@ -188,4 +159,28 @@ static value explain(lw_fn handle, lw_stage stage, int count, const lw_value *ar
 
 lw_value lw_explain(lw_fn handle, lw_stage stage, int count, const lw_value *arguments) {
     RETURN_VALUE(explain(handle, stage, count, arguments));
+}
+
+static lw_jit_history history_of(jit *j) {
+    api_lock();
+    string *reason = retain(j->reason);
+    int64_t latest = j->traced_at;
+    api_unlock();
+    arena_adopt(scratch(), reason);
+    lw_jit_history history = {atomic_load(&j->traces), atomic_load(&j->cache.evicted_plans), ""};
+    const char *why = reason ? reason->characters : "";
+    entry_list entries = jit_cache_entries(&j->cache);
+    for (int i = 0; i < entries.count; i++) {
+        planning made = program_history(entries.items[i]->compiled.program);
+        history.compilations += made.plans;
+        if (made.plans < 2 || made.at < latest) continue;
+        latest = made.at;
+        why = format("no compiled plan covered %s", made.sizes);
+    }
+    history.reason = scope_hold("lw_history", string_value(why)).string->characters;
+    return history;
+}
+
+lw_jit_history lw_history(lw_fn handle) {
+    RETURN_GUARDED(lw_jit_history, ((lw_jit_history){-1, -1, ""}), history_of(jit_of("lw_history", handle)));
 }

@@ -9,6 +9,7 @@ typedef struct lowered {
     runnable compiled;
     array **inputs;         /* only their dtypes and shapes are real */
     const branch *captured; /* the last of the inputs, which are not arguments */
+    const struct jit_entry *entry;
 } lowered;
 
 /* Traces the function for these arguments, if it has yet to. `name` starts the messages. */

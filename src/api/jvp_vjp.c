@@ -2,6 +2,7 @@
 #include "api/custom.h"
 #include "api/derivative.h"
 #include "api/scope.h"
+#include "api/size.h"
 #include "api/tree.h"
 #include "transform/linear.h"
 
@@ -40,7 +41,7 @@ static const value *checked_leaves(const counterpart *role, value like, const no
             is_numeric(leaf) && (given.dtype == wanted.dtype ||
                                  (role->any_for_integers && !dtype_is(wanted.dtype, KIND_INEXACT)));
         given.dtype = wanted.dtype;
-        if (dtype_fits && type_same(given, wanted)) continue;
+        if (dtype_fits && type_fits(given, wanted)) continue;
         const char *path = leaf_path(like, i);
         fail(dtype_fits ? LW_ERROR_VALUE : role->status,
              "%s: %s%s is %s, but %s%s is %s; they must have one shape and dtype", role->name, role->given,
@@ -105,13 +106,14 @@ lw_value lw_jvp_with(lw_fn handle, lw_value primals, lw_value tangents, const lw
 typedef struct linear_function {
     function function;
     const counterpart *role;
-    const graph *graph;
+    kept_graph kept;
     value residuals, domain, range; /* skeletons */
 } linear_function;
 
 static value call_linear(function *f, int count, const value *arguments) {
     const linear_function *l = (const linear_function *)f;
     const char *name = l->role->name;
+    const graph *g = graph_in_use(l->kept);
     bool spread = l->role == &of_linearized;
     int kept = leaf_count(l->residuals);
     if (spread ? count < kept : count != kept + 1)
@@ -120,16 +122,16 @@ static value call_linear(function *f, int count, const value *arguments) {
              count - kept);
     counterpart of_residuals = {name, "residuals", "originals", LW_ERROR_VALUE, false};
     const value *residuals =
-        checked_leaves(&of_residuals, l->residuals, l->graph->nodes, tuple_new(kept, arguments));
+        checked_leaves(&of_residuals, l->residuals, g->nodes, tuple_new(kept, arguments));
     value given = spread ? tuple_new(count - kept, count ? arguments + kept : NULL) : arguments[kept];
-    const value *leaves = checked_leaves(l->role, l->domain, l->graph->nodes + kept, given);
-    return tree_rebuild(l->range, apply_linear(name, l->graph, residuals, leaf_count(l->domain), leaves));
+    const value *leaves = checked_leaves(l->role, l->domain, g->nodes + kept, given);
+    return tree_rebuild(l->range, apply_linear(name, g, residuals, leaf_count(l->domain), leaves));
 }
 
-static void finish_linear(function *f) { release(((linear_function *)f)->graph); }
+static void finish_linear(function *f) { release_kept_graph(((linear_function *)f)->kept); }
 
 static int visit_linear(function *f, const visitor *walk) {
-    return visit_graph(walk, ((linear_function *)f)->graph);
+    return visit_graph(walk, ((linear_function *)f)->kept.graph);
 }
 
 static value linear_new(const counterpart *role, const graph *g, value residuals, value domain, value range) {
@@ -137,7 +139,7 @@ static value linear_new(const counterpart *role, const graph *g, value residuals
     linear_function *l = function_new(&kind, sizeof *l, NULL);
     l->function.name = role == &of_linearized ? "linearized" : "pullback";
     l->role = role;
-    l->graph = retain(graph_to_keep(g));
+    l->kept = keep_graph(g);
     l->residuals = function_hold(&l->function, tree_skeleton(residuals));
     l->domain = function_hold(&l->function, tree_skeleton(domain));
     l->range = function_hold(&l->function, tree_skeleton(range));

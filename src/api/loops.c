@@ -166,28 +166,29 @@ static type index_type(value lower, value upper) {
     return low.dtype != high.dtype && low.weak ? high : low;
 }
 
-static bool known_bound(const site *s, int operand, int64_t *bound) {
+static bool known_bound(const site *s, int operand, expr *bound) {
     const fragment *f = &s->fragment;
     if (f->sources[operand].traced && !is_splat(f->builder, f->inputs[operand], NULL)) return false;
-    *bound = known_integer(f->name, "a bound", f->sources[operand]);
+    *bound = known_size(f->name, "a bound", f->sources[operand]);
     return true;
 }
 
 /* A scan whose index comes from the row number, so that reverse mode need not keep it. */
-static const node *fori_as_scan(const loop *l, const site *s, int64_t lower, int64_t upper) {
-    int64_t length = 0;
-    if (upper > lower && __builtin_sub_overflow(upper, lower, &length))
+static const node *fori_as_scan(const loop *l, const site *s, expr lower, expr upper) {
+    int64_t steps = 0;
+    if (upper.value > lower.value && __builtin_sub_overflow(upper.value, lower.value, &steps))
         fail(LW_ERROR_VALUE, "%s: the number of steps does not fit in int64", l->name);
+    expr length = expr_decide(expr_lt(upper, lower)) ? expr_int(0) : expr_sub(upper, lower);
     builder *inner = builder_new();
     node row = build_input(inner, int64_scalar);
     const node *shared = build_shared_inputs(inner, s);
-    node index = build_binary(inner, OP_add, row, build_scalar(inner, LW_I64, false, (scalar)lower));
+    node index = build_binary(inner, OP_add, row, build_size(inner, lower));
     node_list arguments = {0};
     append_nodes(&arguments, 1, (node[]){convert_to(inner, index, l->types[0])});
     append_nodes(&arguments, l->carries, build_inputs(inner, l->carries, l->types + 1));
     const graph *body = builder_close(inner, inline_body(inner, s, 0, shared, arguments.items), l->carries);
-    return scan_over(s, (scan_form){expr_int(length), .carries = l->carries}, body, l->carries,
-                     s->fragment.inputs + 2, l->types + 1);
+    return scan_over(s, (scan_form){length, .carries = l->carries}, body, l->carries, s->fragment.inputs + 2,
+                     l->types + 1);
 }
 
 /* The operands are the shared values, the upper bound, the index and the carries. */
@@ -222,7 +223,7 @@ static value fori_loop(value lower, value upper, function *f, value init) {
     for (int i = 0; i <= c->leaf_count; i++) operands[i] = i ? c->leaves[i - 1] : upper;
     site s = site_open(l.name, c->leaf_count + 1, operands, 1, &step);
     /* A loop that runs at once takes its bounds as inputs, so that one plan serves them all. */
-    int64_t first = 0, end = 0;
+    expr first = {0}, end = {0};
     bool known = s.fragment.trace && known_bound(&s, 1, &first) && known_bound(&s, 0, &end);
     return site_close(&s, step.result, known ? fori_as_scan(&l, &s, first, end) : fori_as_while(&l, &s));
 }

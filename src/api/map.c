@@ -47,34 +47,34 @@ static node *map_together(builder *b, mapping m, const node *operands) {
         b, build_map(b, rows, m.body, operands, in_axes, NEW(scratch(), int, m.body->output_count)));
 }
 
-static node *rows_of(builder *b, mapping m, const node *operands, int64_t start, int64_t count) {
+static node *rows_of(builder *b, mapping m, const node *operands, expr start, expr count) {
     node *parts = COPY(scratch(), operands, m.body->input_count);
     for (int i = m.shared; i < m.body->input_count; i++)
-        parts[i] = build_slice_axis(b, parts[i], 0, expr_int(start), expr_int(count));
+        parts[i] = build_slice_axis(b, parts[i], 0, start, count);
     return parts;
 }
 
 /* A scan over groups of `together` rows, of which there is a whole number. */
-static node *map_in_turns(builder *b, mapping m, node *operands, int64_t turns, int64_t together) {
+static node *map_in_turns(builder *b, mapping m, node *operands, expr turns, int64_t together) {
     builder *inner = builder_new();
     build_input(inner, (type){.dtype = LW_I64});
     node *inputs = NEW(scratch(), node, m.body->input_count);
     node_list scanned = {0};
-    append_nodes(&scanned, 1, (node[]){build_size(b, expr_int(turns))});
+    append_nodes(&scanned, 1, (node[]){build_size(b, turns)});
     for (int i = 0; i < m.body->input_count; i++) {
         type t = m.body->nodes[i].type;
         if (i >= m.shared && together > 1) t = type_with_axis(t, 0, expr_int(together));
         inputs[i] = build_input(inner, t);
-        if (i >= m.shared) operands[i] = build_retype(b, operands[i], type_with_axis(t, 0, expr_int(turns)));
+        if (i >= m.shared) operands[i] = build_retype(b, operands[i], type_with_axis(t, 0, turns));
     }
     append_nodes(&scanned, m.body->input_count, operands);
     const node *outputs = together > 1 ? map_together(inner, m, inputs) : build_body(inner, m.body, inputs);
     const graph *turn = builder_close(inner, outputs, m.body->output_count);
-    node *results = build_results(
-        b, build_scan(b, (scan_form){expr_int(turns), .shared = m.shared}, turn, scanned.items));
+    node *results =
+        build_results(b, build_scan(b, (scan_form){turns, .shared = m.shared}, turn, scanned.items));
     for (int i = 0; i < m.body->output_count; i++)
-        results[i] = build_retype(b, results[i],
-                                  type_with_axis(output_type(m.body, i), 0, expr_int(turns * together)));
+        results[i] = build_retype(
+            b, results[i], type_with_axis(output_type(m.body, i), 0, expr_mul(turns, expr_int(together))));
     return results;
 }
 
@@ -91,14 +91,14 @@ static node *map_rows(builder *b, mapping m, const node *operands, expr rows, in
     /* The user's code can tell a loop from a batch, so it gets the one that was asked for. */
     bool is_seen = m.body->families & OPERATOR_FAMILIES;
     if (is_seen && !batch_size)
-        return map_in_turns(b, m, COPY(scratch(), operands, m.body->input_count), expr_fix(rows), 1);
+        return map_in_turns(b, m, COPY(scratch(), operands, m.body->input_count), rows, 1);
     int64_t together = is_seen ? batch_size : rows_together(m, batch_size);
     if (together == INT64_MAX || expr_decide(expr_le(rows, expr_int(together))))
         return map_together(b, m, operands);
-    int64_t turns = expr_fix(rows) / together, done = turns * together;
-    node *results = map_in_turns(b, m, rows_of(b, m, operands, 0, done), turns, together);
-    if (done == rows.value) return results;
-    const node *rest = map_together(b, m, rows_of(b, m, operands, done, rows.value - done));
+    expr turns = expr_floor_div(rows, expr_int(together)), done = expr_mul(turns, expr_int(together));
+    node *results = map_in_turns(b, m, rows_of(b, m, operands, expr_int(0), done), turns, together);
+    if (expr_same(done, rows)) return results;
+    const node *rest = map_together(b, m, rows_of(b, m, operands, done, expr_sub(rows, done)));
     for (int i = 0; i < m.body->output_count; i++)
         results[i] = build_concatenate(b, (node[]){results[i], rest[i]}, 2, 0);
     return results;

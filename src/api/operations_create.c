@@ -5,6 +5,7 @@
 #include "api/function.h"
 #include "api/operations_scalar.h"
 #include "api/scope.h"
+#include "api/size.h"
 #include "ops/ops.h"
 
 /* An array to fill with the last operand or, if that is missing, with `fill`. */
@@ -22,7 +23,8 @@ static node fill_constant(builder *b, const fill_call *c) {
 
 static node record_full(builder *b, const node *operands, int count, const void *context) {
     const fill_call *c = context;
-    return op_full(b, c->name, c->dtype, c->shape, count == 1 ? operands[0] : fill_constant(b, c));
+    extents shape = given_shape(c->name, "the shape", c->shape);
+    return op_full(b, c->name, c->dtype, &shape, count == 1 ? operands[0] : fill_constant(b, c));
 }
 
 lw_value lw_zeros(lw_dtype dtype, lw_ints shape) {
@@ -72,8 +74,8 @@ static node record_eye(builder *b, const node *operands, int count, const void *
     read_options("eye", &options, sizeof options, c->options);
     value columns = option_of("eye", options.columns);
     bool square = !is_given(columns) || columns.kind == LW_NONE;
-    return op_eye(b, c->dtype, c->count, square ? c->count : known_integer("eye", "columns", columns),
-                  options.offset);
+    expr rows = given_extent(c->count);
+    return op_eye(b, c->dtype, rows, square ? rows : known_size("eye", "columns", columns), options.offset);
 }
 
 lw_value lw_eye_with(lw_dtype dtype, int64_t rows, const lw_eye_options *options) {
@@ -85,7 +87,7 @@ static node record_linspace(builder *b, const node *operands, int count, const v
     const counted_call *c = context;
     lw_linspace_options options;
     read_options("linspace", &options, sizeof options, c->options);
-    return op_linspace(b, c->dtype, operands[0], operands[1], c->count, options.exclude_stop);
+    return op_linspace(b, c->dtype, operands[0], operands[1], given_extent(c->count), options.exclude_stop);
 }
 
 lw_value lw_linspace_with(lw_dtype dtype, lw_value start, lw_value stop, int64_t count,
@@ -119,6 +121,14 @@ static int64_t count_range(const value *bounds) {
     return (int64_t)scalar_of_double(LW_I64, fmax(ceil((stop - start) / step), 0));
 }
 
+/* The step is read, but the ends stay symbolic. */
+static expr count_sizes(const value *bounds) {
+    int64_t step = known_integer("arange", "step", bounds[2]);
+    if (step == 0) fail(LW_ERROR_VALUE, "arange: the step cannot be zero");
+    expr count = expr_ceil_div(expr_sub(size_of(bounds[1]), size_of(bounds[0])), expr_int(step));
+    return expr_decide(expr_lt(count, expr_int(0))) ? expr_int(0) : count;
+}
+
 typedef struct range_call {
     lw_dtype dtype;
     lw_value bounds[3];
@@ -126,7 +136,10 @@ typedef struct range_call {
 
 static node record_arange(builder *b, const node *operands, int count, const void *context) {
     const range_call *c = context;
-    return op_arange(b, c->dtype, operands, count_range(values_of("arange", count, c->bounds)));
+    const value *bounds = values_of("arange", count, c->bounds);
+    bool symbolic = bounds[0].symbolic || bounds[1].symbolic;
+    for (int i = 0; i < count; i++) symbolic &= is_size(bounds[i]);
+    return op_arange(b, c->dtype, operands, symbolic ? count_sizes(bounds) : expr_int(count_range(bounds)));
 }
 
 lw_value lw_arange(lw_dtype dtype, lw_value start, lw_value stop, lw_value step) {

@@ -2,6 +2,7 @@
 #include "api/apply.h"
 #include "api/operations_scalar.h"
 #include "api/scope.h"
+#include "api/size.h"
 #include "api/trace.h"
 #include "api/tree.h"
 #include "ops/ops.h"
@@ -24,10 +25,10 @@ static int64_t known_bound(const char *what, value given) {
 }
 
 /* A part of a slice. False if it is left out. */
-static bool slice_part(const char *what, lw_value handle, int64_t *part) {
+static bool slice_part(const char *what, lw_value handle, expr *part) {
     value given = option_of("index", handle);
     if (!is_given(given) || given.kind == LW_NONE) return false;
-    *part = given.traced ? known_bound(what, given) : known_integer("index", what, given);
+    *part = given.traced ? expr_int(known_bound(what, given)) : known_size("index", what, given);
     return true;
 }
 
@@ -35,16 +36,17 @@ static bool slice_part(const char *what, lw_value handle, int64_t *part) {
 static index_item read_item(lw_index_item given, bool fix_numbers, value_list *operands) {
     index_item item = {.kind = given.kind, .step = 1};
     if (given.kind == LW_INDEX_SLICE) {
-        item.has_start = slice_part("a slice's start", given.start, &item.start.value);
-        item.has_stop = slice_part("a slice's stop", given.stop, &item.stop.value);
-        slice_part("a slice's step", given.step, &item.step);
+        item.has_start = slice_part("a slice's start", given.start, &item.start);
+        item.has_stop = slice_part("a slice's stop", given.stop, &item.stop);
+        expr step;
+        if (slice_part("a slice's step", given.step, &step)) item.step = expr_fix(step);
     }
     if (given.kind != LW_INDEX_AT) return item;
     value position = value_of("index", given.start);
     EXPECT_NUMERIC("index", position, "a position");
-    if (is_integer(position)) item.start.value = (int64_t)position.number;
-    item.has_positions =
-        !is_integer(position) || (!fix_numbers && item.start.value == (int32_t)item.start.value);
+    if (is_size(position)) item.start = size_of(position);
+    bool is_small = expr_is(item.start, (int32_t)item.start.value);
+    item.has_positions = !is_size(position) || (!fix_numbers && is_small);
     item.positions = operands->count;
     if (item.has_positions) PUSH(scratch(), operands, position);
     return item;
@@ -145,7 +147,8 @@ static fragment open_window(const char *name, int count, const lw_value *arrays,
 
 static value dynamic_slice(lw_value x, value starts, lw_ints sizes) {
     fragment f = open_window("dynamic_slice", 1, &x, starts);
-    node result = op_dynamic_slice(f.builder, f.inputs[0], f.inputs + 1, leaf_count(starts), sizes);
+    extents shape = given_shape(f.name, "the sizes", sizes);
+    node result = op_dynamic_slice(f.builder, f.inputs[0], f.inputs + 1, leaf_count(starts), &shape);
     return *fragment_close(&f, 1, &result);
 }
 

@@ -2,6 +2,7 @@
 #include "api/apply.h"
 #include "api/function.h"
 #include "api/scope.h"
+#include "api/size.h"
 #include "ops/ops.h"
 
 static node record_pointwise(builder *b, const node *operands, int count, const void *operation) {
@@ -25,7 +26,7 @@ static bool is_whole_exponent(value y, int64_t *exponent) {
     outline of = value_outline(y);
     if (y.traced || of.rank > 0 || !dtype_is(of.dtype, y.kind == LW_NUMBER ? KIND_BITS : KIND_INTEGER))
         return false;
-    *exponent = y.kind == LW_NUMBER ? (int64_t)y.number
+    *exponent = y.kind == LW_NUMBER ? (int64_t)plain_number(y).number
                                     : scalar_as_int(of.dtype, scalar_load(of.dtype, array_data(y.array), 0));
     return *exponent >= 0 || of.dtype != LW_U64;
 }

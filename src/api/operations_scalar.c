@@ -1,6 +1,7 @@
 /* Reading the scalars that an operation needs to know while it is recorded. */
 #include "api/operations_scalar.h"
 
+#include "api/size.h"
 #include "api/trace.h"
 
 static scalar known_scalar(const char *name, const char *what, value v, dtype_kinds kinds, lw_dtype *dtype) {
@@ -9,7 +10,7 @@ static scalar known_scalar(const char *name, const char *what, value v, dtype_ki
              kinds == KIND_INTEGER ? "an integer" : "a scalar", value_summary(v));
     if (v.kind == LW_NUMBER) {
         *dtype = v.dtype;
-        return v.number;
+        return plain_number(v).number;
     }
     const array *a = contents_of(name, v).array;
     *dtype = a->dtype;
@@ -23,6 +24,10 @@ int64_t known_integer(const char *name, const char *what, value v) {
         fail(LW_ERROR_VALUE, "%s: %s is %s, which does not fit in int64", name, what,
              scalar_text(dtype, number));
     return scalar_as_int(dtype, number);
+}
+
+expr known_size(const char *name, const char *what, value v) {
+    return is_size(v) ? size_of(v) : expr_int(known_integer(name, what, v));
 }
 
 double known_real(const char *name, const char *what, value v) {

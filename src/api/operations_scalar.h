@@ -6,6 +6,7 @@
 #include "api/value.h"
 
 int64_t known_integer(const char *name, const char *what, value v);
+expr known_size(const char *name, const char *what, value v); /* an integer that may stay symbolic */
 double known_real(const char *name, const char *what, value v);
 
 #endif

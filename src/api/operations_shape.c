@@ -1,6 +1,7 @@
 /* The public operations that rearrange and join arrays. */
 #include "api/apply.h"
 #include "api/function.h"
+#include "api/size.h"
 #include "ops/ops.h"
 
 /* An operation on one array and one list, which is given as it is or else in options. */
@@ -21,14 +22,24 @@ static node record_with_list(builder *b, const node *operands, int count, const 
 
 static lw_value with_list(lw_value x, list_call c) { return apply(c.name, record_with_list, &c, 1, &x); }
 
-lw_value lw_reshape(lw_value x, lw_ints shape) {
-    return with_list(x, (list_call){"reshape", op_reshape, .list = shape});
+static node reshape(builder *b, node x, lw_ints given) {
+    extents shape = given_shape("reshape", "the shape", given);
+    return op_reshape(b, x, &shape);
 }
 
-lw_value lw_ravel(lw_value x) { return with_list(x, (list_call){"ravel", op_reshape, .list = LW_SHAPE(-1)}); }
+static node broadcast(builder *b, node x, lw_ints given) {
+    extents shape = given_shape("broadcast_to", "the shape", given);
+    return op_broadcast_to(b, x, &shape);
+}
+
+lw_value lw_reshape(lw_value x, lw_ints shape) {
+    return with_list(x, (list_call){"reshape", reshape, .list = shape});
+}
+
+lw_value lw_ravel(lw_value x) { return with_list(x, (list_call){"ravel", reshape, .list = LW_SHAPE(-1)}); }
 
 lw_value lw_broadcast_to(lw_value x, lw_ints shape) {
-    return with_list(x, (list_call){"broadcast_to", op_broadcast_to, .list = shape});
+    return with_list(x, (list_call){"broadcast_to", broadcast, .list = shape});
 }
 
 lw_value lw_expand_dims(lw_value x, lw_ints axes) {

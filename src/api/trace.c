@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "api/size.h"
 #include "api/tree.h"
 
 /* Under a jit, an array this small is a constant, so that the compiler can fold it. */
@@ -30,9 +31,12 @@ static void clear_trace(void *cleared) {
     arena_free(&t->memory);
 }
 
+/* Its tracers' types have the scope's symbols. */
+static void finish_trace(void *finished) { release(((trace *)finished)->sizes); }
+
 trace *trace_open(const char *transform, trace_kind kind, const call *c) {
     size_t name_size = strlen(c->function->name) + 1;
-    trace *t = counted_new(sizeof *t + name_size, NULL);
+    trace *t = counted_new(sizeof *t + name_size, finish_trace);
     arena_defer(scratch(), clear_trace, t);
     memcpy(t->function_name, c->function->name, name_size);
     t->transform = transform;
@@ -42,6 +46,7 @@ trace *trace_open(const char *transform, trace_kind kind, const call *c) {
     t->under_jit = kind == TRACE_JIT || (innermost && innermost->under_jit);
     t->records_all = kind == TRACE_JIT || kind == TRACE_BODY || kind == TRACE_BATCHING ||
                      (innermost && innermost->records_all);
+    t->sizes = retain(open_sizes());
     t->outer = innermost;
     return innermost = t;
 }
@@ -151,6 +156,8 @@ node trace_lift(const char *name, trace *t, value v) {
         bool folds = outer->op == OP_constant && !crosses_custom_call(t, v.tracer->trace);
         return folds ? build_constant(t->builder, outer->type, outer->data) : capture(t, v);
     }
+    node symbolic = v.symbolic ? build_symbolic(t->builder, v) : NO_NODE;
+    if (symbolic != NO_NODE) return symbolic;
     const array *a = value_array(name, v);
     if (v.kind == LW_ARRAY && (!t->under_jit || a->size > LARGEST_CONSTANT)) return capture(t, v);
     return build_constant(t->builder, array_type(a), array_data(a));

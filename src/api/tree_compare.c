@@ -4,6 +4,7 @@
 
 #include "api/format.h"
 #include "api/object.h"
+#include "api/size.h"
 #include "api/tree.h"
 #include "base/table.h"
 
@@ -12,7 +13,7 @@
 static bool leaf_same(value a, value b) {
     if (a.kind != b.kind) return false;
     switch (a.kind) {
-    case LW_NUMBER: return a.dtype == b.dtype && a.number == b.number;
+    case LW_NUMBER: return a.dtype == b.dtype && plain_number(a).number == plain_number(b).number;
     case LW_STRING: return strcmp(a.string->characters, b.string->characters) == 0;
     case LW_OBJECT: return object_equal(a.object, b.object);
     default: return a.shared == b.shared;
@@ -21,7 +22,7 @@ static bool leaf_same(value a, value b) {
 
 static uint64_t leaf_hash(uint64_t hash, value leaf) {
     switch (leaf.kind) {
-    case LW_NUMBER: return hash_mix(hash_mix(hash, leaf.dtype), leaf.number);
+    case LW_NUMBER: return hash_mix(hash_mix(hash, leaf.dtype), plain_number(leaf).number);
     case LW_STRING: return hash_bytes(hash, leaf.string->characters, strlen(leaf.string->characters));
     case LW_OBJECT: return hash_mix(hash, object_hash(leaf.object));
     default: return hash_mix(hash, (uintptr_t)leaf.shared);
@@ -86,7 +87,7 @@ static int object_order(const object *a, const object *b) {
 
 static int key_order(value a, value b) {
     if (a.kind != b.kind) return THREE_WAY(a.kind, b.kind);
-    if (a.kind == LW_NUMBER) return number_order(a, b);
+    if (a.kind == LW_NUMBER) return number_order(plain_number(a), plain_number(b));
     if (a.kind == LW_STRING) return strcmp(a.string->characters, b.string->characters);
     if (a.kind == LW_OBJECT) return object_order(a.object, b.object);
     for (int i = 0; i < MIN(a.branch->count, b.branch->count); i++) {
@@ -97,6 +98,7 @@ static int key_order(value a, value b) {
 }
 
 static void check_key(const char *name, value key) {
+    key = plain_number(key); /* a tree's structure depends on it */
     if (key.kind == LW_TUPLE)
         for (int i = 0; i < key.branch->count; i++) check_key(name, key.branch->items[i]);
     else if (key.kind != LW_NUMBER && key.kind != LW_STRING && key.kind != LW_OBJECT && key.kind != LW_NONE)

@@ -6,6 +6,7 @@
 
 #include "api/format.h"
 #include "api/function.h"
+#include "api/size.h"
 #include "api/tree.h"
 
 value string_value(const char *characters) {
@@ -49,6 +50,7 @@ type value_type(value v) {
 
 array *value_array(const char *name, value v) {
     if (v.kind == LW_ARRAY) return v.array;
+    v = plain_number(v);
     outline number = value_outline(v);
     scalar element = scalar_cast(number.dtype, v.dtype, v.number);
     if (is_integer(v) && scalar_as_int(number.dtype, element) != (int64_t)v.number)

@@ -34,9 +34,11 @@ typedef struct value {
     lw_kind kind;  /* LW_INVALID for an option that was not given */
     uint8_t dtype; /* of a number: bool, int64 or float64, whatever x64 says */
     bool traced;   /* of an array */
+    bool symbolic; /* of a number, which only size.h can then read */
     union {
         scalar number;
         counted *shared;
+        struct symbolic_number *symbolic_number;
         array *array;
         tracer *tracer;
         string *string;
@@ -57,14 +59,15 @@ value string_value(const char *characters);
 
 static inline bool is_given(value v) { return v.kind != LW_INVALID; }
 static inline bool is_numeric(value v) { return v.kind == LW_ARRAY || v.kind == LW_NUMBER; }
-static inline bool is_integer(value v) { return v.kind == LW_NUMBER && v.dtype == LW_I64; }
+static inline bool is_integer(value v) { return v.kind == LW_NUMBER && v.dtype == LW_I64 && !v.symbolic; }
 static inline bool is_string(value v) { return v.kind == LW_STRING; }
 static inline bool is_sequence(value v) { return v.kind == LW_TUPLE || v.kind == LW_LIST; }
 static inline bool is_branch(value v) { return v.kind >= LW_NONE && v.kind <= LW_NODE; }
 
 /* The counted object under a value, or NULL. */
 static inline counted *value_counted(value v) {
-    return v.kind == LW_INVALID || v.kind == LW_NUMBER || v.kind == LW_NONE ? NULL : v.shared;
+    return v.kind == LW_INVALID || (v.kind == LW_NUMBER && !v.symbolic) || v.kind == LW_NONE ? NULL
+                                                                                             : v.shared;
 }
 static inline value value_retain(value v) { return retain(value_counted(v)), v; }
 static inline void value_release(value v) { release(value_counted(v)); }

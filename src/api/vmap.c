@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "api/scope.h"
+#include "api/size.h"
 #include "api/trace.h"
 #include "api/tree.h"
 #include "transform/transform.h"
@@ -61,7 +62,7 @@ static int axis_within(value axis, int rank) {
 
 static int mapped_axis(const call *c, int leaf, value given) {
     static const char advice[] = "To share an argument between samples, give None for it in in_axes.";
-    value v = c->leaves[leaf];
+    value v = live_value("vmap", c->leaves[leaf]);
     if (!is_numeric(v))
         fail(LW_ERROR_TYPE, "vmap: %s is %s, which cannot be mapped\n%s", leaf_name(c, leaf),
              value_summary(v), advice);
@@ -79,7 +80,7 @@ static expr mapped_extent(value v, int axis) {
 /* Lists the first few mapped leaves, and in any case `culprit`. */
 static _Noreturn void fail_on_sizes(const vmap *v, const call *c, const int *axes, int culprit) {
     text sizes = {0};
-    if (is_given(v->axis_size)) append(&sizes, "  axis_size is %" PRId64 "\n", (int64_t)v->axis_size.number);
+    if (is_given(v->axis_size)) append(&sizes, "  axis_size is %" PRId64 "\n", size_of(v->axis_size).value);
     for (int leaf = 0, shown = 0; leaf < c->leaf_count; leaf++) {
         if (axes[leaf] == NOT_BATCHED || (shown++ >= MOST_SIZES_SHOWN && leaf != culprit)) continue;
         append(&sizes, "  %s: %s, axis %d has size %" PRId64 "\n", leaf_name(c, leaf),
@@ -94,7 +95,7 @@ static _Noreturn void fail_on_sizes(const vmap *v, const call *c, const int *axe
 batch_layout vmap_layout(const function *f, const call *c) {
     const vmap *v = (const vmap *)f;
     const value *given = axes_of_leaves(v, c);
-    batch_layout layout = {NEW(scratch(), int, c->leaf_count), expr_int((int64_t)v->axis_size.number)};
+    batch_layout layout = {NEW(scratch(), int, c->leaf_count), size_of(v->axis_size)};
     for (int leaf = 0; leaf < c->leaf_count; leaf++)
         layout.axes[leaf] = given[leaf].kind == LW_NONE ? NOT_BATCHED : mapped_axis(c, leaf, given[leaf]);
     bool sized = is_given(v->axis_size);
@@ -209,9 +210,9 @@ static value axes_option(const char *option, lw_value handle) {
 static value size_option(lw_value handle) {
     value size = option_of("vmap", handle);
     if (!is_given(size) || size.kind == LW_NONE) return (value){0};
-    if (!is_integer(size)) fail(LW_ERROR_TYPE, "vmap: axis_size is %s, not an integer", value_summary(size));
-    if ((int64_t)size.number < 0)
-        fail(LW_ERROR_VALUE, "vmap: axis_size is negative: %" PRId64, (int64_t)size.number);
+    if (!is_size(size)) fail(LW_ERROR_TYPE, "vmap: axis_size is %s, not an integer", value_summary(size));
+    if (expr_decide(expr_lt(size_of(size), expr_int(0))))
+        fail(LW_ERROR_VALUE, "vmap: axis_size is negative: %" PRId64, size_of(size).value);
     return size;
 }
 
@@ -222,7 +223,7 @@ static value vmap_new(function *inner, const lw_vmap_options *given) {
     v->shared = options.shared;
     v->in_axes = function_hold(&v->function, axes_option("in_axes", options.in_axes));
     v->out_axes = function_hold(&v->function, axes_option("out_axes", options.out_axes));
-    v->axis_size = size_option(options.axis_size);
+    v->axis_size = function_hold(&v->function, size_option(options.axis_size));
     if (options.axis_name)
         v->axis_name = function_hold(&v->function, string_value(options.axis_name)).string->characters;
     if (is_mapping(v->in_axes) || v->in_axes.kind == LW_NODE)

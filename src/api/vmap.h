@@ -1,4 +1,4 @@
-/* What jit needs to know of a vmap, to leave the batch's size out of its signature. */
+/* What jit needs to know of a vmap, to leave the batch's size symbolic. */
 #ifndef LW_API_VMAP_H
 #define LW_API_VMAP_H
 

@@ -35,7 +35,7 @@ const char *list_text(lw_ints list) {
 
 void check_extents(const char *name, const extents *wanted) {
     for (int i = 0; i < wanted->rank; i++)
-        if (wanted->shape[i].value < 0)
+        if (expr_decide(expr_lt(wanted->shape[i], expr_int(0))))
             fail(LW_ERROR_TYPE, "%s: the shape %s has a negative extent", name,
                  shape_text(wanted->rank, wanted->shape));
 
@@ -45,14 +45,6 @@ void check_extents(const char *name, const extents *wanted) {
     if (room == 0)
         fail(LW_ERROR_MEMORY, "%s: an array of shape %s is too large", name,
              shape_text(wanted->rank, wanted->shape));
-}
-
-extents checked_shape(const char *name, lw_ints shape) {
-    check_list(name, "the shape", shape);
-    extents result = {.rank = shape.count};
-    for (int i = 0; i < shape.count; i++) result.shape[i] = expr_int(shape.items[i]);
-    check_extents(name, &result);
-    return result;
 }
 
 int checked_axis(const char *name, int64_t axis, type of, int added) {

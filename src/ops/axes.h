@@ -19,7 +19,6 @@ const char *list_text(lw_ints list); /* "(2, -1)", in scratch() */
 
 /* Fails if an extent is negative, or if an array of this shape has too many bytes to count. */
 void check_extents(const char *name, const extents *wanted);
-extents checked_shape(const char *name, lw_ints shape);
 
 /* Axes of `of` once it has `added` more, counted from the front. A repeated one is an error. */
 int checked_axis(const char *name, int64_t axis, type of, int added);

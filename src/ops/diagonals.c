@@ -45,6 +45,5 @@ node op_diag(builder *b, node x, int64_t offset) {
     if (offset)
         x = build_concatenate(b, (node[]){x, build_full(b, (type){t.dtype, t.weak, 1, &margin}, 0)}, 2, 0);
     node spread = build_expand(b, x, 2, square.shape, offset < 0 ? AXIS(0) : AXIS(1));
-    return build_select(b, op_eye(b, LW_BOOL, expr_fix(side), side.value, offset), spread,
-                        constant_like(b, spread, 0));
+    return build_select(b, op_eye(b, LW_BOOL, side, side, offset), spread, constant_like(b, spread, 0));
 }

@@ -83,20 +83,18 @@ node op_index(builder *b, node x, const index_item *items, int count) {
     return op_get(b, x, items, count, (index_mode){LW_CLIP, true}, NO_NODE);
 }
 
-node op_dynamic_slice(builder *b, node x, const node *given, int count, lw_ints sizes) {
+node op_dynamic_slice(builder *b, node x, const node *given, int count, const extents *sizes) {
     const char *name = "dynamic_slice";
     type t = type_of(b, x);
     node starts[MAX_RANK];
     read_starts(b, name, x, given, count, starts);
-    check_list(name, "the sizes", sizes);
-    expr shape[MAX_RANK];
-    bool fits = sizes.count == t.rank;
-    for (int axis = 0; fits && axis < t.rank; axis++) {
-        shape[axis] = expr_int(sizes.items[axis]);
-        fits = sizes.items[axis] >= 0 && expr_decide(expr_le(shape[axis], t.shape[axis]));
-    }
+    const expr *shape = sizes->shape;
+    bool fits = sizes->rank == t.rank;
+    for (int axis = 0; fits && axis < t.rank; axis++)
+        fits = expr_decide(expr_le(expr_int(0), shape[axis])) &&
+               expr_decide(expr_le(shape[axis], t.shape[axis]));
     if (!fits)
-        fail(LW_ERROR_TYPE, "%s: a slice of sizes %s does not fit in %s", name, list_text(sizes),
-             type_text(t));
+        fail(LW_ERROR_TYPE, "%s: a slice of sizes %s does not fit in %s", name,
+             shape_text(sizes->rank, shape), type_text(t));
     return build_dynamic_slice(b, x, starts, shape);
 }

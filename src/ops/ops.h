@@ -56,9 +56,9 @@ node op_axis_index(builder *b, const char *axis_name);
 node insert_axes(builder *b, node x, axis_set axes);
 node remove_axes(builder *b, node x, axis_set axes);
 
-node op_reshape(builder *b, node x, lw_ints shape);
+node op_reshape(builder *b, node x, const extents *shape);
 node op_ravel(builder *b, node x);
-node op_broadcast_to(builder *b, node x, lw_ints shape);
+node op_broadcast_to(builder *b, node x, const extents *shape);
 node op_expand_dims(builder *b, node x, lw_ints axes);
 node op_squeeze(builder *b, node x, lw_ints axes);
 node op_transpose(builder *b, node x, lw_ints axes);
@@ -86,7 +86,7 @@ typedef struct index_mode {
 node op_index(builder *b, node x, const index_item *items, int count);
 node op_get(builder *b, node x, const index_item *items, int count, index_mode mode,
             node fill); /* may be NO_NODE */
-node op_dynamic_slice(builder *b, node x, const node *starts, int count, lw_ints sizes);
+node op_dynamic_slice(builder *b, node x, const node *starts, int count, const extents *sizes);
 
 /* updates.c */
 
@@ -109,12 +109,12 @@ node op_trace(builder *b, node x, int64_t offset, lw_ints axes, lw_dtype dtype);
 
 /* creation.c */
 
-node op_full(builder *b, const char *name, lw_dtype dtype, lw_ints shape, node fill);
+node op_full(builder *b, const char *name, lw_dtype dtype, const extents *shape, node fill);
 node op_full_like(builder *b, const char *name, lw_dtype dtype, node model, node fill);
-node op_eye(builder *b, lw_dtype dtype, int64_t rows, int64_t columns, int64_t offset);
-node op_linspace(builder *b, lw_dtype dtype, node start, node stop, int64_t count, bool exclude_stop);
+node op_eye(builder *b, lw_dtype dtype, expr rows, expr columns, int64_t offset);
+node op_linspace(builder *b, lw_dtype dtype, node start, node stop, expr count, bool exclude_stop);
 
 /* `bounds` are start, stop and step. The caller, who knows their contents, counts the elements. */
-node op_arange(builder *b, lw_dtype dtype, const node *bounds, int64_t count);
+node op_arange(builder *b, lw_dtype dtype, const node *bounds, expr count);
 
 #endif

@@ -67,7 +67,7 @@ static void pick(builder *b, selection *s, int axis, const index_item *item) {
     if (!merge_extents(&s->points, t.rank, t.shape))
         fail(LW_ERROR_VALUE, "%s: the arrays of positions are incompatible for broadcasting: %s and %s",
              s->name, shape_text(before.rank, before.shape), shape_text(t.rank, t.shape));
-    if (!expr_is(type_size(t), 0) && expr_equal(s->whole.shape[axis], expr_int(0)))
+    if (expr_equal(s->whole.shape[axis], expr_int(0)) && !expr_equal(type_size(t), expr_int(0)))
         fail(LW_ERROR_INDEX, "%s: every position is out of bounds for axis %d of %s, which is empty", s->name,
              axis, type_text(s->whole));
     s->ranges[axis] = whole_axis(expr_int(1));

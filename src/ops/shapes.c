@@ -18,25 +18,26 @@ node remove_axes(builder *b, node x, axis_set axes) {
     return build_reshape(b, x, rank, shape);
 }
 
-static _Noreturn void fail_to_reshape(type t, lw_ints shape, const char *reason) {
-    fail(LW_ERROR_TYPE, "reshape: cannot reshape %s to %s: %s", type_text(t), list_text(shape), reason);
+static _Noreturn void fail_to_reshape(type t, const extents *shape, const char *reason) {
+    fail(LW_ERROR_TYPE, "reshape: cannot reshape %s to %s: %s", type_text(t),
+         shape_text(shape->rank, shape->shape), reason);
 }
 
-node op_reshape(builder *b, node x, lw_ints shape) {
+node op_reshape(builder *b, node x, const extents *shape) {
     type t = type_of(b, x);
-    check_list("reshape", "the shape", shape);
-    extents wanted = {.rank = shape.count};
+    extents wanted = *shape;
     int unknown = -1;
-    for (int i = 0; i < shape.count; i++) {
-        if (shape.items[i] < -1) fail_to_reshape(t, shape, "an extent is negative");
-        if (shape.items[i] == -1 && unknown >= 0) fail_to_reshape(t, shape, "only one extent may be -1");
-        if (shape.items[i] == -1) unknown = i;
-        wanted.shape[i] = expr_int(i == unknown ? 1 : shape.items[i]);
+    for (int i = 0; i < wanted.rank; i++) {
+        if (!expr_decide(expr_lt(wanted.shape[i], expr_int(0)))) continue;
+        if (expr_fix(wanted.shape[i]) < -1) fail_to_reshape(t, shape, "an extent is negative");
+        if (unknown >= 0) fail_to_reshape(t, shape, "only one extent may be -1");
+        wanted.shape[unknown = i] = expr_int(1);
     }
     check_extents("reshape", &wanted);
     if (unknown >= 0) {
         expr known = expr_product(wanted.shape, wanted.rank);
-        if (expr_is(known, 0)) fail_to_reshape(t, shape, "beside an extent of 0, the -1 could be anything");
+        if (expr_equal(known, expr_int(0)))
+            fail_to_reshape(t, shape, "beside an extent of 0, the -1 could be anything");
         wanted.shape[unknown] = expr_floor_div(type_size(t), known);
     }
     if (!expr_equal(expr_product(wanted.shape, wanted.rank), type_size(t)))
@@ -49,9 +50,9 @@ node op_ravel(builder *b, node x) {
     return build_reshape(b, x, 1, &size);
 }
 
-node op_broadcast_to(builder *b, node x, lw_ints shape) {
-    extents wanted = checked_shape("broadcast_to", shape);
-    return broadcast_to(b, "broadcast_to", x, &wanted);
+node op_broadcast_to(builder *b, node x, const extents *shape) {
+    check_extents("broadcast_to", shape);
+    return broadcast_to(b, "broadcast_to", x, shape);
 }
 
 node op_expand_dims(builder *b, node x, lw_ints axes) {

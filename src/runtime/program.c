@@ -16,6 +16,7 @@ struct program {
     int count;
     ready_plan *plans[MOST_PLANS];
     const schedule *schedules[MOST_SCHEDULES];
+    planning history;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,6 +44,26 @@ program *program_new(const graph *g) {
 
 const graph *program_graph(const program *p) { return p->graph; }
 
+planning program_history(program *p) {
+    lock_plans();
+    planning history = p->history;
+    unlock_plans();
+    return history;
+}
+
+static void note_plan(program *p, const int64_t *symbols) {
+    text sizes = {0};
+    for (int i = 0; i < expr_symbol_count(p->graph->sizes); i++)
+        append(&sizes, "%s%s = %lld", i ? ", " : "", expr_text(expr_symbol_at(p->graph->sizes, i)),
+               (long long)symbols[i]);
+    planning latest = {.at = nanoseconds()};
+    snprintf(latest.sizes, sizeof latest.sizes, "%s", text_string(&sizes));
+    lock_plans();
+    latest.plans = p->history.plans + 1;
+    p->history = latest;
+    unlock_plans();
+}
+
 static const char *kernels_text(const ready_plan *ready, lw_stage stage) {
     text out = {0};
     for (int i = 0; i < ready->kernel_count; i++)
@@ -60,7 +81,8 @@ static const int64_t *sizes_in(const ready_plan *ready, const int64_t *symbols) 
 
 static void finish_ready_plan(void *object) { arena_free(&((ready_plan *)object)->memory); }
 
-static ready_plan *make_plan(const graph *g, const int64_t *symbols) {
+static ready_plan *make_plan(program *p, const int64_t *symbols) {
+    const graph *g = p->graph;
     if (debugging("graph")) fputs(graph_text(g), stderr);
     ready_plan *ready = counted_new(sizeof *ready, finish_ready_plan);
     ready->plan = arena_hold(&ready->memory, plan_graph(g, symbols));
@@ -77,6 +99,7 @@ static ready_plan *make_plan(const graph *g, const int64_t *symbols) {
     ENSURE(sizes);
     if (debugging("plan")) fputs(plan_text(ready->plan, sizes), stderr);
     if (debugging("kernel")) fputs(kernels_text(ready, LW_STAGE_KERNEL), stderr);
+    note_plan(p, symbols);
     return ready;
 }
 
@@ -114,7 +137,7 @@ static const schedule *make_schedule(program *p, const int64_t *symbols, int thr
     const int64_t *sizes = NULL;
     for (int i = 0; !sizes && (ready = plan_at(p, i)); i++) sizes = sizes_in(ready, symbols);
     if (!sizes) {
-        ready = add_plan(p, make_plan(p->graph, symbols));
+        ready = add_plan(p, make_plan(p, symbols));
         sizes = sizes_in(ready, symbols);
     }
     return schedule_new(ready, symbols, sizes, threads);

@@ -11,6 +11,13 @@ typedef struct program program;
 program *program_new(const graph *g);
 const graph *program_graph(const program *p);
 
+typedef struct planning {
+    int64_t plans, at; /* how many it has made, and when it made the last, in nanoseconds() */
+    char sizes[96];    /* that the last was made for: "n = 1, m = 40" */
+} planning;
+
+planning program_history(program *p);
+
 /* A new program, or that of an equal graph among the last few that were asked for. */
 program *program_for_jit(const graph *g);
 void program_cache_clear(void);

@@ -132,6 +132,74 @@ def check_other_batch_sizes(program):
         assert_close(compiled(*args), looped(*args), program.tolerances())
 
 
+def results_or_error(function, args):
+    try:
+        return function(*args)
+    except (TypeError, ValueError, IndexError) as error:
+        return error
+
+
+def assert_generalises(program, make, calls):
+    """One function over all the calls does as a new one does for each: the same results or error."""
+    compiled = make()
+    for args in calls:
+        found, expected = results_or_error(compiled, args), results_or_error(make(), args)
+        if isinstance(expected, Exception):
+            assert repr(found) == repr(expected)
+            continue
+        assert not isinstance(found, Exception), found
+        rounding = max(ROUNDING.get(x.dtype, 0) for x in program.inputs + program.outputs)
+        for position, a, b in paired(found, expected):
+            finite = numpy.isfinite(b)
+            bound = max(rounding, *program.tolerances()) * scale(b[finite]) if is_float(b) else 0
+            numpy.testing.assert_allclose(a, b, rtol=0, atol=bound, err_msg=f"result {position}")
+
+
+def resized(program, args, changes):
+    """Arguments in which each extent that is a key of `changes` has its value."""
+    shapes = [tuple(changes.get(extent, extent) for extent in x.shape) for x in args]
+    return tuple(data(program.seed % 1000 + i, shapes[i], x.dtype.name) for i, x in enumerate(args))
+
+
+def calls_at_other_sizes(program):
+    """The batch varies, and then each other large extent, which the program may well have written into it."""
+    calls = [program.with_batch(size).arguments() for size in (19, 23, 40, 1, 0, 2)]
+    for extent in sorted({extent for x in calls[0] for extent in x.shape if extent > 16} - {19}):
+        calls += [
+            resized(program, calls[0], {extent: other}) for other in (extent + 2, extent - 1, extent, 1, 0)
+        ]
+    return calls
+
+
+def check_generalising(program):
+    assert_generalises(program, lambda: lanewise.jit(program.build(lanewise)), calls_at_other_sizes(program))
+
+
+def check_generalised_gradients(program):
+    """Inside jit, and around it."""
+
+    def gradient(function):
+        def of(*args):
+            restricted, floats = over_floats(function, args)
+            return lanewise.grad(lambda xs: weighted_sum(lanewise, restricted(*xs)))(floats)
+
+        return of
+
+    calls = calls_at_other_sizes(program)
+    assert_generalises(program, lambda: lanewise.jit(gradient(program.build(lanewise))), calls)
+    assert_generalises(program, lambda: gradient(lanewise.jit(program.build(lanewise))), calls[:4])
+
+
+def check_every_extent_named(program):
+    """Even the small extents inside samples are symbolic, and each then varies."""
+    args = program.with_batch(6).arguments()
+    shapes = tuple(", ".join(f"n{extent}" for extent in x.shape) for x in args)
+    extents = sorted({extent for x in args for extent in x.shape})
+    calls = [args] + [resized(program, args, {n: other}) for n in extents for other in (n + 1, 1, 0)]
+    made = iter([lanewise.jit(program.build(lanewise), in_shapes=shapes)])
+    assert_generalises(program, lambda: next(made, None) or lanewise.jit(program.build(lanewise)), calls)
+
+
 def check_collectives(program):
     """Sums over a symbolic batch, in the middle of a program."""
     sample, level = program.build(lanewise, "sample"), program.levels[0]
@@ -167,6 +235,21 @@ def test_vmap_equals_a_loop_of_eager_calls(seed):
 @seeds(3, 40)
 def test_one_compiled_function_serves_any_batch(seed):
     verify(check_other_batch_sizes, generate(seed, most_calls=8000))
+
+
+@seeds(20, 25)
+def test_generalising_changes_no_result_and_no_error(seed):
+    verify(check_generalising, generate(seed, most_calls=8000))
+
+
+@seeds(21, 10)
+def test_generalising_changes_no_gradient(seed):
+    verify(check_generalised_gradients, with_floats(seed, floats=["float64"], most_calls=5000))
+
+
+@seeds(22, 25)
+def test_naming_every_extent_changes_no_result_and_no_error(seed):
+    verify(check_every_extent_named, generate(seed, most_calls=8000))
 
 
 @seeds(12, 30)

@@ -122,3 +122,12 @@ class TestOperations:
 
     def test_a_smooth_function_is_smooth_where_its_formula_branches(self):
         same(grad(lambda x: np.logaddexp(x, 0.0))(0.0), 0.5)
+
+
+class TestShapes:
+    def test_sizes_zero_and_one_after_a_size_has_become_symbolic(self):
+        f = jit(lambda xs: (np.sum(xs, axis=0), (xs + np.ones((len(xs), 1)))[1:]))
+        for n in (40, 50, 60, 1, 0, 70):
+            total, rest = f(np.ones((n, 3)))
+            same(total, [n] * 3)
+            same(rest, numpy.full((max(n - 1, 0), 3), 2))

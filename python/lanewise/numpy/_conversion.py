@@ -8,6 +8,7 @@ import numpy
 
 from lanewise import _operations
 from lanewise._core import Array, is_operand, to_array
+from lanewise._size import RealSize, Size
 from lanewise.numpy._arguments import Operand, refuse
 from lanewise.typing import DTypeLike
 
@@ -36,13 +37,22 @@ def from_nested(operation: str, items: Sequence[Any], dtype: DTypeLike | None = 
     _collect_leaves(operation, items, leaves)
     if dtype is None:
         dtype = _operations.result_type(operation, leaves or [0.0])
-    if any(type(leaf) is Array for leaf in leaves):
+    if any(type(leaf) in (Array, Size, RealSize) for leaf in leaves):
         return _operations.stack([_convert(operation, item, dtype) for item in items], 0)
     try:
         elements = numpy.array(items, dtype)
     except (ValueError, OverflowError) as error:
         raise type(error)(f"{operation}: {error}") from None
     return to_array(elements, operation)
+
+
+def _is_size_that_fits(source: int, dtype: DTypeLike) -> bool:
+    if not isinstance(source, Size):
+        return False
+    wanted = numpy.dtype(dtype)
+    if wanted.kind not in "iu" or wanted == numpy.int64:
+        return True
+    return source >= numpy.iinfo(wanted).min and (wanted == numpy.uint64 or source <= numpy.iinfo(wanted).max)
 
 
 def _convert(operation: str, source: Any, dtype: DTypeLike | None) -> Array:
@@ -53,7 +63,8 @@ def _convert(operation: str, source: Any, dtype: DTypeLike | None) -> Array:
         raise error(f"{operation}: expected an array, a number or a list, got {type(source).__name__}")
     if dtype is None:
         return to_array(source, operation)
-    if isinstance(source, int):  # NumPy checks the range, which reaches 2**64 for uint64.
+    if isinstance(source, int) and not _is_size_that_fits(source, dtype):
+        # NumPy checks the range, which reaches 2**64 for uint64.
         return to_array(numpy.array(source, dtype), operation)
     return _operations.astype(source, dtype)
 

@@ -27,8 +27,8 @@ TEST(broadcasts_reshapes_and_products_need_no_guard) {
     node means = op_mean(f.b, f.x, &(reduction){.name = "mean", .axes = LW_AXES(0), .keepdims = true});
     node centred = op_pointwise(f.b, POINTWISE_sub, (node[]){means, f.x});
     node gram = op_matmul(f.b, centred, op_transpose(f.b, centred, LW_SCALAR));
-    node joined =
-        op_concatenate(f.b, (node[]){op_ravel(f.b, gram), op_reshape(f.b, f.x, LW_SHAPE(-1))}, 2, 0);
+    node joined = op_concatenate(
+        f.b, (node[]){op_ravel(f.b, gram), op_reshape(f.b, f.x, &(extents){1, {expr_int(-1)}})}, 2, 0);
     CHECK(expr_guard_count(expr_pool_of(f.n)) == 0);
     CHECK(leading_extent(f, joined, 5) == 5 * 5 + 5 * 3);
 }

@@ -1,0 +1,79 @@
+/* Saying why a function under jit is traced again. */
+#include <inttypes.h>
+
+#include "api/format.h"
+#include "api/jit_trace.h"
+#include "api/tree.h"
+
+static bool is_unmet(expr guard, const expr *words) {
+    trap overflow;
+    trap_enter(&overflow);
+    if (CAUGHT(&overflow)) {
+        if (overflow.failure.status != LW_ERROR_VALUE) fail_again(&overflow.failure);
+        return true;
+    }
+    bool holds = expr_substitute(guard, words).value;
+    trap_leave(&overflow);
+    return !holds;
+}
+
+/* NULL if all hold. */
+static const char *unmet_guard(const jit_entry *entry, const signature *key) {
+    expr *words = NEW(scratch(), expr, key->word_count);
+    for (int i = 0; i < key->word_count; i++) words[i] = expr_int(key->words[i]);
+    for (int i = 0; i < expr_guard_count(entry->extents); i++)
+        if (is_unmet(expr_guard_at(entry->extents, i), words))
+            return expr_text(expr_guard_at(entry->extents, i));
+    return NULL;
+}
+
+static const char *weak_type_text(type t) { return format("%s%s", t.weak ? "weak " : "", type_text(t)); }
+
+/* The first leaf whose type the entry does not allow, for a call with the same trees. NULL if there is none.
+ */
+static const char *changed_type(const jit_entry *entry, const signature *key) {
+    const int *places = extent_places(key);
+    for (int leaf = 0; leaf < key->call->leaf_count; leaf++) {
+        if (key->is_static[leaf] || places[leaf] > entry->word_count) continue;
+        type now = type_in_words(key->words, places[leaf]),
+             before = type_in_words(entry->words, places[leaf]);
+        bool changed = entry->words[places[leaf] - 1] != key->words[places[leaf] - 1], read = false;
+        for (int word = places[leaf]; !changed && word < places[leaf] + now.rank; word++) {
+            changed = entry->generality[word] != WORD_SYMBOLIC && entry->words[word] != key->words[word];
+            read = changed && entry->generality[word] == WORD_READ;
+        }
+        if (changed)
+            return format("%s changed from %s to %s%s", leaf_name(key->call, leaf), weak_type_text(before),
+                          weak_type_text(now), read ? ", and the function needs that size's value" : "");
+    }
+    return NULL;
+}
+
+static const char *departure(const jit_entry *entry, const signature *key) {
+    if (entry->words[0] != key->words[0]) return "x64 was switched";
+    if (!has_same_trees(entry, key)) return "the arguments changed their tree structure";
+    int leaf = differing_static_leaf(entry, key);
+    if (leaf >= 0)
+        return format("the static %s changed from %s to %s", leaf_name(key->call, leaf),
+                      value_text(tree_leaves(entry->arguments)[leaf]), value_text(key->call->leaves[leaf]));
+    const char *found = changed_type(entry, key);
+    if (found) return found;
+    if ((found = unmet_guard(entry, key))) return format("the guard %s does not hold", found);
+    return entry->only_runs && innermost_trace() ? "its rules are traced on demand, for fixed sizes"
+                                                 : "a rule was redefined";
+}
+
+/* Of those in the call's family, one whose fixed extents all fit; or else the first. */
+static const jit_entry *nearest(const signature *key, entry_list entries) {
+    const jit_entry *kin = NULL;
+    for (int i = 0; i < entries.count; i++) {
+        if (!is_of_family(entries.items[i], key)) continue;
+        if (!changed_type(entries.items[i], key)) return entries.items[i];
+        if (!kin) kin = entries.items[i];
+    }
+    return kin ? kin : entries.items[0];
+}
+
+const char *reason_to_trace(const signature *key, entry_list entries) {
+    return entries.count ? departure(nearest(key, entries), key) : "it had no trace yet";
+}

@@ -1,0 +1,25 @@
+/* A call that no remembered trace serves: why not, which of its extents to leave symbolic, and its trace. */
+#ifndef LW_API_JIT_TRACE_H
+#define LW_API_JIT_TRACE_H
+
+#include "api/dimensions.h"
+#include "api/jit_cache.h"
+
+typedef struct jit {
+    function function;
+    const branch *static_numbers, *static_names;
+    naming naming;
+    const function *vmap; /* directly inside, or through other jits, if its batch can have any size */
+    jit_cache cache;
+    atomic_llong traces;
+    string *reason; /* for the last of those, and when it began; both guarded by api_lock */
+    int64_t traced_at;
+} jit;
+
+/* Traces the function, and remembers the trace if it can serve again (jit_trace.c). */
+const jit_entry *trace_jit(jit *j, const signature *key);
+
+/* How a call departs from the nearest of these traces (jit_reason.c). */
+const char *reason_to_trace(const signature *key, entry_list entries);
+
+#endif
