@@ -7,6 +7,7 @@
 enum {
     ENOUGH_SAMPLES = 1 << 6, /* to fill several groups of lanes */
     LARGE_TOTAL = 1 << 14,   /* its partial copies leave the cache */
+    COPY_WORK = 32,          /* what those cost for each element, in a scalar loop's additions */
     MANY_SAMPLES = 1 << 10,  /* these fill lanes and threads, whatever each holds */
     WIDE_SAMPLE = 1 << 8,    /* a step over this many elements repays a launch of its own */
     LIGHT_MAP = 1 << 11,     /* so little work in all does not */
@@ -34,6 +35,13 @@ static bool has_costly_windows(const node_data *map) {
     return summed_elements(map) >= LARGE_TOTAL;
 }
 
+/* Clearing and adding up the lanes' copies of a total may cost more than all the samples' loops do. */
+static bool has_costly_total(const node_data *map) {
+    double total = summed_elements(map), work = MAX(1, graph_work(map->bodies[0]));
+    if (total < LARGE_TOTAL || work >= total) return false;
+    return expr_decide(expr_lt(map_size(map), expr_int((int64_t)MIN(COPY_WORK * total / work, 0x1p60))));
+}
+
 static bool is_light(const node_data *map) {
     double size = estimate(map_size(map));
     return size * graph_work(map->bodies[0]) <= LIGHT_MAP ||
@@ -54,7 +62,7 @@ static bool belongs_inside(const node_data *map) {
 static node thin_out(builder *b, const node_data *n, const node *operands, const void *in_loop) {
     if (n->op != OP_map) return build_like(b, n, operands);
     if (belongs_inside(n)) return map_by_rules(b, n, operands, INTERCHANGE_UNIFORM);
-    if (has_costly_windows(n)) return map_as_scan(b, n, operands);
+    if (has_costly_windows(n) || has_costly_total(n)) return map_as_scan(b, n, operands);
     if (!*(const bool *)in_loop || !is_light(n)) return build_like(b, n, operands);
     return build_inlined(b, without_maps(graph_of_rule(b, n, operands, run_as_it_is, NULL)), operands);
 }

@@ -283,6 +283,20 @@ def test_look_ups_and_their_gradient_are_one_kernel():
         assert_close(lw.jit(lw.value_and_grad(f))(table, xs), (x.sum(), expected))
 
 
+def test_a_few_look_ups_in_a_huge_table_add_to_its_gradient_in_turn():
+    def total(table, xs):
+        return np.sum(lw.vmap(lambda x: lax.fori_loop(0, 9, lambda _, x: look_up(np, table, x), x))(xs))
+
+    table, xs = uniform(100_000), uniform(301)
+    expected, x = numpy.zeros(100_000), xs
+    for k in range(9):
+        numpy.add.at(expected, (x * 200).astype(int), 0.5 ** (8 - k))
+        x = look_up(numpy, table, x)
+    assert 301 not in lanes(plan(lw.grad(total), table, xs))
+    assert 300_001 in lanes(plan(lw.grad(total), table, uniform(300_001)))
+    assert_close(lw.jit(lw.grad(total))(table, xs), expected)
+
+
 def test_a_small_map_leaves_an_unbatched_loop_one_scalar_kernel():
     def f(x, order):
         def advance(_, x):
