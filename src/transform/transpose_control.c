@@ -6,6 +6,7 @@
 #include "transform/bodies.h"
 #include "transform/linear.h"
 #include "transform/prune.h"
+#include "transform/simplify_passes.h"
 #include "transform/tape.h"
 
 static node *take_cotangents(draft *d, const compound_pullback *p) {
@@ -22,12 +23,23 @@ static node *take_cotangents(draft *d, const compound_pullback *p) {
     return inputs;
 }
 
-/* For each input of the bodies. A map's samples are apart, so each starts from zero. */
+/* A float32 total of at most so many elements is cheap to make apart and add afterwards. */
+enum { MOST_SUMMED_APART = 16 };
+
+/* Whether the node sums its own share of an operand from zero. A map's samples are apart, so it must. One
+ * running float32 total would lose its digits over a million steps, while a scan's own sum keeps them. */
+static bool sums_apart(const node_data *n, int operand) {
+    if (n->op != OP_scan) return n->op == OP_map;
+    type t = n->bodies[0]->nodes[operand].type;
+    return t.dtype == LW_F32 && has_at_most(t, MOST_SUMMED_APART);
+}
+
+/* For each input of the bodies. */
 static node *take_totals(draft *d, const compound_pullback *p) {
     const node_data *n = p->model;
     node *inputs = no_nodes(n->operand_count);
-    for (int i = first_argument(n), input = 0; n->op != OP_map && i < n->operand_count; i++, input++) {
-        if (!p->linear[i] || operand_role(n, i) != ROLE_SHARED) continue;
+    for (int i = first_argument(n), input = 0; i < n->operand_count; i++, input++) {
+        if (!p->linear[i] || operand_role(n, i) != ROLE_SHARED || sums_apart(n, i)) continue;
         if (n->op == OP_scan)
             inputs[input] =
                 draft_carry(d, or_zero(d->outside, p->shares[i], n->bodies[0]->nodes[input].type));
@@ -39,7 +51,7 @@ static node *take_totals(draft *d, const compound_pullback *p) {
 
 static int share_axis(const node_data *n, int operand) {
     if (operand_role(n, operand) == ROLE_SLICED) return sliced_axis(n, operand);
-    return n->op == OP_map ? SUMMED : UNSTACKED;
+    return sums_apart(n, operand) ? SUMMED : UNSTACKED;
 }
 
 static void reverse_node(builder *b, const compound_pullback *p, bool repeated) {
@@ -50,6 +62,7 @@ static void reverse_node(builder *b, const compound_pullback *p, bool repeated) 
         linear[carried_operand(n, i)] = true;
         fixed[carried_operand(n, i)] = NO_NODE;
     }
+    const node *before = COPY(scratch(), p->shares, n->operand_count);
     draft *d = draft_of(b, n, fixed);
     d->kind.reverse = n->op == OP_scan && !d->kind.reverse;
     d->kind.apart = n->op == OP_checkpoint;
@@ -67,12 +80,15 @@ static void reverse_node(builder *b, const compound_pullback *p, bool repeated) 
             values[k] = or_zero(d->inside, totals[k][input], n->bodies[k]->nodes[input].type);
         if (operand_role(n, i) == ROLE_CARRIED)
             draft_next(d, cotangents[i - carried_operand(n, 0)], values[0], &p->shares[i]);
-        else if (n->op == OP_scan && operand_role(n, i) == ROLE_SHARED)
+        else if (n->op == OP_scan && starts[i] != NO_NODE)
             draft_next(d, starts[i], values[0], &p->shares[i]);
         else
             draft_output(d, values, share_axis(n, i), &p->shares[i]);
     }
     draft_close(d);
+    for (int i = 0; i < n->operand_count; i++)
+        if (before[i] != NO_NODE && sums_apart(n, i))
+            p->shares[i] = build_binary(b, OP_add, before[i], p->shares[i]);
 }
 
 static bool is_stack_of_count(const graph *g, node rows, node count) {
@@ -105,10 +121,7 @@ static void map_transpose(builder *b, const compound_pullback *p, const graph *h
                   true);
         return;
     }
-    const node *totals = COPY(scratch(), p->shares, n->operand_count);
     reverse_node(b, p, true);
-    for (int i = 0; i < n->operand_count; i++)
-        if (totals[i] != NO_NODE) p->shares[i] = build_binary(b, OP_add, totals[i], p->shares[i]);
 }
 
 void control_transpose(builder *b, const compound_pullback *p, const graph *holder, bool repeated) {

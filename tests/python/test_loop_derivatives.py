@@ -388,3 +388,12 @@ def test_a_rule_that_ignores_its_cotangent_fills_the_jacobian():
     f = lw.custom_vjp(lambda x: np.stack([x[0], x[1], x[0]]))
     f.defvjp(lambda x: (f(x), None), lambda _, g: (np.array([4.0, 5.0]),))
     same(lw.jacrev(f)(np.ones(2)), [[4, 5]] * 3)
+
+
+@pytest.mark.parametrize("traced_bound", [False, True])
+def test_the_float32_gradient_of_a_parameter_keeps_its_digits_over_a_million_steps(traced_bound):
+    def f(w, steps):
+        step = lambda _, c: np.abs(c) + w * np.float32(0.1)
+        return lax.fori_loop(0, steps if traced_bound else 1_000_000, step, w * w)
+
+    assert_allclose(lw.jit(lw.grad(f))(np.float32(1), 1_000_000), 100_002, rtol=1e-4)
