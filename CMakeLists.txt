@@ -82,8 +82,13 @@ if(LANEWISE_EXAMPLES)
   endforeach()
 endif()
 
-add_executable(bench_launches EXCLUDE_FROM_ALL bench/launches.c)
-target_link_libraries(bench_launches PRIVATE lanewise m)
+# Each bench/<name>.c is a program, bench_<name>, that is built only when asked for.
+file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
+foreach(source ${benchmarks})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(bench_${name} PRIVATE lanewise m)
+endforeach()
 
 if(LANEWISE_TESTS)
   enable_testing()

@@ -62,6 +62,9 @@ bench: $(VENV)/test.installed
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite others
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite loops
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/scaling.py
+	$(call configure,bench-c) -DLANEWISE_TESTS=OFF -DLANEWISE_EXAMPLES=OFF
+	$(call build,bench-c) --target bench_expressions
+	build/bench-c/bench_expressions
 
 # Installs the dependencies and one extra of pyproject.toml, but not lanewise itself.
 $(VENV)/%.installed: pyproject.toml

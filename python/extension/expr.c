@@ -5,7 +5,7 @@
 
 PyTypeObject *expression_type;
 
-static bool is_expression(PyObject *object) { return PyObject_TypeCheck(object, expression_type); }
+static bool is_expression(PyObject *object) { return Py_TYPE(object) == expression_type; }
 static lw_value expression_of(PyObject *object) { return ((holder *)object)->value; }
 
 static lw_value number_handle(PyObject *object, const char *operation) {

@@ -14,6 +14,11 @@ PyObject *new_value(lw_number number) {
     return (PyObject *)self;
 }
 
+static void value_dealloc(PyObject *self) {
+    PyObject_Free(self);
+    Py_DECREF(value_type);
+}
+
 static const char *type_name(lw_dtype dtype) {
     return dtype == LW_F64 ? "a double" : dtype == LW_BOOL ? "a bool" : "an int";
 }
@@ -123,6 +128,7 @@ static PyMethodDef methods[] = {
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, "What an expression comes to: an int64, a double or a bool. It compares as that number."},
+    {Py_tp_dealloc, value_dealloc},
     {Py_tp_repr, value_repr},
     {Py_tp_str, value_str},
     {Py_tp_hash, value_hash},

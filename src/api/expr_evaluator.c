@@ -75,11 +75,9 @@ static bool evaluate_guarded(evaluator *ev, lw_value expression, lw_number *resu
 /* What was precomputed needs no trap, which would cost more than reading it. */
 bool lw_evaluate(lw_evaluator *ev, lw_value expression, lw_number *result) {
     glimpse look = glimpse_begin(expression);
-    formula constant;
-    bool recalled = ev && result && look.seen.kind == LW_EXPRESSION &&
-                    evaluator_recall(ev, formula_unpack(look.seen.expression), &constant);
+    bool recalled =
+        ev && result && look.seen.kind == LW_EXPRESSION && evaluator_recall(ev, look.seen.expression, result);
     glimpse_end(look);
-    if (recalled) *result = formula_number(constant);
     return recalled || evaluate_guarded(ev, expression, result);
 }
 

@@ -186,8 +186,8 @@ static sheet *fresh_sheet(precomputed *p) {
 
 /* Evaluating */
 
-static int precomputed_slot(const evaluator *ev, formula f) {
-    return ev->precomputed && f.e.node ? listing_find(&ev->precomputed->sheet.code, f.e.node) : NO_SLOT;
+static int precomputed_slot(const evaluator *ev, const expr_node *n) {
+    return ev->precomputed ? listing_find(&ev->precomputed->sheet.code, n) : NO_SLOT;
 }
 
 static formula resolved(sheet *s, const char *name, int slot, lw_dtype dtype) {
@@ -195,10 +195,10 @@ static formula resolved(sheet *s, const char *name, int slot, lw_dtype dtype) {
     return (formula){expr_int(s->words[slot]), dtype};
 }
 
-bool evaluator_recall(evaluator *ev, formula f, formula *constant) {
-    int slot = ev->busy ? NO_SLOT : precomputed_slot(ev, f);
+bool evaluator_recall(evaluator *ev, const expr_node *packed, lw_number *number) {
+    int slot = ev->busy ? NO_SLOT : precomputed_slot(ev, is_wrapper(packed) ? packed->left.node : packed);
     if (slot == NO_SLOT || fresh_sheet(ev->precomputed)->states[slot] != SLOT_KNOWN) return false;
-    *constant = (formula){expr_int(ev->precomputed->sheet.words[slot]), f.dtype};
+    *number = formula_number((formula){expr_int(ev->precomputed->sheet.words[slot]), packed->dtype});
     return true;
 }
 
@@ -213,7 +213,7 @@ static formula evaluate_plainly(evaluator *ev, const char *name, formula f) {
 static formula evaluate(evaluator *ev, const char *name, formula f) {
     if (!f.e.node) return f;
     work_begin(ev, name);
-    int slot = precomputed_slot(ev, f);
+    int slot = precomputed_slot(ev, f.e.node);
     formula constant = slot == NO_SLOT ? evaluate_plainly(ev, name, f)
                                        : resolved(fresh_sheet(ev->precomputed), name, slot, f.dtype);
     work_end(ev);

@@ -36,8 +36,9 @@ void evaluator_offer(evaluator *ev, int count, const formula *formulas);
 /* NULL stands for the formulas that were offered. */
 void evaluator_precompute(evaluator *ev, int count, const formula *formulas);
 
-/* The value of a formula that was precomputed, if the list has it with no more work. It never unwinds. */
-bool evaluator_recall(evaluator *ev, formula f, formula *constant);
+/* The value of a packed formula that was precomputed, if the list has it with no more work. It never unwinds.
+ */
+bool evaluator_recall(evaluator *ev, const expr_node *packed, lw_number *number);
 
 /* Writes nothing if it fails. */
 void evaluator_evaluate_all(evaluator *ev, int count, lw_number *numbers);

@@ -84,6 +84,5 @@ const expr_node *formula_pack(formula f) {
 }
 
 formula formula_unpack(const expr_node *packed) {
-    bool wraps = packed->op == EXPR_CAST && packed->dtype == packed->operand_dtypes[0];
-    return wraps ? operand_at(packed, 0) : (formula){expr_of(packed), packed->dtype};
+    return is_wrapper(packed) ? operand_at(packed, 0) : (formula){expr_of(packed), packed->dtype};
 }

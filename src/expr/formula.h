@@ -50,10 +50,6 @@ formula formula_call(const formula_function *function, int count, const formula 
 const expr_node *formula_pack(formula f);
 formula formula_unpack(const expr_node *packed);
 
-/* Builds an integer or a condition again in the pool of its symbols, which the calling thread must own.
- * False if it has a symbol of no pool, symbols of two pools, or an operation that sizes lack. */
-bool formula_to_size(formula f, expr *size);
-
 /* "int", "double" or "bool". */
 const char *formula_dtype_name(lw_dtype dtype);
 

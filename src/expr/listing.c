@@ -41,8 +41,7 @@ static int record(listing *l, const expr_node *n, int slot) {
 /* NO_SLOT for an operation that has yet to be listed. */
 static int slot_if_ready(listing *l, const expr_node *n) {
     int slot = listing_find(l, n);
-    bool is_leaf = n->op == EXPR_SYMBOL || (n->pool && l->stops_at_pools);
-    return slot == NO_SLOT && is_leaf ? record(l, n, add_leaf(l, expr_of(n))) : slot;
+    return slot == NO_SLOT && n->op == EXPR_SYMBOL ? record(l, n, add_leaf(l, expr_of(n))) : slot;
 }
 
 /* Lists the top of the pending nodes, or else puts an operand that it waits for on top of it. */

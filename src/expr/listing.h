@@ -18,11 +18,10 @@ typedef struct listed_node {
     int slot;
 } listed_node;
 
-/* Set `memory` and the options, and leave the rest zero. It borrows the nodes, and leaves no mark on them. */
+/* Set `memory` and `merges`, and leave the rest zero. It borrows the nodes, and leaves no mark on them. */
 typedef struct listing {
     arena *memory;
-    bool merges;         /* steps that are alike become one, as do equal constants */
-    bool stops_at_pools; /* every node of a pool is a leaf */
+    bool merges; /* steps that are alike become one, as do equal constants */
     LIST(step) steps;
     LIST(const expr_node *) origins; /* of each step */
     LIST(int) others;

@@ -151,6 +151,11 @@ static inline action action_of(const expr_node *n) {
     return (action){(uint8_t)n->op, n->dtype, n->operand_dtypes[0], n->operand_dtypes[1]};
 }
 
+/* Whether a node only stands for its operand; see formula_pack. */
+static inline bool is_wrapper(const expr_node *n) {
+    return n->op == EXPR_CAST && n->dtype == n->operand_dtypes[0];
+}
+
 /* A counted node, as it stands. */
 formula formula_node(expr_op op, lw_dtype dtype, int count, const formula *operands);
 
