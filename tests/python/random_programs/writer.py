@@ -165,12 +165,15 @@ class Writer:
 
     def write_steps(self, count):
         weights = [rule.weight for rule in self.rules]
+        failures = 0
         while count > 0:
             try:
                 self.random.choices(self.rules, weights)[0].write(self)
                 count -= 1
             except Unsuitable:
-                pass
+                failures += 1
+                if self.depth and failures > 20:  # Deep in loops, nothing may be small enough.
+                    raise
 
     def choose_outputs(self, most):
         """Prefers values that nothing uses, so that few steps are dead."""
