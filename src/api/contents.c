@@ -43,7 +43,12 @@ static const char *advice_for(const trace *t) {
            "Use cond, switch or where, and loop with while_loop or fori_loop.";
 }
 
+static _Thread_local uint64_t failures_on_unknowns;
+
+uint64_t unknown_reads(void) { return failures_on_unknowns; }
+
 static _Noreturn void fail_on_input(const reading *r, const trace *t, const trace_input *input) {
+    failures_on_unknowns += input->unknown != NULL;
     const char *cause =
         input->unknown ? format("%s of %s", input->unknown, t->function_name)
                        : format("%s, %s argument of %s(%s)", leaf_name(t->call, input->leaf),

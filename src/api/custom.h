@@ -55,6 +55,7 @@ typedef struct custom_site {
     int operand_count;
     const graph *function; /* whose first inputs are the operands */
     value result;          /* only its nodes matter */
+    bool reads_tangent;    /* the joint forward rule does, so it is traced apart from the result */
     function *raise;       /* retained, while a postponed error unwinds to attempt() */
 } custom_site;
 
@@ -72,6 +73,18 @@ value call_custom(function *f, int count, const value *arguments);
 /* Records a site's rule in the innermost trace, given stand-ins for its operands. It adds an input for the
  * tangent of each, and gives the result's leaves and then their tangents. */
 value *record_rule(custom_site *s, const rule_set *rules, const value *operands);
+
+/* Names a linear part of a rule: a pullback, a joint forward rule, or one argument's rule. */
+struct linear_part;
+typedef struct part_name {
+    node *(*record)(const struct linear_part *part);
+    int index;
+    spelling forward, reverse;
+} part_name;
+
+/* Records the part that a failed call stands for, from the start of its rule, over these nodes of the
+ * innermost trace. It gives NULL if the rule now has another spelling. */
+node *record_part_again(custom_site *s, part_name name, const node_data *failed, const node *operands);
 
 /* The site's arguments, with these values for its operands. */
 value *arguments_with(const custom_site *s, const value *operands);
@@ -115,7 +128,23 @@ typedef struct closed_value {
 const attachment *late_rule_new(const custom_site *s, const graph *whole, int count,
                                 const closed_value *closed);
 
+/* Whether a failure came of reading a tangent or a cotangent, and so says nothing against the rule. */
+bool failed_on_reading(const attachment *failed);
+
+/* The same failure, with a late rule by which to try again. `part` is zero for a whole rule. */
+const attachment *with_second_try(const attachment *failed, const attachment *late, part_name part);
+
+/* The site and the part of a failure that has a second try. The site lasts as long as scratch(). */
+custom_site site_of_failure(const attachment *failed, part_name *part);
+
 /* Shows a host's collector what the attachments of a graph from graph_to_keep keep alive. */
 int visit_graph(const visitor *walk, const graph *g);
+
+/* Second tries (custom_retry.c) */
+
+/* A derivative's graph with its failed parts, outside any loop, branch or map, run again on what `sources`
+ * make of their operands. The sources become those of the graph that it gives, which is `g` if there is
+ * nothing to try. */
+const graph *retry_failed_parts(const char *name, const graph *g, const value **sources);
 
 #endif

@@ -12,49 +12,71 @@ typedef struct failed_rule {
     attachment attachment;
     failure failure;
     value raise; /* a postponed error, if it is given */
+    bool on_reading;
+    part_name part; /* to try again, by the late rule that is the attachment's inner one */
 } failed_rule;
 
+static const graph *try_late_rule(const attachment *self, const attachment **failed);
+
+/* A whole rule is tried again first, since it may name something that was defined after the call. */
 static const graph *fail_as_before(const attachment *self, const node_data *n) {
     (void)n;
     const failed_rule *r = (const failed_rule *)self;
+    const graph *g =
+        self->inner && !r->part.record ? try_late_rule(self->inner, &(const attachment *){0}) : NULL;
+    if (g) return g;
     if (is_given(r->raise)) function_call(r->raise.function, 0, NULL);
     fail_again(&r->failure);
 }
 
-static void finish_failed_rule(void *finished) { value_release(((failed_rule *)finished)->raise); }
-
-static const attachment *failed_rule_new(const failure *caught, value raise);
-
-static const attachment *copy_failed_rule(const attachment *self) {
-    const failed_rule *r = (const failed_rule *)self;
-    return failed_rule_new(&r->failure, r->raise);
+static void finish_failed_rule(void *finished) {
+    const failed_rule *r = finished;
+    value_release(r->raise);
+    release(r->attachment.inner);
 }
 
-static const attachment *failed_rule_new(const failure *caught, value raise) {
+static const attachment *copy_failed_rule(const attachment *self) {
+    const attachment *late = self->inner ? self->inner->copy(self->inner) : NULL;
+    return with_second_try(self, late, ((const failed_rule *)self)->part);
+}
+
+static failed_rule *failed_rule_new(const failure *caught, value raise, bool on_reading) {
     failed_rule *r = counted_new(sizeof *r, finish_failed_rule);
     r->attachment.rule = fail_as_before;
     r->attachment.copy = copy_failed_rule;
     r->failure = *caught;
     r->raise = value_retain(raise);
+    r->on_reading = on_reading;
+    return r;
+}
+
+bool failed_on_reading(const attachment *failed) { return ((const failed_rule *)failed)->on_reading; }
+
+const attachment *with_second_try(const attachment *failed, const attachment *late, part_name part) {
+    const failed_rule *first = (const failed_rule *)failed;
+    failed_rule *r = failed_rule_new(&first->failure, first->raise, first->on_reading);
+    r->attachment.inner = retain(late);
+    r->part = part;
     return &r->attachment;
 }
 
 /* Other failures are no fault of the rule's, so they cannot wait. */
 static bool can_wait(lw_status status) { return status <= LW_ERROR_CALLBACK && status != LW_ERROR_MEMORY; }
 
-static const attachment *store_failure(custom_site *s, const failure *caught) {
+static const attachment *store_failure(custom_site *s, const failure *caught, bool on_reading) {
     function *raise = s->raise;
     s->raise = NULL;
     arena_adopt(scratch(), raise);
     if (!can_wait(caught->status)) fail_again(caught);
-    return failed_rule_new(caught, raise ? function_value(raise) : (value){0});
+    return &failed_rule_new(caught, raise ? function_value(raise) : (value){0}, on_reading)->attachment;
 }
 
 const attachment *attempt(custom_site *s, rule_step *step, void *context) {
     arena *lasting = scratch();
+    uint64_t reads = unknown_reads();
     trap guard;
     trap_enter(&guard);
-    if (CAUGHT(&guard)) return store_failure(s, &guard.failure);
+    if (CAUGHT(&guard)) return store_failure(s, &guard.failure, unknown_reads() != reads);
     step(s, context, lasting);
     trap_leave(&guard);
     return NULL;
@@ -137,18 +159,35 @@ static void trace_late(custom_site *s, void *context, arena *lasting) {
     made->graph = arena_hold(lasting, graph_to_keep(in_order_of_call(r, g, t->sources.items)));
 }
 
-static const graph *trace_on_demand(const attachment *self, const node_data *n) {
-    late_rule *r = (late_rule *)self;
-    const graph *known = atomic_load(&r->traced);
-    if (known) return known;
+static custom_site revived_site(const late_rule *r) {
     custom_site s = r->site;
     const branch *arguments = r->arguments.branch;
     s.call = call_new(s.f->function.inner, arguments->count, arguments->items);
+    return s;
+}
+
+custom_site site_of_failure(const attachment *failed, part_name *part) {
+    *part = ((const failed_rule *)failed)->part;
+    return revived_site((const late_rule *)failed->inner);
+}
+
+/* Gives NULL if it sets `failed`. */
+static const graph *try_late_rule(const attachment *self, const attachment **failed) {
+    late_rule *r = (late_rule *)self;
+    const graph *known = atomic_load(&r->traced);
+    if (known) return known;
+    custom_site s = revived_site(r);
     late_trace made = {r, NULL};
-    const attachment *failed = attempt(&s, trace_late, &made);
-    if (failed) return failed->rule(failed, n);
+    *failed = attempt(&s, trace_late, &made);
+    if (*failed) return NULL;
     if (atomic_compare_exchange_strong(&r->traced, &known, made.graph)) retain(made.graph);
     return made.graph;
+}
+
+static const graph *trace_on_demand(const attachment *self, const node_data *n) {
+    const attachment *failed = NULL;
+    const graph *g = try_late_rule(self, &failed);
+    return failed ? failed->rule(failed, n) : g;
 }
 
 static void finish_late_rule(void *finished) {
@@ -197,12 +236,13 @@ static bool has_one_holder(const counted *held) { return atomic_load(&held->refe
 static int visit_attachment(const visitor *walk, const attachment *attached) {
     if (!attached || !has_one_holder(&attached->counted)) return 0;
     if (as_operator_site(attached)) return visit_operator_site(walk, as_operator_site(attached));
+    int stop = 0;
     if (attached->rule == fail_as_before)
-        return visit_values(walk, 1, &((const failed_rule *)attached)->raise);
-    if (attached->rule != trace_on_demand) return visit_attachment(walk, attached->inner);
+        stop = visit_values(walk, 1, &((const failed_rule *)attached)->raise);
+    if (attached->rule != trace_on_demand) return stop ? stop : visit_attachment(walk, attached->inner);
     late_rule *r = (late_rule *)attached;
     value held[] = {function_value(&r->site.f->function), r->site.result, r->arguments, r->kept};
-    int stop = visit_values(walk, COUNT_OF(held), held);
+    stop = visit_values(walk, COUNT_OF(held), held);
     if (!stop) stop = visit_graph(walk, r->site.function);
     return stop ? stop : visit_graph(walk, atomic_load(&r->traced));
 }

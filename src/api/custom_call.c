@@ -130,6 +130,8 @@ static const attachment *trace_rule_now(custom_site *s, early_rule *r, const tra
     if (around) offer(&r->inside.offered, around->offered.count, around->offered.items);
     offer(&r->inside.offered, primal->captured_count, primal->captured);
     const attachment *failed = attempt(s, trace_rule, r);
+    s->reads_tangent = failed && failed_on_reading(failed);
+    if (s->reads_tangent) failed = attempt(s, trace_rule, r);
     if (!failed && r->inside.any && offer(&r->inside.offered, r->body.captured_count, r->body.captured))
         failed = attempt(s, trace_rule, r);
     return failed;
@@ -196,6 +198,9 @@ static value record_call(custom_site *s, const rule_set *rules, bool rule_now) {
     form.function = over_all_operands(s, &place, CALL_FUNCTION);
     if (bodies[CALL_RULE].graph) form.rule = over_all_operands(s, &place, CALL_RULE);
     if (!rule_now) form.attached = leave_for_later(s, &place, form.function);
+    if (rule_now && form.attached && !enclosing_rule())
+        form.attached =
+            with_second_try(form.attached, leave_for_later(s, &place, form.function), (part_name){0});
     builder *b = place.fragment.builder;
     return site_close(&place, s->result,
                       build_results(b, build_custom_call(b, form, operand_nodes(s, &place))));

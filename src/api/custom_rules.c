@@ -6,7 +6,8 @@
 typedef struct rule_point {
     custom_site *site;
     const rule_set *rules;
-    const value *arguments; /* over stand-ins */
+    const value *operands;
+    const value *arguments; /* over those */
     LIST(int) varied;       /* the positions of those that are not nondiff */
     type *operand_types, *result_types;
     value result, pullback; /* from a reverse rule's first pass; in two passes, the residuals */
@@ -121,12 +122,23 @@ static void record_part(custom_site *s, void *context, arena *lasting) {
     part->outputs = COPY(lasting, part->record(part), part->output_count);
 }
 
+static node *record_failure(linear_part part, const attachment *failed) {
+    const rule_point *p = part.point;
+    const custom_site *s = p->site;
+    part_name name = {part.record, part.index, p->rules->forward.spelling, p->rules->reverse.spelling};
+    failed = with_second_try(failed, late_rule_new(s, s->function, 0, NULL), name);
+    node_list operands = {0};
+    for (int i = 0; i < s->operand_count; i++)
+        PUSH(scratch(), &operands, trace_lift(s->f->function.name, innermost_trace(), p->operands[i]));
+    append_nodes(&operands, part.input_count, part.inputs);
+    return build_results(recording(),
+                         build_failed_call(recording(), failed, s->operand_count, operands.count,
+                                           operands.items, part.output_count, part.output_types));
+}
+
 static node *attempt_part(linear_part part) {
     const attachment *failed = attempt(part.point->site, record_part, &part);
-    if (!failed) return part.outputs;
-    builder *b = recording();
-    return build_results(
-        b, build_failed_call(b, failed, part.input_count, part.inputs, part.output_count, part.output_types));
+    return failed ? record_failure(part, failed) : part.outputs;
 }
 
 static void check_rule_count(const rule_point *p, const rule *r, int index) {
@@ -272,11 +284,7 @@ static traced_body trace_side(linear_part side, const char *what, const type *in
                               const attachment *failed) {
     trace *t = trace_open("custom_call", TRACE_LINEAR, side.point->site->call);
     side.inputs = derivative_inputs(what, side.input_count, input_types);
-    const node *outputs =
-        failed
-            ? build_results(t->builder, build_failed_call(t->builder, failed, side.input_count, side.inputs,
-                                                          side.output_count, side.output_types))
-            : attempt_part(side);
+    const node *outputs = failed ? record_failure(side, failed) : attempt_part(side);
     const graph *g = trace_close(t, side.output_count, values_for(side.output_count, outputs));
     return closed_body(t, g, side.input_count);
 }
@@ -307,26 +315,47 @@ static node *record_linear_call(const rule_point *p, const node *tangents, const
 /* A reverse rule's first pass gives the result, unless it fails and forward mode can do without it. */
 static node *record_tangents(rule_point *p, const node *tangents) {
     spelling forward = p->rules->forward.spelling, reverse = p->rules->reverse.spelling;
-    if (!reverse && forward == ALL_ARGUMENTS) return run_joint_rule(p, tangents, &p->result);
+    if (!reverse && forward == ALL_ARGUMENTS && !p->site->reads_tangent)
+        return run_joint_rule(p, tangents, &p->result);
     const attachment *failed = NULL;
     if (reverse > BY_ARGUMENT && forward) failed = attempt(p->site, run_first_pass, p);
     if (reverse > BY_ARGUMENT && !forward) run_first_pass(p->site, p, scratch());
     if (!is_given(p->result)) p->result = own_result(p);
-    if (!reverse) return sum_shares(p, tangents);
+    if (!reverse)
+        return attempt_part((linear_part){record_forward_side, p, p->site->operand_count, result_count(p),
+                                          tangents, .output_types = p->result_types});
     return p->site->operand_count ? record_linear_call(p, tangents, failed)
                                   : zeros(result_count(p), p->result_types);
 }
 
-value *record_rule(custom_site *s, const rule_set *rules, const value *operands) {
+static rule_point point_at(custom_site *s, const rule_set *rules, const value *operands) {
     int count = s->function->output_count;
-    rule_point p = {s, rules, .arguments = arguments_with(s, operands)};
+    rule_point p = {s, rules, operands, .arguments = arguments_with(s, operands)};
     for (int i = 0; i < s->call->count; i++)
         if (!s->is_nondiff[i]) PUSH(scratch(), &p.varied, i);
     p.operand_types = NEW(scratch(), type, s->operand_count);
     p.result_types = NEW(scratch(), type, count);
     for (int i = 0; i < s->operand_count; i++) p.operand_types[i] = s->function->nodes[i].type;
     for (int i = 0; i < count; i++) p.result_types[i] = output_type(s->function, i);
+    return p;
+}
 
+node *record_part_again(custom_site *s, part_name name, const node_data *failed, const node *operands) {
+    const rule_set *rules = current_rules(s->f);
+    if (rules->forward.spelling != name.forward || rules->reverse.spelling != name.reverse) return NULL;
+    rule_point p = point_at(s, rules, values_for(s->operand_count, operands));
+    if (name.record == record_reverse_side && name.reverse > BY_ARGUMENT)
+        run_first_pass(s, &p, scratch());
+    else
+        p.result = own_result(&p);
+    return name.record(&(linear_part){name.record, &p, failed->operand_count - s->operand_count,
+                                      failed->result_count, operands + s->operand_count, failed->results,
+                                      .index = name.index});
+}
+
+value *record_rule(custom_site *s, const rule_set *rules, const value *operands) {
+    int count = s->function->output_count;
+    rule_point p = point_at(s, rules, operands);
     const node *tangents =
         record_tangents(&p, derivative_inputs("a tangent in the rule", s->operand_count, p.operand_types));
     value *outputs = NEW(scratch(), value, 2 * count);

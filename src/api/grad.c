@@ -1,6 +1,7 @@
 /* grad, value_and_grad, jacfwd, jacrev and hessian. A gradient is the reverse Jacobian of one scalar. */
 #include <inttypes.h>
 
+#include "api/custom.h"
 #include "api/derivative.h"
 #include "api/scope.h"
 #include "api/tree.h"
@@ -88,6 +89,7 @@ static value call_jacobian(function *f, int count, const value *arguments) {
     primal_trace p = trace_primal(j->variant->name, c, chosen.leaves.count, chosen.leaves.items, j->has_aux);
     check_result(j, p.result);
     const graph *g = jacobian_graph(p.graph, p.active, p.differentiated, j->variant->reverse);
+    g = retry_failed_parts(j->variant->name, g, &p.sources);
 
     /* The outputs are the result, aux, and the blocks. A result that nobody wants is not computed. */
     int skipped = j->variant->with_value ? 0 : p.differentiated;

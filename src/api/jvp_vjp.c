@@ -57,6 +57,9 @@ static value *apply_linear(const char *name, const graph *g, const value *others
     int first = g->input_count - count;
     value *sources = NEW(scratch(), value, g->input_count);
     for (int i = 0; i < g->input_count; i++) sources[i] = i < first ? others[i] : tangents[i - first];
+    const value *retried_sources = sources;
+    const graph *retried = retry_failed_parts(name, g, &retried_sources);
+    if (retried != g) return apply_graph(name, retried, NULL, retried_sources);
     fragment whole = fragment_open(name, g->input_count, sources);
     for (int i = first; i < g->input_count; i++) {
         type wanted = g->nodes[i].type;

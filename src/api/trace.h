@@ -19,7 +19,8 @@ typedef enum trace_kind {
     TRACE_DERIVATIVE,
     TRACE_CUSTOM, /* a function with custom rules */
     TRACE_RULE,   /* its rule */
-    TRACE_LINEAR  /* one side of a linear call, inside a rule */
+    TRACE_LINEAR, /* one side of a linear call, inside a rule */
+    TRACE_RETRY   /* a derivative whose failed rules are run again */
 } trace_kind;
 
 typedef struct trace_input {
@@ -115,5 +116,8 @@ value *apply_graph(const char *name, const graph *g, const runnable *compiled, c
 
 /* The elements of an array or a number. A tracer's are computed, if they depend on nothing abstract. */
 contents contents_of(const char *name, value v);
+
+/* How often this thread has failed to read a value because an input has no source, as a tangent has none. */
+uint64_t unknown_reads(void);
 
 #endif

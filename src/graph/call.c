@@ -43,13 +43,13 @@ linear_form linear_form_of(const node_data *call) {
                          call->body_count ? call->bodies[0] : NULL};
 }
 
-node build_failed_call(builder *b, const attachment *failed, int count, const node *tangents,
+node build_failed_call(builder *b, const attachment *failed, int fixed, int count, const node *operands,
                        int result_count, const type *results) {
     return build_compound(b, (node_data){.op = OP_linear_call,
                                          .operand_count = count,
-                                         .operands = tangents,
+                                         .operands = operands,
                                          .parameter_count = 1,
-                                         .parameters = &(expr){0},
+                                         .parameters = &(expr){.value = fixed},
                                          .result_count = result_count,
                                          .results = results,
                                          .attached = failed});

@@ -54,8 +54,9 @@ node build_linear_call(builder *b, linear_form form, const node *operands);
 linear_form linear_form_of(const node_data *call);
 
 /* A linear_call with an attachment and no bodies stands for a part of a rule that failed. It vanishes if its
- * results are unused or its tangents are zero, and any other use of it fails likewise. */
-node build_failed_call(builder *b, const attachment *failed, int count, const node *tangents,
+ * results are unused or its tangents are zero, and any other use of it fails likewise. The first `fixed`
+ * of its operands are those of the custom_call, so a derivative of it by them fails too. */
+node build_failed_call(builder *b, const attachment *failed, int fixed, int count, const node *operands,
                        int result_count, const type *results);
 static inline bool is_failed_call(const node_data *n) { return n->op == OP_linear_call && n->attached; }
 

@@ -77,12 +77,13 @@ static node batch_linear_call(builder *b, const node_data *call, const node *ope
                               expr size) {
     linear_form form = linear_form_of(call);
     node *spread = COPY(scratch(), operands, call->operand_count);
-    for (int i = form.fixed; i < call->operand_count; i++)
+    for (int i = is_failed_call(call) ? 0 : form.fixed; i < call->operand_count; i++)
         if (!given.batched[i]) spread[i] = build_batch_at(b, spread[i], NOT_BATCHED, 0, size);
     if (is_failed_call(call)) {
         type *results = NEW(scratch(), type, call->result_count);
         for (int i = 0; i < call->result_count; i++) results[i] = type_with_axis(call->results[i], 0, size);
-        return build_failed_call(b, call->attached, call->operand_count, spread, call->result_count, results);
+        return build_failed_call(b, call->attached, form.fixed, call->operand_count, spread,
+                                 call->result_count, results);
     }
     given.count = form.fixed;
     form.forward = batch_at_front(form.forward, given, size);

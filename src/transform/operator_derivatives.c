@@ -105,7 +105,8 @@ void callback_jvp(builder *b, const compound_point *p) {
     const node_data *n = p->model;
     nodes tangents = given_tangents(p, (nodes){0});
     give_tangents(
-        b, p, build_failed_call(b, n->attached, tangents.count, tangents.items, n->result_count, n->results));
+        b, p,
+        build_failed_call(b, n->attached, 0, tangents.count, tangents.items, n->result_count, n->results));
 }
 
 /* Transposition */

@@ -33,6 +33,7 @@ from lanewise import (
     custom_transforms,
     custom_vjp,
     defjvp,
+    defjvp_all,
     defvjp,
     defvjp_all,
     grad,
@@ -401,12 +402,84 @@ class TestPythonControlFlow:
         f = by_custom_jvp(np.exp, lambda x, ans: 2 * ans if x > 0 else 3 * ans)
         same(grad(grad(grad(f)))(0.0), 27)
 
-    def test_a_cotangent_cannot_be_read_and_a_float_would_drop_a_derivative(self):
-        f = custom_gradient(lambda x: (x, lambda g: g if g > 0 else -g))
-        with fails(TracerBoolConversionError, "depends on a cotangent in the rule of <lambda>"):
+    @pytest.mark.parametrize("spelling", ["gradient", "passes", "by_argument", "both"])
+    def test_if_works_on_a_cotangent(self, spelling):
+        def clip(g):
+            return g if abs(g) < 4 else 4.0
+
+        if spelling == "gradient":
+            f = custom_gradient(lambda x: (x * x, lambda g: 2 * x * clip(g)))
+        elif spelling == "passes":
+            f = custom_vjp(lambda x: x * x)
+            f.defvjp(lambda x: (f(x), 2 * x), lambda slope, g: (slope * clip(g),))
+        else:
+            f = custom_transforms(lambda x: x * x)
+            defvjp(f, lambda g, ans, x: 2 * x * clip(g))
+        if spelling == "both":
+            defjvp(f, lambda t, ans, x: 2 * x * t)
+
+        def twice(x):
+            return f(f(x))
+
+        same([grad(twice)(x) for x in (1.0, 3.0)], [4, 24])
+        same([grad(grad(twice))(x) for x in (1.0, 3.0)], [12, 8])
+        same(grad(jit(twice))(3.0), 24)
+        pullback = vjp(f, 3.0)[1]
+        same([pullback(g)[0] for g in (1.0, 9.0)], [6, 24])
+        for transform, x in (jit, 3.0), (vmap, np.ones(2)):
+            with pytest.raises(TracerBoolConversionError):
+                transform(grad(twice))(x)
+
+    @pytest.mark.parametrize("joint", [False, True])
+    def test_if_works_on_a_tangent_in_forward_mode(self, joint):
+        f = custom_jvp(abs)
+        if joint:
+            f.defjvp(
+                lambda primals, tangents: (f(*primals), tangents[0] if tangents[0] > 0 else -tangents[0])
+            )
+        else:
+            f.defjvps(lambda t, ans, x: t if t > 0 else -t)
+        same([jvp(f, (0.0,), (t,))[1] for t in (2.0, -3.0)], [2, 3])
+        with fails(TracerBoolConversionError, "depends on a tangent in the rule of abs"):
             grad(f)(1.0)
-        with fails(ConcretizationTypeError, "would drop its derivative"):
-            grad(by_defjvp(np.sin, lambda x, ans: float(x)))(1.0)
+
+    def test_a_pullback_may_use_numpy_unless_that_would_drop_a_derivative(self):
+        f = custom_vjp(np.sin)
+        f.defvjp(lambda x: (f(x), x), lambda x, g: (numpy.cos(x) * float(g),))
+        same(grad(lambda x: 2 * f(x))(1.0), 2 * numpy.cos(1.0))
+        with fails(TypeError, "would drop its derivative"):
+            grad(grad(f))(1.0)
+
+    def test_a_pullback_that_fails_has_no_derivative_of_zero(self):
+        f = custom_gradient(lambda x: (np.sin(x), lambda g: 1 / 0))
+        for second in grad(grad(f)), jit(grad(grad(f))), lw.hessian(f), grad(jit(grad(f))):
+            with pytest.raises(ZeroDivisionError):
+                second(1.0)
+
+    def test_a_check_of_the_cotangent_raises_its_own_error(self):
+        def pullback(g):
+            if np.isnan(g):
+                raise FloatingPointError("bad cotangent")
+            return g
+
+        f = custom_gradient(lambda x: (x, pullback))
+        same(grad(f)(1.0), 1)
+        with fails(FloatingPointError, "bad cotangent"):
+            grad(lambda x: f(x) * np.nan)(1.0)
+
+    @pytest.mark.parametrize("reverse", [False, True])
+    def test_a_rule_may_name_what_is_defined_after_the_call(self, reverse):
+        f = custom_transforms(lambda x: 2 * x)
+        if reverse:
+            defvjp_all(f, lambda x: (f(x), lambda g: (slope * g,)))
+        else:
+            defjvp_all(f, lambda primals, tangents: (f(*primals), slope * tangents[0]))
+        compiled = jit(f)
+        same(compiled(1.0), 2)
+        with pytest.raises(NameError):
+            grad(compiled)(1.0)
+        slope = 3.0
+        same([grad(compiled)(1.0), jit(grad(compiled))(1.0)], [3, 3])
 
     def test_results_of_compound_nodes_can_be_read_under_grad(self):
         def f(x):

@@ -98,6 +98,19 @@ static lw_value custom_rules(void) {
 
 TEST(custom_rules_that_fail_or_are_traced_on_demand) { fail_each_allocation(custom_rules, "9.0"); }
 
+BODY(magnitude) {
+    double cotangent = 0;
+    lw_read(arguments[0], LW_F64, &cotangent, 1);
+    return cotangent < 0 ? lw_neg(arguments[0]) : arguments[0];
+}
+
+static lw_value rule_that_reads(void) {
+    lw_fn f = lw_defvjp(lw_custom(lw_def(exponential)), lw_closure(magnitude));
+    return lw_call(lw_item(lw_vjp(f, lw_tuple(0.0)), 1), -2.0);
+}
+
+TEST(a_rule_that_branches_on_its_cotangent) { fail_each_allocation(rule_that_reads, "(2.0,)"); }
+
 static lw_value linear_functions(void) {
     lw_fn converted = lw_item(lw_closure_convert(lw_def(square), lw_tuple(0.0)), 0);
     lw_fn derivative = lw_item(lw_linearize(converted, lw_tuple(3.0)), 1);
