@@ -9,8 +9,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy
+
 from lanewise import _core
-from lanewise._array import device_get
 from lanewise._custom import _Custom
 from lanewise._function import _name_of, as_function
 from lanewise._transforms import Function, _positions
@@ -32,7 +33,7 @@ class _Handler:
 
     def run(self, *args: Any) -> Any:
         assert self.implementation is not None
-        return self.implementation(*(device_get(x) if isinstance(x, _core.Array) else x for x in args))
+        return self.implementation(*(numpy.asarray(x) if isinstance(x, _core.Array) else x for x in args))
 
 
 def _check_callable(caller: str, what: str, given: object) -> None:

@@ -92,3 +92,5 @@ def test_pip_installs_a_package_that_runs_the_main_job(tmp_path):
     assert_right_gradients(run("environment/bin/python", "-W", "error", "-c", MAIN_JOB, folder=tmp_path))
     (package,) = tmp_path.glob("environment/lib/*/site-packages/lanewise")
     assert all((package / name).exists() for name in ["py.typed", "_core.pyi", "include/lanewise.h"])
+    from_c = ROOT / "examples" / "simple_mul" / "step5_from_c.py"
+    assert "D (3, 2) True" in run("environment/bin/python", "-B", from_c, folder=tmp_path)
