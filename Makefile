@@ -62,8 +62,10 @@ bench: $(VENV)/test.installed
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite others
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite loops
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/scaling.py
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/launches.py
 	$(call configure,bench-c) -DLANEWISE_TESTS=OFF -DLANEWISE_EXAMPLES=OFF
-	$(call build,bench-c) --target bench_expressions
+	$(call build,bench-c) --target bench_launches bench_expressions
+	build/bench-c/bench_launches
 	build/bench-c/bench_expressions
 
 # Installs the dependencies and one extra of pyproject.toml, but not lanewise itself.

@@ -61,8 +61,9 @@ int import_numpy(void);
 /* The struct module's format for a dtype. */
 const char *buffer_format(lw_dtype dtype);
 
-/* Whether an object is one of NumPy's scalars. */
+/* Whether an object is one of NumPy's scalars; and whether it is an ndarray, and not of a subclass. */
 bool is_numpy_scalar(PyObject *object);
+bool is_plain_ndarray(PyObject *object);
 
 /* The one element of a concrete array or a number, as a Python number. */
 PyObject *to_number(lw_value scalar);

@@ -97,7 +97,7 @@ static lw_dtype dtype_of_buffer(const Py_buffer *view) {
 
 bool is_numpy_scalar(PyObject *object) { return PyObject_TypeCheck(object, (PyTypeObject *)numpy.generic); }
 
-static bool is_plain_ndarray(PyObject *object) { return (PyObject *)Py_TYPE(object) == numpy.ndarray; }
+bool is_plain_ndarray(PyObject *object) { return (PyObject *)Py_TYPE(object) == numpy.ndarray; }
 
 bool is_operand(PyObject *object) {
     if (is_array(object) || is_plain_ndarray(object) || PyFloat_Check(object) || PyLong_Check(object))
@@ -153,6 +153,7 @@ static lw_value to_integer(PyObject *object, const char *operation) {
 lw_value to_operand(PyObject *object, const char *operation) {
     if (is_array(object)) return array_value(object);
     if (PyErr_Occurred()) return poison();
+    if (is_plain_ndarray(object)) return borrow_array(object, operation);
     if (PyFloat_CheckExact(object)) return lw_float(PyFloat_AsDouble(object));
     if (PyBool_Check(object)) return lw_bool(object == Py_True);
     if (PyLong_Check(object)) return to_integer(object, operation);

@@ -79,13 +79,15 @@ static const value *graph_inputs(const jit_entry *entry, const signature *key) {
 
 static value call_jit(function *f, int count, const value *arguments) {
     jit *j = (jit *)f;
+    value repeated = run_if_recent(&j->recent, count, arguments);
+    if (is_given(repeated)) return repeated;
     signature key = signature_of_call(j, count, arguments);
     const jit_entry *entry = entry_for(j, &key);
-    return tree_rebuild(entry->result,
-                        apply_graph("jit", entry->graph, &entry->compiled, graph_inputs(entry, &key)));
+    return apply_entry(&j->recent, entry, &key, graph_inputs(entry, &key));
 }
 
 static void finish_jit(function *f) {
+    release(((jit *)f)->recent);
     jit_cache_free(&((jit *)f)->cache);
     release(((jit *)f)->reason);
 }

@@ -37,8 +37,7 @@ signature signature_of(const call *c, const bool *is_static) {
             continue;
         }
         outline found = value_outline(c->leaves[leaf]);
-        family =
-            hash_mix(family, (uint64_t)(*word++ = found.rank << 16 | (int)found.dtype << 1 | found.weak));
+        family = hash_mix(family, (uint64_t)(*word++ = type_word(found)));
         for (int axis = 0; axis < found.rank; axis++)
             shapes = hash_mix(shapes, (uint64_t)(*word++ = found.shape[axis]));
     }

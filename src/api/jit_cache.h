@@ -15,6 +15,8 @@ typedef struct signature {
     uint64_t hash;
 } signature;
 
+static inline int64_t type_word(outline leaf) { return leaf.rank << 16 | (int)leaf.dtype << 1 | leaf.weak; }
+
 /* Fails on a static leaf that is an array, and on any other that is not numeric. */
 signature signature_of(const call *c, const bool *is_static);
 

@@ -3,7 +3,7 @@
 #define LW_API_JIT_TRACE_H
 
 #include "api/dimensions.h"
-#include "api/jit_cache.h"
+#include "api/jit_recent.h"
 
 typedef struct jit {
     function function;
@@ -11,6 +11,7 @@ typedef struct jit {
     naming naming;
     const function *vmap; /* directly inside, or through other jits, if its batch can have any size */
     jit_cache cache;
+    recent_calls *recent;
     atomic_llong traces;
     string *reason; /* for the last of those, and when it began; both guarded by api_lock */
     int64_t traced_at;

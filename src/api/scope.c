@@ -23,6 +23,7 @@ static _Thread_local struct {
     slot *newest, *scope;
     slot *floor;       /* the scope of the callback that is running, which the user may not close */
     uint32_t unopened; /* scopes inside `scope` that there was no memory for; everything in them fails */
+    spare_slots spares;
     scope_error left;
 } mine;
 
@@ -91,7 +92,7 @@ static void push_slot(slot *s) {
 }
 
 lw_scope lw_enter(void) {
-    slot *s = mine.unopened ? NULL : slot_take();
+    slot *s = mine.unopened ? NULL : slot_take(&mine.spares);
     if (!s) return (lw_scope){++mine.unopened * GENERATION};
     s->scope.outer = mine.scope;
     s->scope.error = NULL;
@@ -115,7 +116,7 @@ static const scope_error *close_scopes_inside(const slot *outer) {
         } else {
             held = s->held;
         }
-        slot_give(s);
+        slot_give(&mine.spares, s);
         value_release(held);
     }
     return earliest;
@@ -155,7 +156,7 @@ bool lw_leave(lw_scope scope) {
 
 lw_value handle_new(value v) {
     if (!mine.scope && !mine.unopened) return mine.left = no_scope, poison_of(&no_scope);
-    slot *s = mine.unopened ? NULL : slot_take();
+    slot *s = mine.unopened ? NULL : slot_take(&mine.spares);
     if (!s) return report_failure(&no_memory.failure);
     s->held = value_retain(v);
     atomic_store_explicit(&s->owner, &mine, memory_order_relaxed);
@@ -165,10 +166,21 @@ lw_value handle_new(value v) {
 
 value scope_hold(const char *name, value v) { return value_of(name, handle_new(v)); }
 
+static bool is_mine(slot *s) { return atomic_load_explicit(&s->owner, memory_order_relaxed) == &mine; }
+
+static bool is_kept(uint64_t state, lw_value handle) {
+    return (state ^ handle.bits) < GENERATION && state % GENERATION;
+}
+
+const value *own_value(lw_value handle) {
+    slot *s = slot_find(handle.bits);
+    return s && is_mine(s) ? &s->held : NULL;
+}
+
 /* Adds to the state of a kept value's slot, unless the handle's generation has ended. */
 static bool add_if_kept(slot *s, lw_value handle, uint64_t amount) {
     uint64_t state = atomic_load_explicit(&s->state, memory_order_relaxed);
-    while ((state ^ handle.bits) < GENERATION && state % GENERATION)
+    while (is_kept(state, handle))
         if (atomic_compare_exchange_weak(&s->state, &state, state + amount)) return true;
     return false;
 }
@@ -178,13 +190,13 @@ static void unpin(void *pinned) {
     slot *s = pinned;
     if (atomic_fetch_sub(&s->state, 1) % GENERATION != 1) return;
     value held = s->held;
-    slot_give(s);
+    slot_give(&mine.spares, s);
     value_release(held);
 }
 
-glimpse glimpse_begin(lw_value handle) {
+inline glimpse glimpse_begin(lw_value handle) {
     slot *s = slot_find(handle.bits);
-    if (s && atomic_load_explicit(&s->owner, memory_order_relaxed) == &mine) return (glimpse){s->held, NULL};
+    if (s && is_mine(s)) return (glimpse){s->held, NULL};
     if (s && add_if_kept(s, handle, 1)) return (glimpse){s->held, s};
     return (glimpse){0};
 }
@@ -208,7 +220,7 @@ value value_of(const char *name, lw_value handle) {
 value *values_of(const char *name, int count, const lw_value *handles) {
     if (count < 0) fail(LW_ERROR_VALUE, "%s: the count of values is %d", name, count);
     if (count && !handles) fail(LW_ERROR_VALUE, "%s: the pointer to %d values is NULL", name, count);
-    value *values = NEW(scratch(), value, count);
+    value *values = NEW_UNSET(scratch(), value, count);
     for (int i = 0; i < count; i++) values[i] = value_of(name, handles[i]);
     return values;
 }
@@ -223,19 +235,27 @@ lw_kind lw_kind_of(lw_value handle) {
     return look.seen.kind;
 }
 
-bool lw_ok(lw_value handle) { return lw_kind_of(handle) != LW_INVALID; }
+bool lw_ok(lw_value handle) {
+    slot *s = slot_find(handle.bits);
+    return s && (is_mine(s) || is_kept(atomic_load_explicit(&s->state, memory_order_relaxed), handle));
+}
 
 static lw_value keep(value v) {
-    slot *s = slot_take();
-    if (!s) fail_again(&no_memory.failure);
+    slot *s = slot_take(&mine.spares);
+    if (!s) return report_failure(&no_memory.failure);
     s->held = value_retain(v);
     uint64_t bits = slot_bits(s);
     atomic_store_explicit(&s->state, (bits & -GENERATION) + 1, memory_order_release);
     return (lw_value){bits};
 }
 
-lw_value lw_keep(lw_value handle) {
+static lw_value keep_copy(lw_value handle) {
     RETURN_GUARDED(lw_value, poison, keep(value_owned(value_of("lw_keep", handle))));
+}
+
+lw_value lw_keep(lw_value handle) {
+    const value *own = own_value(handle);
+    return own && !value_borrows(*own) ? keep(*own) : keep_copy(handle);
 }
 
 void lw_drop(lw_value kept) {

@@ -23,6 +23,10 @@ typedef struct glimpse {
 glimpse glimpse_begin(lw_value handle);
 void glimpse_end(glimpse look);
 
+/* The value of a handle that one of this thread's scopes owns, or else NULL. It lets a small function skip
+ * its trap in the usual case. */
+const value *own_value(lw_value handle);
+
 /* A handle in the innermost scope, or poison if there can be none. Neither of these unwinds. */
 lw_value handle_new(value v);
 lw_value report_failure(const failure *caught);

@@ -66,7 +66,17 @@ static const branch *branch_of(const char *name, lw_value handle) {
     return v.branch;
 }
 
-int lw_length(lw_value handle) { RETURN_GUARDED(int, -1, branch_of("lw_length", handle)->count); }
+static const branch *own_branch(lw_value handle) {
+    const value *own = own_value(handle);
+    return own && is_branch(*own) ? own->branch : NULL;
+}
+
+static int checked_length(lw_value handle) { RETURN_GUARDED(int, -1, branch_of("lw_length", handle)->count); }
+
+int lw_length(lw_value handle) {
+    const branch *own = own_branch(handle);
+    return own ? own->count : checked_length(handle);
+}
 
 static const branch *branch_with_child(const char *name, lw_value handle, int index) {
     const branch *b = branch_of(name, handle);
@@ -75,8 +85,14 @@ static const branch *branch_with_child(const char *name, lw_value handle, int in
     return b;
 }
 
-lw_value lw_item(lw_value handle, int index) {
+static lw_value checked_item(lw_value handle, int index) {
     RETURN_VALUE(branch_with_child("lw_item", handle, index)->items[index]);
+}
+
+lw_value lw_item(lw_value handle, int index) {
+    const branch *own = own_branch(handle);
+    return own && index >= 0 && index < own->count ? handle_new(own->items[index])
+                                                   : checked_item(handle, index);
 }
 
 static value key_of(const branch *b, int index) {

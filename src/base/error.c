@@ -6,25 +6,16 @@
 
 #include "base/settings.h"
 
-static _Thread_local trap *innermost;
-
-void trap_enter(trap *guard) {
-    char *block = (char *)guard->first_block;
-    guard->scratch = (arena){.next = block, .end = block + sizeof guard->first_block};
-    guard->outer = innermost;
-    innermost = guard;
-}
+THREAD_LOCAL trap *innermost_trap;
 
 void trap_leave(trap *guard) {
-    innermost = guard->outer;
-    arena_free(&guard->scratch);
+    innermost_trap = guard->outer;
+    if (guard->scratch.finalizers || guard->scratch.blocks) arena_free(&guard->scratch);
 }
-
-arena *scratch(void) { return &innermost->scratch; }
 
 void fail_again(const failure *caught) {
     failure copy = *caught; /* it may live in the scratch that is about to go */
-    trap *guard = innermost;
+    trap *guard = innermost_trap;
     trap_leave(guard);
     guard->failure = copy;
     siglongjmp(guard->jump, 1);

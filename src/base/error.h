@@ -18,6 +18,9 @@
 
 #define PRINTF_LIKE(pattern) __attribute__((format(printf, pattern, (pattern) + 1)))
 
+/* Finding thread-local storage costs a shared library a call. Said like this, one serves a whole function. */
+#define THREAD_LOCAL __attribute__((visibility("hidden"))) _Thread_local
+
 typedef struct failure {
     lw_status status;
     char message[1020];
@@ -33,12 +36,20 @@ typedef struct trap {
     };
 } trap;
 
-void trap_enter(trap *guard);
+extern THREAD_LOCAL trap *innermost_trap;
+
+static inline void trap_enter(trap *guard) {
+    char *block = (char *)guard->first_block;
+    guard->scratch = (arena){.next = block, .end = block + sizeof guard->first_block};
+    guard->outer = innermost_trap;
+    innermost_trap = guard;
+}
+
 void trap_leave(trap *guard);
 #define CAUGHT(guard) sigsetjmp((guard)->jump, 0)
 
 /* The arena of the innermost trap, which is freed however the trap ends. */
-arena *scratch(void);
+static inline arena *scratch(void) { return &innermost_trap->scratch; }
 
 /* A message starts with the operation's name, and says what was asked, what was found, and where. */
 _Noreturn void fail(lw_status status, const char *pattern, ...) PRINTF_LIKE(2);

@@ -42,19 +42,23 @@ void deallocate(void *memory) {
     if (memory) (host()->deallocate ? host()->deallocate : free)(memory);
 }
 
+static void *try_take_from_new_block(arena *memory, size_t bytes) {
+    size_t usual = memory->blocks ? memory->blocks->next_size : FIRST_BLOCK, size = MAX(usual, bytes);
+    arena_block *block = try_allocate(sizeof *block + size);
+    if (!block) return NULL;
+    block->previous = memory->blocks;
+    block->next_size = MIN(2 * usual, LARGEST_BLOCK);
+    memory->blocks = block;
+    if (bytes > usual) return block->bytes; /* the current block keeps its room */
+    memory->next = block->bytes + bytes;
+    memory->end = block->bytes + size;
+    return block->bytes;
+}
+
 static inline void *try_take(arena *memory, size_t bytes) {
     bytes = (MAX(bytes, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!memory->next || bytes > (size_t)(memory->end - memory->next)) {
-        size_t usual = memory->blocks ? memory->blocks->next_size : FIRST_BLOCK, size = MAX(usual, bytes);
-        arena_block *block = try_allocate(sizeof *block + size);
-        if (!block) return NULL;
-        block->previous = memory->blocks;
-        block->next_size = MIN(2 * usual, LARGEST_BLOCK);
-        memory->blocks = block;
-        if (bytes > usual) return block->bytes; /* the current block keeps its room */
-        memory->next = block->bytes;
-        memory->end = block->bytes + size;
-    }
+    if (!memory->next || bytes > (size_t)(memory->end - memory->next))
+        return try_take_from_new_block(memory, bytes);
     memory->next += bytes;
     return memory->next - bytes;
 }
@@ -72,7 +76,7 @@ void *arena_copy(arena *memory, const void *items, size_t count, size_t size) {
     return count ? memcpy(copy, items, count * size) : copy;
 }
 
-void arena_defer(arena *memory, void (*finish)(void *), void *object) {
+static inline void defer(arena *memory, void (*finish)(void *), void *object) {
     finalizer *entry = try_take(memory, sizeof *entry);
     if (!entry) {
         finish(object);
@@ -81,6 +85,8 @@ void arena_defer(arena *memory, void (*finish)(void *), void *object) {
     *entry = (finalizer){memory->finalizers, finish, object};
     memory->finalizers = entry;
 }
+
+void arena_defer(arena *memory, void (*finish)(void *), void *object) { defer(memory, finish, object); }
 
 void arena_free(arena *memory) {
     while (memory->finalizers) {
@@ -117,7 +123,7 @@ void release(const void *object) {
 }
 
 void *arena_adopt(arena *memory, const void *object) {
-    if (object) arena_defer(memory, release_held, (void *)object);
+    if (object) defer(memory, release_held, (void *)object);
     return (void *)object;
 }
 

@@ -246,6 +246,15 @@ bool executable_run_as_is(const executable *code, const launch *call) {
     return native ? native(call) : interpreter_run(code->interpreter, call);
 }
 
+void executables_load(executable *const *codes, int count) {
+    for (int i = 0; i < count && chosen_backend() == LW_BACKEND_AUTO; i++) {
+        if (codes[i]->wanted != EFFORT_NONE) continue;
+        take_lock();
+        if (codes[i]->tried == EFFORT_NONE && !codes[i]->building) build(codes[i], EFFORT_CACHE);
+        drop_lock();
+    }
+}
+
 static void compile_one(void *codes, int index, int worker) {
     (void)worker;
     executable *code = ((executable *const *)codes)[index];

@@ -1,0 +1,149 @@
+/* Remembering a jit function's calls, and repeating them. */
+#include "api/jit_recent.h"
+
+#include "api/custom.h"
+#include "api/lock.h"
+#include "api/tree.h"
+#include "lanewise/settings.h"
+
+enum { MOST_RECENT = 4 };
+
+/* It holds a host's objects only through the entry, where the host's collector looks for them. */
+typedef struct recent_call {
+    counted counted;
+    const jit_entry *entry;
+    const schedule *schedule;
+    value others;          /* a tuple of the graph's inputs that are not arguments */
+    const bool *is_static; /* these two are the signature's */
+    int64_t words[];
+} recent_call;
+
+/* It never changes, so one reference lets a thread read it all. */
+struct recent_calls {
+    counted counted;
+    const recent_call *calls[MOST_RECENT]; /* the latest first */
+};
+
+static const recent_calls *take_calls(recent_calls *const *recent) {
+    api_lock();
+    const recent_calls *taken = retain(*recent);
+    api_unlock();
+    return arena_adopt(scratch(), taken);
+}
+
+/* How far a walk over the arguments has come. */
+typedef struct matching {
+    const bool *is_static;
+    const int64_t *word;
+    value *input;
+} matching;
+
+static inline bool leaf_matches(matching *at, value model, value leaf) {
+    if (*at->is_static++) return tree_same(model, leaf, SAME_LEAVES);
+    if (!is_numeric(leaf) || leaf.traced) return false;
+    outline found = value_outline(leaf);
+    if (*at->word++ != type_word(found)) return false;
+    for (int axis = 0; axis < found.rank; axis++)
+        if (*at->word++ != found.shape[axis]) return false;
+    *at->input++ = leaf;
+    return true;
+}
+
+static bool children_match(matching *at, const branch *model, const value *children) {
+    for (int i = 0; i < model->count; i++) {
+        int position = child_position(model, i);
+        value known = model->items[position], child = children[position];
+        bool same = is_branch(known) ? is_branch(child) && branch_same(known, child, SAME_ORDER) &&
+                                           children_match(at, known.branch, child.branch->items)
+                                     : leaf_matches(at, known, child);
+        if (!same) return false;
+    }
+    return true;
+}
+
+/* The graph's inputs, or NULL if the call is unlike this one. */
+static const value *inputs_if_like(const recent_call *known, int count, const value *arguments) {
+    const jit_entry *entry = known->entry;
+    if (entry->arguments.branch->count != count || known->words[0] != lw_x64()) return NULL;
+    if (known->schedule->threads != lw_threads()) return NULL;
+    if (entry->rule_version && entry->rule_version != rule_version()) return NULL;
+    value *inputs = NEW_UNSET(scratch(), value, entry->graph->input_count);
+    matching at = {known->is_static, known->words + 1, inputs};
+    if (!children_match(&at, entry->arguments.branch, arguments)) return NULL;
+    for (int i = 0; i < known->others.branch->count; i++) *at.input++ = known->others.branch->items[i];
+    return inputs;
+}
+
+/* The inputs as arrays, with room after them for the outputs. */
+static array **arrays_for(const graph *g, const value *inputs) {
+    array **arrays = NEW_UNSET(scratch(), array *, (size_t)g->input_count + (size_t)g->output_count);
+    for (int i = 0; i < g->input_count; i++) arrays[i] = value_array("jit", inputs[i]);
+    return arrays;
+}
+
+static value run_call(const recent_call *known, array **arrays) {
+    const graph *g = known->entry->graph;
+    array **outputs = arrays + g->input_count;
+    value *leaves = NEW_UNSET(scratch(), value, g->output_count);
+    schedule_run(known->schedule, known->entry->compiled.callbacks, arrays, outputs);
+    for (int i = 0; i < g->output_count; i++) leaves[i] = array_value(outputs[i]);
+    return tree_rebuild(known->entry->result, leaves);
+}
+
+value run_if_recent(recent_calls *const *recent, int count, const value *arguments) {
+    const recent_calls *known = innermost_trace() ? NULL : take_calls(recent);
+    for (int i = 0; known && i < MOST_RECENT && known->calls[i]; i++) {
+        const value *inputs = inputs_if_like(known->calls[i], count, arguments);
+        if (inputs) return run_call(known->calls[i], arrays_for(known->calls[i]->entry->graph, inputs));
+    }
+    return (value){0};
+}
+
+static void finish_call(void *finished) {
+    const recent_call *done = finished;
+    release(done->entry);
+    release(done->schedule);
+    value_release(done->others);
+}
+
+static const recent_call *recent_call_new(const jit_entry *entry, const signature *key, const value *inputs,
+                                          const schedule *s) {
+    size_t word_bytes = (size_t)key->word_count * sizeof *key->words, leaves = (size_t)key->call->leaf_count;
+    int others = entry->witness_count + entry->captured.branch->count;
+    recent_call *made = counted_new(sizeof *made + word_bytes + leaves * sizeof(bool), finish_call);
+    made->entry = retain(entry);
+    made->schedule = retain(s);
+    made->others = value_retain(tuple_new(others, inputs + entry->graph->input_count - others));
+    memcpy(made->words, key->words, word_bytes);
+    made->is_static = memcpy(made->words + key->word_count, key->is_static, leaves * sizeof(bool));
+    return made;
+}
+
+static void finish_calls(void *finished) {
+    for (int i = 0; i < MOST_RECENT; i++) release(((recent_calls *)finished)->calls[i]);
+}
+
+static void remember(recent_calls **recent, const recent_call *latest) {
+    recent_calls *made = counted_new(sizeof *made, finish_calls);
+    made->calls[0] = retain(latest);
+    api_lock();
+    const recent_calls *earlier = *recent;
+    for (int i = 1; earlier && i < MOST_RECENT; i++) made->calls[i] = retain(earlier->calls[i - 1]);
+    *recent = retain(made);
+    api_unlock();
+    release(earlier);
+}
+
+value apply_entry(recent_calls **recent, const jit_entry *entry, const signature *key, const value *inputs) {
+    const graph *g = entry->graph;
+    bool runs_at_once = !innermost_trace();
+    for (int i = 0; i < g->input_count; i++) runs_at_once &= !inputs[i].traced;
+    if (!runs_at_once) return tree_rebuild(entry->result, apply_graph("jit", g, &entry->compiled, inputs));
+    array **arrays = arrays_for(g, inputs);
+    program *p = entry->compiled.program;
+    const schedule *s = program_schedule(p, program_symbols(p, arrays), lw_threads());
+    executables_load(s->ready->codes, s->ready->kernel_count);
+    const recent_call *latest = recent_call_new(entry, key, inputs, s);
+    remember(recent, latest);
+    return run_call(latest, arrays);
+}
