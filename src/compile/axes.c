@@ -119,10 +119,42 @@ static void merge_axes(statements *all, const bool *inseparable) {
     }
 }
 
-/* An axis that is reduced ends a loop's fusion, and one that is outermost keeps each lane's data together. */
-static double merit_in(const statement *s, int axis) {
+/* Symbolic extents, each with a bit of its own while those last. */
+typedef struct extent_set {
+    int count;
+    expr extents[64];
+    uint64_t revisited;
+} extent_set;
+
+static uint64_t bit_of(extent_set *set, expr extent) {
+    if (expr_is_constant(extent)) return 0;
+    int at = 0;
+    while (at < set->count && !expr_same(set->extents[at], extent)) at++;
+    if (at == COUNT_OF(set->extents)) return 0;
+    set->extents[at] = extent;
+    set->count = MAX(set->count, at + 1);
+    return (uint64_t)1 << at;
+}
+
+/* An extent is revisited if work along it needs a reduction over it, as a softmax does. */
+static void find_revisited(const statements *all, extent_set *set) {
+    uint64_t *reduced = NEW(scratch(), uint64_t, all->list.count);
+    for (int i = 0; i < all->list.count; i++) {
+        const statement *s = &all->list.items[i];
+        for (int k = 0; k < s->operand_count; k++) reduced[i] |= reduced[s->operands[k].source];
+        for (int axis = 0; axis < s->depth; axis++)
+            set->revisited |= reduced[i] & bit_of(set, s->extents[axis]);
+        for (int axis = s->rank; axis < s->depth; axis++) reduced[i] |= bit_of(set, s->extents[axis]);
+    }
+}
+
+/* An axis that is reduced ends a loop's fusion, and one that is outermost keeps each lane's data together.
+ * Lanes along a symbolic one keep memory from growing with it, unless it is revisited. */
+static double merit_in(const statement *s, int axis, bool revisited) {
     expr extent = s->extents[axis];
-    double fullness = expr_is_constant(extent) ? MIN(1, (double)extent.value / FULL_LANES) : 1e6;
+    double fullness = expr_is_constant(extent) ? MIN(1, (double)extent.value / FULL_LANES)
+                      : revisited              ? 1
+                                               : 1e6;
     return statement_work(s) * fullness * (axis >= s->rank ? 0.75 : axis == 0 ? 1.25 : 1);
 }
 
@@ -135,11 +167,13 @@ static bool is_first_of_class(const statement *s, int axis) {
     return true;
 }
 
-static void rank_axes(const statement *s, axis_class *classes) {
+static void rank_axes(const statement *s, extent_set *symbolic, axis_class *classes) {
     bool needs_short_axis = statement_work(s) >= LARGE_STATEMENT;
     for (int axis = 0; axis < s->depth; axis++) needs_short_axis &= !is_long(s->extents[axis]);
     for (int axis = 0; axis < s->depth; axis++) {
-        if (is_first_of_class(s, axis)) classes[s->classes[axis]].merit += merit_in(s, axis);
+        if (is_first_of_class(s, axis))
+            classes[s->classes[axis]].merit +=
+                merit_in(s, axis, (symbolic->revisited & bit_of(symbolic, s->extents[axis])) != 0);
         if (is_cut(s, axis)) continue;
         classes[s->classes[axis]].suits_lanes |= needs_short_axis || is_long(s->extents[axis]);
     }
@@ -148,7 +182,9 @@ static void rank_axes(const statement *s, axis_class *classes) {
 const axis_class *classify_axes(statements *all) {
     merge_axes(all, find_inseparable(all, find_classes(all)));
     axis_class *classes = NEW(scratch(), axis_class, find_classes(all));
+    extent_set symbolic = {0};
+    find_revisited(all, &symbolic);
     for (int i = 0; i < all->list.count; i++)
-        if (is_computed(&all->list.items[i])) rank_axes(&all->list.items[i], classes);
+        if (is_computed(&all->list.items[i])) rank_axes(&all->list.items[i], &symbolic, classes);
     return classes;
 }

@@ -339,7 +339,10 @@ static void emit_steps(emitter *e, const nest *n, expr first, expr steps, int64_
     kbuilder *b = e->builder;
     if (expr_is(steps, 0)) return;
     kvalue start = size_value(e->outside, first);
-    kvalue loop = expr_is(steps, 1) ? NO_VALUE : k_loop(b, size_value(e->outside, steps));
+    kvalue count = size_value(e->outside, steps);
+    if (block < n->block)
+        count = k_min(b, count, k_int(b, LW_I64, n->block - 1)); /* shows that it is short */
+    kvalue loop = expr_is(steps, 1) ? NO_VALUE : k_loop(b, count);
     emit_step(e, n, loop == NO_VALUE ? start : k_add(b, k_mul(b, loop, k_int(b, LW_I64, block)), start),
               block);
     if (loop != NO_VALUE) k_end(b, loop);

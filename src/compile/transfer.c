@@ -1,7 +1,7 @@
 /* Transfers, as loops around short unrolled runs. */
 #include "compile/transfer.h"
 
-enum { SHORT_RUN = 8, CHUNK = 32 };
+enum { SHORT_RUN = 8 };
 
 transfer transfer_new(cursor from, cursor to, int rank) {
     return (transfer){from, to, rank, .loopable = ~(axis_set)0, .mask = NO_VALUE};
@@ -31,34 +31,11 @@ void set_span(kbuilder *b, transfer *t, int axis, kvalue span) {
     t->late_spans[axis] = span;
 }
 
-static void transpose_whole(kbuilder *b, const cursor *from, const cursor *to) {
-    if (from->kind == CURSOR_PORT)
-        k_fill(b, to->array, from->port, cursor_index(b, from, NULL, 0));
-    else
-        k_drain(b, from->array, to->port, cursor_index(b, to, NULL, 0));
-}
-
-/* Only an array of known length can be transposed, so any other run passes through one in chunks. */
 void emit_run(kbuilder *b, cursor from, cursor to, kvalue length) {
-    if (k_is_constant(b, length, NULL)) {
-        transpose_whole(b, &from, &to);
-        return;
-    }
-    cursor chunk = cursor_new(CURSOR_ARRAY, from.dtype, 1);
-    from.strides = to.strides = chunk.strides = &(int64_t){1};
-    from.late_strides = to.late_strides = NULL;
-    transfer whole = transfer_new(from, to, 1);
-    kvalue size = k_int(b, LW_I64, CHUNK), chunks = k_div(b, length, size), loop = k_loop(b, chunks);
-    transfer part = part_of(b, whole, 0, k_mul(b, loop, size), CHUNK), copy = part;
-    chunk.array = k_array(b, from.dtype, CHUNK);
-    *(from.kind == CURSOR_PORT ? &copy.from : &copy.to) = chunk;
-    if (from.kind == CURSOR_PORT) transpose_whole(b, &part.from, &chunk);
-    emit_transfer(b, copy);
-    if (from.kind != CURSOR_PORT) transpose_whole(b, &chunk, &part.to);
-    k_end(b, loop);
-    transfer rest = part_of(b, whole, 0, k_mul(b, chunks, size), LATE);
-    set_span(b, &rest, 0, k_sub(b, length, k_mul(b, chunks, size)));
-    emit_transfer(b, rest);
+    if (from.kind == CURSOR_PORT)
+        k_fill(b, to.array, from.port, cursor_index(b, &from, NULL, 0), length);
+    else
+        k_drain(b, from.array, to.port, cursor_index(b, &to, NULL, 0), length);
 }
 
 void emit_transfer(kbuilder *b, transfer t) {

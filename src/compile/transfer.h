@@ -21,8 +21,7 @@ transfer transfer_new(cursor from, cursor to, int rank);
 
 void set_span(kbuilder *b, transfer *t, int axis, kvalue span);
 
-/* Copies a run of elements between an array and a port whose lanes lie apart, by transposing. If its length
- * is a constant, it is the whole array. */
+/* Copies a run of elements between the start of an array and a port, by transposing. */
 void emit_run(kbuilder *b, cursor from, cursor to, kvalue length);
 
 /* Loops over the outer axes until what is left is short. What goes to a port adds only as the port does. */

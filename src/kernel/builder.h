@@ -48,8 +48,9 @@ void k_store(kbuilder *b, int port, kvalue index, kvalue v); /* or accumulates, 
 kvalue k_array(kbuilder *b, lw_dtype dtype, int64_t length);
 kvalue k_read(kbuilder *b, kvalue array, kvalue index);
 void k_write(kbuilder *b, kvalue array, kvalue index, kvalue v);
-void k_fill(kbuilder *b, kvalue array, int port, kvalue start);
-void k_drain(kbuilder *b, kvalue array, int port, kvalue start);
+/* The count is at most the array's length, which NO_VALUE stands for. */
+void k_fill(kbuilder *b, kvalue array, int port, kvalue start, kvalue count);
+void k_drain(kbuilder *b, kvalue array, int port, kvalue start, kvalue count);
 
 kvalue k_variable(kbuilder *b, kvalue initial);
 kvalue k_uniform_variable(kbuilder *b, kvalue initial); /* takes only uniform values, and gives them */

@@ -64,8 +64,8 @@
     X(ARRAY,      0) /* `immediate` elements for each lane, not cleared, until its block's END */            \
     X(READ,       2) /* element b of array a */                                                              \
     X(WRITE,      3) /* ... = c */                                                                           \
-    X(FILL,       2) /* all of array a = the elements of port `immediate` from b on */                       \
-    X(DRAIN,      2) /* the reverse */                                                                       \
+    X(FILL,       3) /* array a = c elements of port `immediate` from b on, then anything */                 \
+    X(DRAIN,      3) /* the reverse */                                                                       \
     X(VARIABLE,   1) /* a cell for each lane, or with `immediate` 1 for all, which starts as a */            \
     X(GET,        1) /* what variable a holds now */                                                         \
     X(SET,        2) /* variable a = b */                                                                    \

@@ -101,20 +101,23 @@ void k_write(kbuilder *b, kvalue array, kvalue index, kvalue v) {
         table_replace(&b->written, earlier.hash, earlier.probes, write);
 }
 
-static void transfer(kbuilder *b, kernel_op op, kvalue array, int port_index, kvalue start) {
+static void transfer(kbuilder *b, kernel_op op, kvalue array, int port_index, kvalue start, kvalue count) {
     port p = port_at(b, port_index);
     ENSURE(p.role == (op == K_FILL ? PORT_IN : PORT_OUT) && p.dtype == storage_dtype(b, array, K_ARRAY));
-    ENSURE(definition(b, start)->uniform);
-    kvalue v = emit_instruction(b, with_immediate(op, p.dtype, port_index, array, as_index(b, start)));
+    if (count == NO_VALUE) count = k_int(b, LW_I64, (int64_t)definition(b, array)->immediate);
+    ENSURE(definition(b, start)->uniform && definition(b, count)->uniform);
+    instruction in = with_immediate(op, p.dtype, port_index, array, as_index(b, start));
+    in.operands[2] = as_index(b, count);
+    kvalue v = emit_instruction(b, in);
     if (op == K_FILL) b->scopes.items[array].disturbed = v;
 }
 
-void k_fill(kbuilder *b, kvalue array, int port_index, kvalue start) {
-    transfer(b, K_FILL, array, port_index, start);
+void k_fill(kbuilder *b, kvalue array, int port_index, kvalue start, kvalue count) {
+    transfer(b, K_FILL, array, port_index, start, count);
 }
 
-void k_drain(kbuilder *b, kvalue array, int port_index, kvalue start) {
-    transfer(b, K_DRAIN, array, port_index, start);
+void k_drain(kbuilder *b, kvalue array, int port_index, kvalue start, kvalue count) {
+    transfer(b, K_DRAIN, array, port_index, start, count);
 }
 
 static kvalue new_variable(kbuilder *b, kvalue initial, bool uniform) {

@@ -73,6 +73,7 @@ static void verify_port_access(const verifier *v, const instruction *in) {
                                       : p.role == (writes_port(in->op) ? PORT_OUT : PORT_IN));
     const instruction *index = &v->code[index_operand(in)];
     REQUIRE(v, in->op == K_LOAD || in->op == K_ACCUMULATE ? is_index(index) : is_count(index));
+    if (in->op == K_FILL || in->op == K_DRAIN) REQUIRE(v, is_count(operand(v, 2)));
     if (in->op == K_LOAD) REQUIRE(v, in->uniform == (is_shared(p) && index->uniform));
     if (in->op == K_STORE || in->op == K_ACCUMULATE) REQUIRE(v, operand(v, 1)->dtype == in->dtype);
 }

@@ -59,7 +59,9 @@ static const double *count_runs(const kernel *k) {
     for (kvalue v = 0; v < k->count; v++) {
         const instruction *in = &k->instructions[v];
         runs[v] = now;
-        if (in->op == K_LOOP) now = MIN(now * (trips[v] ? (double)trips[v] : ASSUMED_TRIPS), 1e15);
+        if (in->op == K_LOOP)
+            now =
+                MIN(now * (double)(trips[v] ? (uint64_t)trips[v] : MIN(in->immediate, ASSUMED_TRIPS)), 1e15);
         if (in->op == K_END) now = runs[in->operands[0]];
     }
     return runs;

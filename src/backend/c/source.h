@@ -53,11 +53,14 @@ const char *bitcast(source *s, c_type to, lw_dtype from, const char *value);
 const char *mask_for(source *s, c_type type, const char *bools);
 const char *bools_from(source *s, c_type type, const char *mask);
 
+enum { ANY_LENGTH = -1 };
+
 /* K_FILL or K_DRAIN. `elements` points to the first lane's, and `live` is as in the dialects' loads. */
 typedef struct transfer {
     bool drain;
     c_type type;
-    int64_t length;
+    int64_t length; /* or ANY_LENGTH, if only `count` knows */
+    const char *count;
     const char *array, *elements, *stride, *live;
 } transfer;
 

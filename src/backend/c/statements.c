@@ -268,7 +268,9 @@ static const char *scattering(emitter *e, kvalue v) {
 static const char *array_transfer(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
     transfer t = {.drain = in->op == K_DRAIN, .type = type_of(e, v), .array = name_of(e, in->operands[0])};
-    t.length = (int64_t)e->instructions[in->operands[0]].immediate;
+    const instruction *count = &e->instructions[in->operands[2]];
+    t.length = count->op == K_CONSTANT ? (int64_t)count->immediate : ANY_LENGTH;
+    t.count = name_of(e, in->operands[2]);
     t.elements = port_address(e, v, name_of(e, in->operands[1]));
     t.stride = port_stride(e, in);
     t.live = live_lanes(e);

@@ -162,13 +162,35 @@ static void move_tiles(source *s, network *n, const transfer *t, c_type type) {
            operation(s, t->drain ? "store" : "load", type), n->width);
 }
 
+static network network_for(source *s, c_type type, const char *indent) {
+    network n = {.type = type_name(s, type), .shuffle = operation(s, "shuffle", type), .indent = indent};
+    n.width = s->width;
+    n.block = MIN(s->width, BLOCK_BYTES / dtype_size(type.dtype));
+    return n;
+}
+
+static const char *transposer_of_any_length(source *s, const transfer *t, c_type type, const char *slow) {
+    const char *name = format("%s_any", slow);
+    if (!first_mention(s, name)) return name;
+    network n = network_for(s, type, "        ");
+    append(&n.out,
+           "static __attribute__((noinline)) void %1$s(%2$s *array, %3$s *p, i64 length, i64 stride, i64 "
+           "live) {\n"
+           "    if (live < %4$d || length < %4$d) return %5$s(array, p, length, stride, live);\n"
+           "    for (i64 next = 0; next < length; next += %4$d) {\n"
+           "        i64 j = next < length - %4$d ? next : length - %4$d;\n",
+           name, n.type, dtypes[type.dtype].short_name, n.width, slow);
+    prefetch_with_tile(&n, 0, dtype_size(type.dtype));
+    move_vectors(&n, t->drain, n.width);
+    append(&s->definitions, "%s    }\n}\n", text_string(&n.out));
+    return name;
+}
+
 /* A helper for one length, whose own first test sends whatever it cannot do to `slow`. */
 static const char *transposer(source *s, const transfer *t, c_type type, const char *slow) {
     const char *name = format("%s_%" PRId64, slow, t->length), *element = dtypes[type.dtype].short_name;
     if (!first_mention(s, name)) return name;
-    network n = {.type = type_name(s, type), .shuffle = operation(s, "shuffle", type), .indent = "    "};
-    n.width = s->width;
-    n.block = MIN(s->width, BLOCK_BYTES / dtype_size(type.dtype));
+    network n = network_for(s, type, "    ");
     bool is_short = t->length < n.width;
     append(&n.out, "static %s void %s(%s *array, %s *p, i64 stride, i64 live) {\n",
            t->length <= LONGEST_INLINE ? "inline __attribute__((always_inline))"
@@ -197,7 +219,9 @@ const char *transfer_call(source *s, const transfer *t) {
                                                             : "drain",
                                  type);
     const char *places = format("(void *)%s, (void *)(%s)", t->array, t->elements);
-    if (!type.vector || size < 4 || t->length == 0)
-        return format("%s(%s, %" PRId64 ", %s, %s)", slow, places, t->length, t->stride, t->live);
+    bool transposes = type.vector && size >= 4 && t->length;
+    if (!transposes || t->length == ANY_LENGTH)
+        return format("%s(%s, %s, %s, %s)", transposes ? transposer_of_any_length(s, t, type, slow) : slow,
+                      places, t->count, t->stride, t->live);
     return format("%s(%s, %s, %s)", transposer(s, t, type, slow), places, t->stride, t->live);
 }

@@ -160,7 +160,7 @@ static step uniform_step(chooser *c, kvalue v) {
 static void choose_transfer(chooser *c, const instruction *in) {
     step s = memory_step(c, in, in->op == K_FILL ? fill_array : drain_array, NO_VALUE);
     s.operands[2] = use(c, in->operands[0]);
-    s.operands[3] = new_constant(c, c->code[in->operands[0]].immediate);
+    s.operands[3] = use(c, in->operands[2]);
     add(c, s);
     if (in->op == K_FILL) mark(c, c->d->steps.count - 1, EFFECT_WRITE, in->operands[0]);
 }

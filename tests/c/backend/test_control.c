@@ -159,7 +159,7 @@ static void lower_block(lowering *l, const tree *t, kvalue mask, kvalue counter)
 static void lower_refill(lowering *l, int kind, kvalue mask) {
     kbuilder *b = l->b;
     kvalue fresh = k_array(b, kinds[kind], LENGTH), array = l->arrays[kind];
-    k_fill(b, fresh, port_of(kind, ROW_PORT), k_int(b, LW_I64, 0));
+    k_fill(b, fresh, port_of(kind, ROW_PORT), k_int(b, LW_I64, 0), NO_VALUE);
     kvalue j = k_loop(b, k_int(b, LW_I64, LENGTH));
     k_write(b, array, j, k_select(b, mask, k_read(b, fresh, j), k_read(b, array, j)));
     k_end(b, j);
@@ -214,12 +214,12 @@ static const kernel *kernel_of(const program *p, bool single) {
         for (int j = 0; j < CELLS; j++)
             l.cells[kind][j] = k_variable(b, load_at(b, port_of(kind, ROW_PORT), j));
         l.arrays[kind] = k_array(b, kinds[kind], LENGTH);
-        k_fill(b, l.arrays[kind], port_of(kind, TABLE_PORT), k_int(b, LW_I64, 0));
+        k_fill(b, l.arrays[kind], port_of(kind, TABLE_PORT), k_int(b, LW_I64, 0), NO_VALUE);
     }
     lower_block(&l, p->first, k_int(b, LW_BOOL, 1), k_parameter(b, 0));
     for (int kind = 0; kind < used; kind++) {
         for (int j = 0; j < CELLS; j++) store_at(b, port_of(kind, CELL_PORT), j, k_get(b, l.cells[kind][j]));
-        k_drain(b, l.arrays[kind], port_of(kind, ARRAY_PORT), k_int(b, LW_I64, 0));
+        k_drain(b, l.arrays[kind], port_of(kind, ARRAY_PORT), k_int(b, LW_I64, 0), NO_VALUE);
     }
     return kbuilder_finish(b);
 }

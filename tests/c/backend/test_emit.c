@@ -110,7 +110,7 @@ static void output_all(maker *m, const values *results) {
     lw_dtype dtype = k_dtype(m->b, results->items[0]);
     kvalue array = k_array(m->b, dtype, results->count);
     for (int i = 0; i < results->count; i++) k_write(m->b, array, index_of(m, i), results->items[i]);
-    k_drain(m->b, array, dense_port(m, dtype, PORT_OUT, results->count), index_of(m, 0));
+    k_drain(m->b, array, dense_port(m, dtype, PORT_OUT, results->count), index_of(m, 0), NO_VALUE);
 }
 
 static void keep(maker *m, kvalue v) { PUSH(scratch(), &m->pools[k_dtype(m->b, v)], v); }
@@ -285,13 +285,13 @@ static void every_length(setting where, int index) {
         for (int i = 0; i < COUNT_OF(lengths); i++) {
             /* Loads and stores of one element, so that a fault in filling cannot cancel one in draining. */
             kvalue in = k_array(m.b, dtype, lengths[i]), out = k_array(m.b, dtype, lengths[i]);
-            k_fill(m.b, in, dense_port(&m, dtype, PORT_IN, lengths[i]), index_of(&m, 0));
+            k_fill(m.b, in, dense_port(&m, dtype, PORT_IN, lengths[i]), index_of(&m, 0), NO_VALUE);
             int given = dense_port(&m, dtype, PORT_IN, 1);
             kvalue j = k_loop(m.b, index_of(&m, lengths[i]));
             kvalue scale = k_add(m.b, k_load(m.b, given, index_of(&m, 0)), k_cast(m.b, j, dtype));
             k_write(m.b, out, j, k_mul(m.b, k_read(m.b, in, j), scale));
             k_end(m.b, j);
-            k_drain(m.b, out, dense_port(&m, dtype, PORT_OUT, lengths[i]), index_of(&m, 0));
+            k_drain(m.b, out, dense_port(&m, dtype, PORT_OUT, lengths[i]), index_of(&m, 0), NO_VALUE);
         }
         check_kernel(&m, where, format("samples of %s", dtypes[dtype].name));
     }
@@ -352,7 +352,7 @@ static void random_steps(maker *m, int steps, int depth);
 static void random_loop(maker *m, lw_dtype dtype, int steps, int depth) {
     int length = TRIPS + below(m, 20), start = below(m, 2), counts[DTYPE_COUNT];
     kvalue array = k_array(m->b, dtype, length), carry = k_variable(m->b, random_value(m, dtype));
-    k_fill(m->b, array, random_port(m, dtype, PORT_IN, start + length), index_of(m, start));
+    k_fill(m->b, array, random_port(m, dtype, PORT_IN, start + length), index_of(m, start), NO_VALUE);
     for (int i = 0; i < DTYPE_COUNT; i++) counts[i] = m->pools[i].count;
     kvalue step =
         k_loop(m->b, below(m, 2) ? k_parameter(m->b, TRIPS_PARAMETER) : index_of(m, 1 + below(m, TRIPS)));
@@ -367,7 +367,7 @@ static void random_loop(maker *m, lw_dtype dtype, int steps, int depth) {
     k_end(m->b, step);
     for (int i = 0; i < DTYPE_COUNT; i++) m->pools[i].count = counts[i];
     keep(m, k_get(m->b, carry));
-    k_drain(m->b, array, random_port(m, dtype, PORT_OUT, start + length), index_of(m, start));
+    k_drain(m->b, array, random_port(m, dtype, PORT_OUT, start + length), index_of(m, start), NO_VALUE);
 }
 
 /* Every value is an output, so that none is dropped as unused. */

@@ -28,14 +28,14 @@ static kernel *copying_kernel(lw_dtype dtype, int64_t length, int64_t stride, bo
     int in = k_port(b, (port){dtype, PORT_IN, stride, by_parameter ? 0 : -1});
     int out = k_port(b, (port){dtype, PORT_OUT, stride, by_parameter ? 0 : -1});
     kvalue array = k_array(b, dtype, length), start = index_of(b, 0);
-    k_fill(b, array, in, start);
+    k_fill(b, array, in, start, NO_VALUE);
     if (way == BY_ARRAY_AND_LOOP) {
         kvalue copy = k_array(b, dtype, length), j = k_loop(b, index_of(b, length));
         k_write(b, copy, j, k_read(b, array, j));
         k_end(b, j);
         array = copy;
     }
-    if (way != BY_ELEMENT) k_drain(b, array, out, start);
+    if (way != BY_ELEMENT) k_drain(b, array, out, start, NO_VALUE);
     for (int64_t j = 0; j < length && way == BY_ELEMENT; j++) store_at(b, out, j, load_at(b, in, j));
     return kbuilder_finish(b);
 }
@@ -139,7 +139,7 @@ TEST(a_bool_survives_variables_arrays_and_uniform_conditions) {
     k_write(b, array, j, k_get(b, flag));
     k_end(b, j);
     k_write(b, array, index_of(b, 2), shared);
-    k_drain(b, array, out_port(b, LW_BOOL, 3), index_of(b, 0));
+    k_drain(b, array, out_port(b, LW_BOOL, 3), index_of(b, 0), NO_VALUE);
     uint8_t in[LANES], found[LANES][3];
     fill_randomly(in, LANES, 3);
     interpret(kbuilder_finish(b), (void *[]){in, (uint8_t[]){128}, found}, LANES);

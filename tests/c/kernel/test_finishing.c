@@ -87,8 +87,8 @@ static kvalue build_statement(kbuilder *b, const script *s, statement in) {
     case K_ARRAY: return k_array(b, LW_I32, LENGTH + in.number % 2);
     case K_READ: return k_read(b, x, index);
     case K_WRITE: return k_write(b, x, index, y), NO_VALUE;
-    case K_FILL: return k_fill(b, x, IN, index), NO_VALUE;
-    case K_DRAIN: return k_drain(b, x, OUT, index), NO_VALUE;
+    case K_FILL: return k_fill(b, x, IN, index, NO_VALUE), NO_VALUE;
+    case K_DRAIN: return k_drain(b, x, OUT, index, NO_VALUE), NO_VALUE;
     case K_VARIABLE: return k_variable(b, x);
     case K_GET: return k_get(b, x);
     case K_SET: return k_set(b, x, y), NO_VALUE;
@@ -237,7 +237,7 @@ TEST(a_negative_factor_costs_no_negation) {
 TEST(invariant_values_leave_their_loops) {
     fixture f = make_fixture(true);
     kvalue array = k_array(f.b, LW_F64, 4);
-    k_fill(f.b, array, f.in, index_of(f.b, 0));
+    k_fill(f.b, array, f.in, index_of(f.b, 0), NO_VALUE);
     kvalue i = k_loop(f.b, index_of(f.b, 4)), j = k_loop(f.b, index_of(f.b, 4));
     kvalue outer = k_div(f.b, k_sqrt(f.b, f.x), k_read(f.b, array, i));
     k_store(f.b, f.out, j, k_max(f.b, outer, k_read(f.b, array, j)));
@@ -254,19 +254,19 @@ TEST(arrays_that_are_never_live_together_share_scratch) {
     fixture f = make_fixture(true);
     kvalue arrays[20];
     for (int n = 0; n < COUNT_OF(arrays); n++) arrays[n] = k_array(f.b, LW_F64, 100);
-    k_fill(f.b, arrays[0], f.in, index_of(f.b, 0));
+    k_fill(f.b, arrays[0], f.in, index_of(f.b, 0), NO_VALUE);
     for (int n = 1; n < COUNT_OF(arrays); n++) {
         kvalue i = k_loop(f.b, index_of(f.b, 100));
         k_write(f.b, arrays[n], i, k_read(f.b, arrays[n - 1], k_sub(f.b, index_of(f.b, 99), i)));
         k_end(f.b, i);
     }
-    k_drain(f.b, arrays[19], f.out, index_of(f.b, 0));
+    k_drain(f.b, arrays[19], f.out, index_of(f.b, 0), NO_VALUE);
     CHECK(kbuilder_finish(f.b)->scratch_bytes == 2 * 100 * 8);
 }
 
 TEST(an_array_too_large_for_any_machine_is_an_error) {
     fixture f = make_fixture(true);
-    k_drain(f.b, k_array(f.b, LW_F64, INT64_MAX), f.out, index_of(f.b, 0));
+    k_drain(f.b, k_array(f.b, LW_F64, INT64_MAX), f.out, index_of(f.b, 0), NO_VALUE);
     CHECK_FAILS(LW_ERROR_MEMORY, "too large", kbuilder_finish(f.b));
 }
 
@@ -311,10 +311,10 @@ TEST(an_update_in_place_keeps_few_values_live) {
     enum { COUNT = 300 };
     fixture f = make_fixture(true);
     kvalue array = k_array(f.b, LW_F64, COUNT), x[COUNT];
-    k_fill(f.b, array, f.in, index_of(f.b, 0));
+    k_fill(f.b, array, f.in, index_of(f.b, 0), NO_VALUE);
     for (int i = 0; i < COUNT; i++) x[i] = k_sqrt(f.b, k_read(f.b, array, index_of(f.b, i)));
     for (int i = 0; i < COUNT; i++) k_write(f.b, array, index_of(f.b, i), x[i]);
-    k_drain(f.b, array, f.out, index_of(f.b, 0));
+    k_drain(f.b, array, f.out, index_of(f.b, 0), NO_VALUE);
     CHECK(peak_of_live_values(kbuilder_finish(f.b)) <= 16);
 }
 
