@@ -26,6 +26,8 @@
 #define lw_def(function) lw_def_of((void (*)(void))(function), LW_ARITY_(function), #function)
 #define lw_call(...) lw_call_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 #define lw_prepare(...) lw_prepare_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
+#define lw_graph(...) lw_graph_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
+#define lw_bind_inputs(evaluator, ...) lw_bind_inputs_with(evaluator, LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 #define lw_compile(...) lw_compile_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 
 /* Options follow the operands, by name: lw_vmap(function, .shared = LW_ARG(0), .axis_name = "i"). */

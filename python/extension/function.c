@@ -1,6 +1,6 @@
 /* The type Function: an lw_fn that Python can call. It is a Python callable made known to the library, a
  * transform of another Function, a pullback, or a function with custom rules. */
-#include "core.h"
+#include "expr.h"
 
 #include <string.h>
 
@@ -113,6 +113,7 @@ static lw_fn make_checkpoint(const transform *kind, PyObject *inner, PyObject *o
 }
 
 static const transform definition = {"call", make_closure, AS_IS, AS_IS, NULL};
+static const transform graph = {"graph", NULL, AS_IS, AS_IS, NULL};
 static const transform pullback = {"pullback", NULL, AS_ARRAYS, AS_ARRAYS, NULL};
 static const transform custom = {"custom_call", NULL, AS_STATIC, AS_ARRAYS, NULL};
 static const transform user_operator = {"operator", NULL, AS_KEY, AS_ARRAYS, NULL};
@@ -248,19 +249,26 @@ static lw_value read_keywords(const function_object *function, PyObject *keyword
     return result;
 }
 
+/* Gives the number of handles, of which the last holds any keywords. */
+static int read_arguments(const function_object *function, PyObject *arguments, PyObject *keywords,
+                          lw_value *items) {
+    Py_ssize_t count = PyTuple_Size(arguments);
+    for (Py_ssize_t i = 0; i < count; i++)
+        items[i] = read_argument(function, PyTuple_GetItem(arguments, i), (place){NULL, i, count});
+    if (keywords && PyDict_Size(keywords)) items[count++] = read_keywords(function, keywords);
+    return (int)count;
+}
+
 typedef lw_value action(lw_fn function, int count, const lw_value *arguments);
 
 static PyObject *apply(action *act, PyObject *self, PyObject *arguments, PyObject *keywords) {
     const function_object *function = (function_object *)self;
-    Py_ssize_t count = PyTuple_Size(arguments);
     handles room;
-    if (!reserve_handles(&room, count + 1)) return NULL;
+    if (!reserve_handles(&room, PyTuple_Size(arguments) + 1)) return NULL;
     call frame;
     begin(&frame);
-    for (Py_ssize_t i = 0; i < count; i++)
-        room.items[i] = read_argument(function, PyTuple_GetItem(arguments, i), (place){NULL, i, count});
-    if (keywords && PyDict_Size(keywords)) room.items[count++] = read_keywords(function, keywords);
-    lw_value result = PyErr_Occurred() ? poison() : act(function->base.value, (int)count, room.items);
+    int count = read_arguments(function, arguments, keywords, room.items);
+    lw_value result = PyErr_Occurred() ? poison() : act(function->base.value, count, room.items);
     release_handles(&room);
     return finish(&frame, result);
 }
@@ -289,6 +297,38 @@ EXPLAIN(graph, LW_STAGE_GRAPH)
 EXPLAIN(plan, LW_STAGE_PLAN)
 EXPLAIN(kernel, LW_STAGE_KERNEL)
 EXPLAIN(source, LW_STAGE_SOURCE)
+
+/* A graph reads its arguments as its function does. */
+static PyObject *function_trace(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    function_object *made = (function_object *)apply(lw_graph_with, self, arguments, keywords);
+    if (!made) return NULL;
+    made->kind = &graph;
+    made->inner = Py_NewRef(self);
+    return (PyObject *)made;
+}
+
+static PyObject *function_read(PyObject *self, PyObject *part) {
+    int which;
+    if (!PyArg_Parse(part, "i", &which)) return NULL;
+    call frame;
+    begin(&frame);
+    return finish(&frame, lw_graph_read(function_value(self), (lw_graph_part)which));
+}
+
+static PyObject *function_bind_inputs(PyObject *self, PyObject *given) {
+    PyObject *evaluator, *arguments, *keywords;
+    if (!PyArg_ParseTuple(given, "O!O!O!", evaluator_type, &evaluator, &PyTuple_Type, &arguments,
+                          &PyDict_Type, &keywords))
+        return NULL;
+    handles room;
+    if (!reserve_handles(&room, PyTuple_Size(arguments) + 1)) return NULL;
+    call frame;
+    begin(&frame);
+    int count = read_arguments((function_object *)self, arguments, keywords, room.items);
+    lw_bind_inputs_with(((evaluator_object *)evaluator)->evaluator, function_value(self), count, room.items);
+    release_handles(&room);
+    return finish(&frame, lw_none());
+}
 
 static PyObject *function_history(PyObject *self, PyObject *unused) {
     (void)unused;
@@ -384,6 +424,9 @@ static PyMethodDef methods[] = {
     {"_plan", METHOD(function_plan), METH_VARARGS | METH_KEYWORDS, NULL},
     {"_kernel", METHOD(function_kernel), METH_VARARGS | METH_KEYWORDS, NULL},
     {"_source", METHOD(function_source), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_trace", METHOD(function_trace), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"_read", function_read, METH_O, NULL},
+    {"_bind_inputs", function_bind_inputs, METH_VARARGS, NULL},
     {"_history", function_history, METH_NOARGS, NULL},
     {"_jvp", function_jvp, METH_VARARGS, NULL},
     {"_vjp", function_vjp, METH_VARARGS, NULL},

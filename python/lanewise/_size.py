@@ -40,7 +40,7 @@ class _Number(_core.Symbolic):
         return getattr(self._plain(), name)
 
     def __bool__(self) -> bool:
-        return self != 0
+        return bool(operator.ne(self, 0))
 
     def __pos__(self) -> Any:
         return self

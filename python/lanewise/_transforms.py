@@ -11,7 +11,7 @@ import numpy
 from lanewise import _core
 from lanewise._function import Pullback, Transformed, as_function, positional_names, signature_of
 from lanewise._size import Size
-from lanewise.stages import Wrapped
+from lanewise.stages import Graph, Wrapped
 from lanewise.tree_util import tree_map
 
 Function = Callable[..., Any]
@@ -120,9 +120,14 @@ def jit(
     return wrapped
 
 
-def make_graph(fun: Function, static_argnums: Positions = ()) -> Callable[..., str]:
-    """A function that takes the arguments of `fun` and gives, as text, the graph that tracing records."""
-    return jit(fun, static_argnums=static_argnums)._graph
+def make_graph(fun: Function, static_argnums: Positions = ()) -> Callable[..., Graph]:
+    """A function that takes the arguments of `fun` and gives the graph that tracing records.
+
+    For a `fun` that is under `jit` already, that is the trace which would serve the call.
+    """
+    if not isinstance(fun, Wrapped) or static_argnums != ():
+        fun = jit(fun, static_argnums=static_argnums)
+    return functools.partial(Graph._of, fun)
 
 
 def _axes(option: str, axes: Any, alias: str, dims: Any) -> Any:

@@ -11,9 +11,10 @@ import numpy
 
 from lanewise import _core
 from lanewise._core import Evaluator, Expr, Value
+from lanewise.stages import Graph
 
 __all__ = [
-    "Evaluator", "Expr", "Value", "symbol", "constant", "function",
+    "Evaluator", "Expr", "Value", "symbol", "constant", "function", "bind_inputs",
     "div", "mod", "floor_div", "ceil_div", "pow", "gcd", "minimum", "maximum", "clamp", "where", "cast",
 ]  # fmt: skip
 
@@ -51,6 +52,15 @@ def function(name: str, type: type, fn: Callable[..., _Number]) -> Callable[...,
         return _core.expr_call(name, dtype, fn, operands)
 
     return apply
+
+
+def bind_inputs(graph: Graph, /, *args: Any, **kwargs: Any) -> Evaluator:
+    """An evaluator in which the dimensions and scalars of a graph from `make_graph` are those of a call."""
+    if not isinstance(graph, Graph):
+        raise TypeError(f"bind_inputs: expected a graph from make_graph, got {type(graph).__name__}")
+    evaluator = Evaluator()
+    graph._sizes._bind_inputs(evaluator, args, kwargs)
+    return evaluator
 
 
 def div(a: _Operand, b: _Operand) -> Expr:

@@ -1,10 +1,34 @@
 """The stages of a function under `jit`: wrapped, lowered for some arguments, and compiled."""
 
-from typing import Any, Literal, NamedTuple
+import functools
+from typing import Any, Literal, NamedTuple, Self
 
+import numpy
+
+from lanewise import _core
+from lanewise._core import Expr
 from lanewise._function import Transformed
+from lanewise._struct import ShapeDtypeStruct
+from lanewise.tree_util import tree_map
 
-__all__ = ["Compiled", "History", "Lowered", "Wrapped"]
+__all__ = ["Compiled", "Graph", "History", "Lowered", "Wrapped"]
+
+# The values of lw_graph_part.
+_INPUTS, _OUTPUTS, _DIMENSIONS, _SCALARS, _GUARDS, _SCRATCH_BYTES = range(6)
+
+
+def _stand_in(leaf: Any) -> Any:
+    """Nothing reads the elements, so the system never commits their memory."""
+    if not isinstance(leaf, ShapeDtypeStruct):
+        return leaf
+    zeros = numpy.zeros(leaf.shape, leaf.dtype)
+    return _core.to_array(zeros, "lower", True) if leaf.weak_type else zeros
+
+
+def _with_stand_ins(argument: Any) -> Any:
+    leaves = _core.flatten(argument, None)[0]
+    is_described = any(isinstance(leaf, ShapeDtypeStruct) for leaf in leaves)
+    return tree_map(_stand_in, argument) if is_described else argument
 
 
 class History(NamedTuple):
@@ -26,10 +50,68 @@ class Wrapped(Transformed):
         """How often the function has been traced and compiled, and why it last was."""
         return History(*self._history())
 
+    def _examples(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
+        static = {i % len(args) for i in self._static_positions if -len(args) <= i < len(args)}
+        positional = tuple(x if i in static else _with_stand_ins(x) for i, x in enumerate(args))
+        return positional, {
+            k: x if k in self._static_names else _with_stand_ins(x) for k, x in kwargs.items()
+        }
+
     def lower(self, /, *args: Any, **kwargs: Any) -> "Lowered":
-        """Traces the function for arguments of these shapes and dtypes, to compile or read. Nothing runs."""
+        """Traces the function for these arrays or `ShapeDtypeStruct`s, to compile or read. Nothing runs."""
+        args, kwargs = self._examples(args, kwargs)
         self._graph(*args, **kwargs)
         return Lowered(self, args, kwargs)
+
+
+class Graph(str):
+    """What `make_graph` gives: a trace as text, which also has its sizes as ints and expressions."""
+
+    _function: Wrapped
+    _args: tuple[Any, ...]
+    _kwargs: dict[str, Any]
+
+    @classmethod
+    def _of(cls, function: Wrapped, /, *args: Any, **kwargs: Any) -> Self:
+        args, kwargs = function._examples(args, kwargs)
+        self = cls(function._graph(*args, **kwargs))
+        self._function, self._args, self._kwargs = function, args, kwargs
+        return self
+
+    @functools.cached_property
+    def _sizes(self) -> _core.Function:
+        traced: _core.Function = self._function._trace(*self._args, **self._kwargs)
+        return traced
+
+    @property
+    def in_avals(self) -> tuple[ShapeDtypeStruct, ...]:
+        """The type of each leaf of the arguments that are not static."""
+        return tuple(ShapeDtypeStruct(**fields) for fields in self._sizes._read(_INPUTS))
+
+    @property
+    def out_avals(self) -> tuple[ShapeDtypeStruct, ...]:
+        """The type of each leaf of the result."""
+        return tuple(ShapeDtypeStruct(**fields) for fields in self._sizes._read(_OUTPUTS))
+
+    @property
+    def dimensions(self) -> dict[str, Expr]:
+        """The symbol of each dimension, by name."""
+        return dict(self._sizes._read(_DIMENSIONS))
+
+    @property
+    def scalars(self) -> dict[str, Expr]:
+        """The symbol of each argument that has no axes, by name."""
+        return dict(self._sizes._read(_SCALARS))
+
+    @property
+    def guards(self) -> tuple[Expr, ...]:
+        """The conditions on sizes under which the trace serves, constraints included."""
+        return tuple(self._sizes._read(_GUARDS))
+
+    @property
+    def scratch_bytes(self) -> Any:
+        """The memory for the arrays that pass between kernels."""
+        return self._sizes._read(_SCRATCH_BYTES)
 
 
 class Lowered:

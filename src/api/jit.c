@@ -43,7 +43,7 @@ static bool *static_leaves(const jit *j, const call *c) {
     return is_static;
 }
 
-static signature signature_of_call(const jit *j, int count, const value *arguments) {
+signature signature_of_call(const jit *j, int count, const value *arguments) {
     const call *c = call_new(j->function.inner, count, arguments);
     return signature_of(c, static_leaves(j, c));
 }

@@ -17,6 +17,8 @@ typedef struct jit {
     int64_t traced_at;
 } jit;
 
+signature signature_of_call(const jit *j, int count, const value *arguments);
+
 /* Traces the function, and remembers the trace if it can serve again (jit_trace.c). */
 const jit_entry *trace_jit(jit *j, const signature *key);
 

@@ -97,6 +97,7 @@ static plan *plan_with(const graph *g, const int64_t *symbols, bool *pinned) {
     made->step_count = a.steps.count;
     made->steps = COPY(&made->memory, a.steps.items, a.steps.count);
     made->size_count = a.sizes.count;
+    made->range = arena_hold(&made->memory, pool);
     made->sizes = expr_precompute(&made->memory, pool, a.sizes.items, a.sizes.count);
     return made;
 }

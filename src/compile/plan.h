@@ -153,8 +153,9 @@ typedef struct plan {
     counted counted;
     arena memory;
     const expr_program *sizes; /* from the graph's symbols. Its guards are the plan's range. */
+    const expr_pool *range;    /* those guards as expressions; NULL if the graph has no symbols */
     size_index temporary_bytes;
-    expr temporary_size; /* the same, in a pool that the plan holds, whose symbols stand for the graph's */
+    expr temporary_size; /* the same, in the pool `range`, whose symbols stand for the graph's */
     int size_count, buffer_count, step_count, output_count;
     const plan_buffer *buffers;
     const plan_step *steps;

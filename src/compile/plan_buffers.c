@@ -140,5 +140,4 @@ void place_temporaries(assembly *a) {
     }
     a->plan->temporary_bytes = add_sizes(a, &end, 1);
     a->plan->temporary_size = end;
-    arena_hold(&a->plan->memory, expr_pool_of(end));
 }

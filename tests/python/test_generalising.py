@@ -163,6 +163,30 @@ def test_rules_that_are_traced_on_demand_see_the_sizes_of_their_call(called_firs
         assert_agree(second(compiled), second(f), np.array(rows(n)))
 
 
+def test_a_callback_that_closes_over_a_size_sees_that_of_its_call():
+    def f(x):
+        n = x.shape[0]
+        return lw.pure_callback(lambda total: total / n, lw.ShapeDtypeStruct((), x.dtype), x.sum())
+
+    traces_after_each(f, (40,), (50,), (60,), (70,))
+
+
+def test_a_callback_that_closes_over_no_size_generalises():
+    def f(x):
+        return x / lw.pure_callback(numpy.median, lw.ShapeDtypeStruct((), x.dtype), x)
+
+    assert traces_after_each(f, (40,), (50,), (60,), (70,)) == [1, 2, 2, 2]
+
+
+@pytest.mark.parametrize("read", [lambda n: n, int, lambda n: n if type(n) is int else None])
+def test_a_batching_rule_may_use_the_batch_size(read):
+    scale = lw.custom_batching.custom_vmap(lambda x: x)
+    scale.def_vmap(lambda size, batched, x: (x * read(size), True))
+    f = lw.jit(lw.vmap(scale))
+    for n in (3, 40, 50, 1):
+        numpy.testing.assert_allclose(f(rows(n)), rows(n) * n)
+
+
 def test_a_size_that_was_traced_alone_keeps_its_own_code():
     f = lw.jit(total)
     for n in (40, 50):

@@ -181,7 +181,9 @@ def check_generalised_gradients(program):
     def gradient(function):
         def of(*args):
             restricted, floats = over_floats(function, args)
-            return lanewise.grad(lambda xs: weighted_sum(lanewise, restricted(*xs)))(floats)
+            return lanewise.grad(lambda xs: sum(lanewise.numpy.sin(y + 1).sum() for y in restricted(*xs)))(
+                floats
+            )
 
         return of
 

@@ -15,7 +15,7 @@ import numpy
 import pytest
 
 import lanewise as lw
-from lanewise import lax
+from lanewise import expr, lax
 from lanewise import numpy as np
 
 SIZES = [40, 50, 64, 37, 1000, 18]
@@ -449,3 +449,68 @@ class TestNames:
     def test_a_faulty_declaration_says_what_is_wrong(self, options, error, message):
         with pytest.raises(error, match=message):
             lw.jit(lambda x: x, **options)(rows(4))
+
+
+class TestGraphs:
+    @staticmethod
+    def centred(x, y, scale):
+        wide = np.concatenate([x, x], axis=1)
+        return wide[1:] * scale, np.sum((x.T @ x) @ x.T, axis=0) + y
+
+    @pytest.fixture
+    def f(self):
+        return lw.jit(self.centred, in_shapes=("n, 2*m", "n", None), constraints="n >= m")
+
+    @pytest.fixture
+    def graph(self, f):
+        return lw.make_graph(f)(lw.ShapeDtypeStruct((500, 80), "float64"), rows(500), 2.0)
+
+    def test_types_are_expressions(self, graph):
+        assert [str(x.shape) for x in graph.in_avals] == ["(n, 2*m)", "(n,)", "()"]
+        assert [str(x.shape) for x in graph.out_avals] == ["(n - 1, 4*m)", "(n,)"]
+        assert graph.in_avals[2].weak_type and graph.out_avals[0].dtype == "float64"
+        assert "m <= n" in map(str, graph.guards) and "f64[n,2*m]" in graph
+
+    @pytest.mark.parametrize("precomputed", [False, True])
+    def test_binding_inputs_foretells_the_shapes_of_a_call(self, f, graph, precomputed):
+        for n, m in [(7, 3), (900, 1), (1, 0)]:
+            args = rows(n, 2 * m), rows(n), 0.25
+            ev = expr.bind_inputs(graph, *args)
+            if precomputed:
+                ev.precompute()
+            foretold = [tuple(ev.evaluate(e).as_int() for e in x.shape) for x in graph.out_avals]
+            assert foretold == [x.shape for x in f(*args)]
+            assert ev.evaluate(graph.dimensions["m"] * graph.scalars["scale"]).as_double() == m / 4
+
+    def test_scratch_memory_is_that_of_the_plan_for_each_size(self, f, graph):
+        for n, m in [(500, 40), (700, 50), (1, 1), (20, 2)]:
+            args = rows(n, 2 * m), rows(n), 0.25
+            foretold = expr.bind_inputs(graph, *args).evaluate(graph.scratch_bytes).as_int()
+            own = lw.make_graph(f)(*args)
+            assert foretold == expr.bind_inputs(own, *args).evaluate(own.scratch_bytes).as_int()
+            assert n < 500 or foretold >= 8 * (2 * m) ** 2
+
+    def test_a_graph_of_fixed_sizes_has_plain_ints(self):
+        graph = lw.make_graph(lambda x, k: x[k:], static_argnums=1)(rows(5), 2)
+        assert graph.out_avals[0].shape == (3,) and graph.scratch_bytes == 0 and not graph.dimensions
+        expr.bind_inputs(graph, rows(5), 2)
+        with pytest.raises(ValueError, match="the static k changed from 2 to 3"):
+            expr.bind_inputs(graph, rows(5), 3)
+
+    @pytest.mark.parametrize(
+        ("x", "y", "message"),
+        [
+            (rows(5, 4), rows(6), r"axis 0 of y is 6.*x has shape \(5, 4\)"),
+            (rows(5, 3), rows(5), r"axis 1 of x is 3.*2\*m"),
+            (rows(2, 8), rows(2), r"m <= n does not hold.*x has shape \(2, 8\)"),
+            (rows(5, 4), rows(5).astype("float32"), r"y changed from f64\[500\] to f32\[5\]"),
+        ],
+    )
+    def test_inputs_that_do_not_fit_are_refused(self, graph, x, y, message):
+        with pytest.raises(ValueError, match=f"(?s)bind_inputs: .*{message}"):
+            expr.bind_inputs(graph, x, y, 1.0)
+
+    def test_a_description_of_an_array_can_be_lowered_and_compiled(self):
+        f = lw.jit(lambda p: p["x"] + 1)
+        f.lower({"x": lw.ShapeDtypeStruct((3,), "int32")}).compile()
+        assert f({"x": np.zeros(3, "int32")}).dtype == "int32" and f.history().traces == 1

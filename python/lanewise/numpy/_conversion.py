@@ -49,7 +49,7 @@ def from_nested(operation: str, items: Sequence[Any], dtype: DTypeLike | None = 
 def _is_size_that_fits(source: int, dtype: DTypeLike) -> bool:
     if not isinstance(source, Size):
         return False
-    wanted = numpy.dtype(dtype)
+    wanted: numpy.dtype[Any] = numpy.dtype(dtype)
     if wanted.kind not in "iu" or wanted == numpy.int64:
         return True
     return source >= numpy.iinfo(wanted).min and (wanted == numpy.uint64 or source <= numpy.iinfo(wanted).max)
