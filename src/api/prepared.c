@@ -15,6 +15,7 @@ typedef struct prepared {
     const schedule *schedule;
     const callbacks *callbacks;
     const void **captured; /* the data of the inputs that follow the arguments */
+    LIST(int) copies;      /* the outputs that are an input or another output */
     size_t table_bytes;
     lw_prepared call;
 } prepared;
@@ -72,6 +73,8 @@ static const lw_prepared *prepare(lowered made) {
     int input_count = s->ready->input_count - made.captured->count;
     p->call = (lw_prepared){SCRATCH_ALIGNMENT - 1 + p->table_bytes + s->bytes, input_count,
                             s->plan->output_count, input_types(p, made.inputs, input_count), output_types(p)};
+    for (int i = 0; i < s->plan->output_count; i++)
+        if (shared_buffer(s->plan, i) && p->call.outputs[i].bytes) PUSH(&p->memory, &p->copies, i);
     schedule_compile(s);
     return &((const prepared *)retain(p))->call;
 }
@@ -89,9 +92,9 @@ typedef struct span {
     size_t bytes;
 } span;
 
-static bool overlap(span a, span b) {
-    uintptr_t first = (uintptr_t)a.start, second = (uintptr_t)b.start;
-    return first < second + b.bytes && second < first + a.bytes && a.bytes && b.bytes;
+/* Neither is empty. A difference that would be negative wraps, and so is too large. */
+static inline bool overlap(span a, span b) {
+    return (uintptr_t)a.start - (uintptr_t)b.start + a.bytes - 1 < a.bytes + b.bytes - 1;
 }
 
 /* Whether a buffer can be used, and lies clear of the scratch and of the first `count` outputs. */
@@ -102,7 +105,7 @@ static inline bool is_sound(const void *data, const lw_buffer_type *expected, sp
     if (!data || !aligned_to(data, (size_t)dtype_size(expected->dtype)) || overlap(own, scratch))
         return false;
     for (int i = 0; i < count; i++)
-        if (overlap(own, (span){outputs[i], call->outputs[i].bytes})) return false;
+        if (call->outputs[i].bytes && overlap(own, (span){outputs[i], call->outputs[i].bytes})) return false;
     return true;
 }
 
@@ -117,7 +120,8 @@ static bool are_sound(const lw_prepared *call, lw_inputs inputs, lw_outputs outp
     return true;
 }
 
-static inline lw_status run(const prepared *p, lw_inputs inputs, lw_outputs outputs, void *scratch) {
+__attribute__((always_inline)) static inline lw_status run(const prepared *p, lw_inputs inputs,
+                                                           lw_outputs outputs, void *scratch) {
     const lw_prepared *call = &p->call;
     const schedule *s = p->schedule;
     char *memory = align_up(scratch, SCRATCH_ALIGNMENT);
@@ -128,11 +132,11 @@ static inline lw_status run(const prepared *p, lw_inputs inputs, lw_outputs outp
     for (int i = inputs.count; i < s->ready->input_count; i++) sources[i] = p->captured[i - inputs.count];
     for (int i = 0; i < outputs.count; i++) targets[i] = call->outputs[i].bytes ? outputs.items[i] : memory;
     schedule_run_in(s, p->callbacks, sources, targets, memory + p->table_bytes, &(watch){.isolated = true});
-    for (int i = 0; i < outputs.count; i++) {
-        const plan_buffer *home = shared_buffer(s->plan, i);
-        if (!home) continue;
+    for (int i = 0; i < p->copies.count; i++) {
+        int output = p->copies.items[i];
+        const plan_buffer *home = shared_buffer(s->plan, output);
         const void *same = home->origin == BUFFER_INPUT ? sources[home->index] : targets[home->index];
-        memmove(targets[i], same, call->outputs[i].bytes);
+        memcpy(targets[output], same, call->outputs[output].bytes);
     }
     return LW_OK;
 }

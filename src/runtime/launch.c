@@ -34,8 +34,10 @@ typedef struct running {
 } running;
 
 static size_t whole_lines(int64_t count, size_t size) {
-    return (size_t)round_up(count * (int64_t)size, SCRATCH_ALIGNMENT);
+    return ((size_t)count * size + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
 }
+
+static size_t port_bytes(int port_count) { return whole_lines(port_count, sizeof(void *)); }
 
 static size_t partial_bytes(const kernel_step *step, int port_index) {
     return whole_lines(step->slots[port_index] * PARTIALS,
@@ -73,7 +75,7 @@ prepared_launch launch_prepare(const kernel_step *step, executable *code, const 
     prepared_launch p = {step, code, sizes[step->lanes], sizes + step->parameters, .tasks = 1, .workers = 1};
     p.task_lanes = p.lanes;
     p.stretch_lanes = STRETCH;
-    p.worker_bytes = whole_lines(k->port_count, sizeof(void *));
+    p.worker_bytes = port_bytes(k->port_count);
     for (int i = 0; i < k->port_count; i++) {
         p.slots += step->slots[i];
         if (step->slots[i]) p.worker_bytes += partial_bytes(step, i);
@@ -90,6 +92,10 @@ static bool poll_as_caller(void *over) { return watch_poll(over); }
 
 static bool poll_as_worker(void *over) { return watch_stopped(over); }
 
+static inline bool run_code(executable *code, const launch *call, const watch *over) {
+    return over->isolated ? executable_run_as_is(code, call) : executable_run(code, call);
+}
+
 /* Runs some lanes to their end, unless the watch stops. */
 static bool run_lanes(const running *r, const launch *call) {
     const prepared_launch *p = r->prepared;
@@ -97,8 +103,7 @@ static bool run_lanes(const running *r, const launch *call) {
     do {
         for (int i = 0; p->slots && i < k->port_count; i++)
             if (p->step->slots[i]) partials_reset(k->ports[i], call->ports[i], p->step->slots[i]);
-        if (r->watch->isolated ? executable_run_as_is(p->code, call) : executable_run(p->code, call))
-            return true;
+        if (run_code(p->code, call, r->watch)) return true;
     } while (!watch_stopped(r->watch));
     return false;
 }
@@ -120,7 +125,7 @@ static void run_task(const running *r, int task, int worker) {
     const prepared_launch *p = r->prepared;
     int port_count = p->step->kernel->port_count;
     void **ports = (void **)(r->room + (size_t)worker * p->worker_bytes);
-    char *next = (char *)ports + whole_lines(port_count, sizeof *ports);
+    char *next = (char *)ports + port_bytes(port_count);
     for (int i = 0; i < port_count; i++) {
         ports[i] = p->step->slots[i] ? next : r->buffers[p->step->buffers[i]];
         if (p->step->slots[i]) next += partial_bytes(p->step, i);
@@ -159,7 +164,8 @@ static void finish_reductions(const running *r) {
     }
 }
 
-void launch_run(const prepared_launch *prepared, void *const *buffers, void *room, watch *over) {
+__attribute__((noinline)) static void run_tasks(const prepared_launch *prepared, void *const *buffers,
+                                                void *room, watch *over) {
     running r = {prepared, buffers, room,
                  (scalar *)((char *)room + (size_t)prepared->workers * prepared->worker_bytes), over};
     if (prepared->tasks == 1)
@@ -167,4 +173,19 @@ void launch_run(const prepared_launch *prepared, void *const *buffers, void *roo
     else
         pool_run_watched(prepared->tasks, prepared->workers, run_shared_task, poll_while_waiting, &r);
     if (prepared->slots && !watch_stopped(over)) finish_reductions(&r);
+}
+
+/* One task with no reduction is most small launches, and needs none of the above. */
+void launch_run(const prepared_launch *prepared, void *const *buffers, void *room, watch *over) {
+    if (prepared->tasks > 1 || prepared->slots) {
+        run_tasks(prepared, buffers, room, over);
+        return;
+    }
+    void **ports = room;
+    int port_count = prepared->step->kernel->port_count;
+    for (int i = 0; i < port_count; i++) ports[i] = buffers[prepared->step->buffers[i]];
+    launch call = {ports, prepared->parameters, (char *)room + port_bytes(port_count),
+                   0,     prepared->lanes,      poll_as_caller,
+                   over};
+    while (!run_code(prepared->code, &call, over) && !watch_stopped(over)) continue;
 }

@@ -18,7 +18,7 @@ typedef struct run {
     uint64_t callers_float_mode;
 } run;
 
-static void run_steps(const run *r, int first, int end);
+static inline void run_steps(const run *r, int first, int end);
 
 static void swap_addresses(void **first, void **second) {
     void *kept = *first;
@@ -129,22 +129,27 @@ static void run_callback(const run *r, const callback_step *step) {
     watch_after_callback(r->watch);
 }
 
-static void run_steps(const run *r, int first, int end) {
+/* Kept apart, so that a run of kernels alone does not pay for its large frame. */
+__attribute__((noinline)) static void run_on_host(const run *r, int index) {
+    const plan_step *step = &r->plan->steps[index];
+    switch (step->kind) {
+    case STEP_COPY:
+        memcpy(r->buffers[step->copy.to], r->buffers[step->copy.from], (size_t)r->sizes[step->copy.bytes]);
+        break;
+    case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
+    case STEP_LINALG: run_linalg(r, &step->linalg); break;
+    case STEP_CALLBACK: run_callback(r, &step->callback); break;
+    case STEP_BRANCH: run_branch(r, &step->branch); break;
+    default: run_loop(r, index);
+    }
+}
+
+static inline void run_steps(const run *r, int first, int end) {
     for (int i = first; i < end && watch_allows(r->watch, r->prepared[i].work); i = r->plan->steps[i].next) {
-        const plan_step *step = &r->plan->steps[i];
-        switch (step->kind) {
-        case STEP_KERNEL: launch_run(&r->prepared[i].launch, r->buffers, r->room, r->watch); break;
-        case STEP_COPY:
-            memcpy(r->buffers[step->copy.to], r->buffers[step->copy.from],
-                   (size_t)r->sizes[step->copy.bytes]);
-            break;
-        case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
-        case STEP_LINALG: run_linalg(r, &step->linalg); break;
-        case STEP_CALLBACK: run_callback(r, &step->callback); break;
-        case STEP_SCAN:
-        case STEP_WHILE: run_loop(r, i); break;
-        case STEP_BRANCH: run_branch(r, &step->branch); break;
-        }
+        if (r->plan->steps[i].kind == STEP_KERNEL)
+            launch_run(&r->prepared[i].launch, r->buffers, r->room, r->watch);
+        else
+            run_on_host(r, i);
     }
 }
 
