@@ -1,8 +1,8 @@
-/* A controller steers a cart to rest at 0. Each tick it simulates its plan, and improves it by the gradient.
- */
+/* A controller steers a cart to rest at 0. Each tick it simulates its plan, and follows the gradient. */
 #include <lanewise.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The motor saturates. Its rule ignores that, so a command beyond the limit can still be pulled back. */
 static lw_value saturate(lw_value command) { return lw_clip(command, -1, 1); }
@@ -38,20 +38,21 @@ static lw_value tick(lw_value plan, lw_value state) {
 
 int main(int count, char **options) {
     long ticks = count > 1 ? strtol(options[1], NULL, 10) : 200;
-    double plan[16] = {0}, place = 2, speed = 0;
-    lw_scope program = lw_enter();
-    lw_fn controller = lw_jit(lw_def(tick));
-    bool ok = true;
-    for (long i = 0; ok && i < ticks; i++) {
-        lw_scope scope = lw_enter(); /* all that a tick makes ends with it */
-        lw_value next =
-            lw_call(controller, lw_borrow(LW_F64, LW_SHAPE(16), NULL, plan), lw_tuple(place, speed));
-        lw_read(lw_item(next, 0), LW_F64, plan, 16);
-        lw_read(lw_item(lw_item(next, 1), 0), LW_F64, &place, 1);
-        lw_read(lw_item(lw_item(next, 1), 1), LW_F64, &speed, 1);
-        ok = lw_leave(scope);
-        if (i % 40 == 0 && i < 200) printf("tick %3ld: place %6.3f, speed %6.3f\n", i, place, speed);
+    double now[18] = {[16] = 2}, next[18], cost = 0; /* the plan, the place and the speed */
+    lw_scope scope = lw_enter();
+    lw_value plan = lw_array(LW_F64, LW_SHAPE(16), now), state = lw_tuple(now[16], now[17]);
+    if (lw_read(total_cost(plan, state), LW_F64, &cost, 1)) printf("the first plan costs %g\n", cost);
+    const lw_prepared *call = lw_prepare(lw_jit(lw_def(tick)), plan, state);
+    if (!lw_leave(scope)) return fprintf(stderr, "%s\n", lw_error()), 1;
+    void *room = malloc(call->scratch_bytes); /* from here on, nothing allocates, locks or compiles */
+    lw_inputs inputs = LW_INPUTS(now, &now[16], &now[17]);
+    lw_outputs outputs = LW_OUTPUTS(next, &next[16], &next[17]);
+    long i = 0;
+    for (; i < ticks && lw_launch(call, inputs, outputs, room, call->scratch_bytes) == LW_OK; i++) {
+        memcpy(now, next, sizeof now);
+        if (i % 40 == 0 && i < 200) printf("tick %3ld: place %6.3f, speed %6.3f\n", i, now[16], now[17]);
     }
-    if (!ok) fprintf(stderr, "%s\n", lw_error());
-    return !(lw_leave(program) && ok);
+    free(room);
+    lw_prepared_free(call);
+    return i < ticks;
 }

@@ -15,6 +15,18 @@ static lw_value gradients(void) {
 
 TEST(jit_of_vmap_of_grad) { fail_each_allocation(gradients, "[[ 6. 12.]]"); }
 
+static lw_value prepared_loss(void) {
+    static char room[1 << 16];
+    double result = 0;
+    const lw_prepared *call = lw_prepare(lw_jit(lw_def(loss)), VECTOR(0, 0), VECTOR(0, 0));
+    if (call)
+        lw_launch(call, LW_INPUTS(DOUBLES(1, 2), DOUBLES(3, 4)), LW_OUTPUTS(&result), room, sizeof room);
+    lw_prepared_free(call);
+    return call ? lw_float(result) : lw_fail(LW_ERROR_MEMORY, "it could not be prepared");
+}
+
+TEST(a_prepared_call) { fail_each_allocation(prepared_loss, "121.0"); }
+
 static lw_value largest_deviation(lw_value xs) { return lw_max(lw_sub(xs, lw_mean(xs))); }
 
 /* Several kernels, which workers compile at once, and lanes enough for threads and a recycled buffer. */

@@ -266,6 +266,27 @@ SCOPED_TEST(misuse_gives_a_status_and_writes_nothing) {
     lw_prepared_free(NULL);
 }
 
+static lw_value same(lw_value x) { return x; }
+
+static lw_value run_root(const lw_run *given) {
+    double x = *(const double *)given->inputs[0].data;
+    *(double *)given->outputs[0].data = sqrt(x);
+    return x < 0 ? lw_fail(LW_ERROR_INDEX, "root: it is negative") : lw_none();
+}
+
+TEST(an_operator_runs_and_may_fail_with_no_scope_open) {
+    lw_scope scope = lw_enter();
+    lw_fn root = lw_operator("root", .type_rule = lw_def(same), .implementation = run_root);
+    buffers b = buffers_for(lw_prepare(lw_jit(root), 1.0), lw_float(9));
+    CHECK(lw_leave(scope));
+    double negative = -1;
+    CHECK(lw_launch(b.call, LW_INPUTS(&negative), LW_OUTPUTS(b.outputs[0]), b.scratch,
+                    b.call->scratch_bytes) == LW_ERROR_INDEX);
+    CHECK(strstr(lw_error(), "it is negative"));
+    CHECK(run(&b) == LW_OK && *(double *)b.outputs[0] == 3);
+    lw_prepared_free(b.call);
+}
+
 static lw_value prepares_over_its_argument(lw_value x) {
     CHECK(!lw_prepare(lw_jit(lw_closure(scaled, .captured = x)), 1.0, 2.0));
     return x;
