@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "backend/c/cache.h"
 #include "backend/c/native.h"
 #include "backend/interp/interpreter.h"
 #include "base/error.h"
@@ -31,6 +32,7 @@ struct executable {
     size_t native_scratch_bytes;
     _Atomic(kernel_function *) native;
     _Atomic int64_t interpreted_nanoseconds;
+    atomic_bool hint_read;
     _Atomic effort wanted; /* this and the rest change under the lock */
     effort tried;
     bool building;
@@ -135,7 +137,8 @@ static bool try_obtain(const executable *code, effort level, native_code *result
     trap guard;
     trap_enter(&guard);
     if (CAUGHT(&guard)) return false;
-    *result = native_obtain(executable_source(code), current_target(), level == EFFORT_COMPILER);
+    *result = native_obtain(executable_source(code), code->kernel->hash, current_target(),
+                            level == EFFORT_COMPILER);
     trap_leave(&guard);
     return true;
 }
@@ -248,9 +251,13 @@ bool executable_run_as_is(const executable *code, const launch *call) {
 
 void executables_load(executable *const *codes, int count) {
     for (int i = 0; i < count && chosen_backend() == LW_BACKEND_AUTO; i++) {
-        if (codes[i]->wanted != EFFORT_NONE) continue;
+        if (codes[i]->wanted != EFFORT_NONE || atomic_exchange(&codes[i]->hint_read, true)) continue;
+        if (!cache_has_hint(codes[i]->kernel->hash)) continue;
         take_lock();
-        if (codes[i]->tried == EFFORT_NONE && !codes[i]->building) build(codes[i], EFFORT_CACHE);
+        if (codes[i]->tried == EFFORT_NONE && !codes[i]->building) {
+            build(codes[i], EFFORT_CACHE);
+            codes[i]->wanted = codes[i]->tried; /* the background passed over what was asked meanwhile */
+        }
         drop_lock();
     }
 }

@@ -28,7 +28,7 @@ bool executable_run_as_is(const executable *code, const launch *call);
 /* Whether executable_run would run native code now. */
 bool executable_is_native(const executable *code);
 
-/* Takes from the disk cache the native code of those that nobody has looked for yet. It compiles nothing. */
+/* Takes native code from the disk cache at once, for those that its hints say it has. It compiles nothing. */
 void executables_load(executable *const *codes, int count);
 
 /* Waits, with the host paused, until each has native code or is known to get none. */

@@ -96,3 +96,6 @@ def test_a_second_process_is_native_from_its_first_call_with_no_compiler_run(run
     early, kernels, compilations = run()
     assert early == 0 and kernels == compilations > 0
     assert run() == [kernels, kernels, 0]
+    (tmp_path / "cache" / "hints").write_bytes(b"damaged")  # which only delays the look
+    assert run() == [0, kernels, 0]
+    assert run() == [kernels, kernels, 0]

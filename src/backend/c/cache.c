@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@
 
 #define ENTRY_SUFFIX ".kernel"
 
-enum { ABANDONED_SECONDS = 3600 };
+enum { ABANDONED_SECONDS = 3600, HINT_SLOTS = 1 << 16 };
 
 static const char *chosen_folder(void) {
     const char *given = system_variable("LANEWISE_CACHE_DIR"), *shared = system_variable("XDG_CACHE_HOME");
@@ -73,6 +74,35 @@ bool cache_put(const char *folder, const char *key, blob contents) {
     if (!staging) return false;
     const char *draft = workspace_path(staging, "entry"), *path = entry_path(folder, key);
     return write_file(draft, (blob){entry, contents.size + DIGEST_LENGTH}) && rename(draft, path) == 0;
+}
+
+/* A hash's low bits choose a slot of the table, and its high bits go there. */
+static off_t slot_of(uint64_t hash) { return (off_t)(hash % HINT_SLOTS * sizeof(uint32_t)); }
+
+static uint32_t mark_of(uint64_t hash) { return (uint32_t)(hash >> 32) | 1; }
+
+static int open_hints(const char *folder, int flags) {
+    return open(format("%s/hints", folder), flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+}
+
+void cache_add_hint(const char *folder, uint64_t hash) {
+    uint32_t mark = mark_of(hash);
+    struct rlimit largest; /* a write past it would kill the process */
+    if (getrlimit(RLIMIT_FSIZE, &largest) != 0 || largest.rlim_cur < HINT_SLOTS * sizeof mark) return;
+    int table = open_hints(folder, O_WRONLY | O_CREAT);
+    if (table < 0) return;
+    (void)!pwrite(table, &mark, sizeof mark, slot_of(hash));
+    close(table);
+}
+
+bool cache_has_hint(uint64_t hash) {
+    const char *folder = chosen_folder();
+    int table = folder ? open_hints(folder, O_RDONLY) : -1;
+    if (table < 0) return false;
+    uint32_t mark = 0;
+    bool found = pread(table, &mark, sizeof mark, slot_of(hash)) == sizeof mark && mark == mark_of(hash);
+    close(table);
+    return found;
 }
 
 static int newest_first(const void *a, const void *b) {

@@ -91,7 +91,7 @@ static void keep(const char *cache, const char *key, blob library) {
         note(CACHE_UNUSABLE, format("%s: %s", cache, strerror(errno)));
 }
 
-native_code native_obtain(const char *code, const target *cpu, bool may_compile) {
+native_code native_obtain(const char *code, uint64_t hash, const target *cpu, bool may_compile) {
     const char *name = system_variable("LANEWISE_CC"), *problem = NULL;
     toolchain tools = toolchain_find(name, cpu);
     if (!tools.program) {
@@ -111,6 +111,7 @@ native_code native_obtain(const char *code, const target *cpu, bool may_compile)
         if (library.bytes && !cache) note(CACHE_UNUSABLE, problem);
     }
     if (!library.bytes) return (native_code){0};
+    if (cache) cache_add_hint(cache, hash);
     native_code loaded = native_load(library, &problem);
     if (!loaded.run) note(BUILD_FAILED, problem);
     return loaded;

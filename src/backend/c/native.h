@@ -11,8 +11,9 @@ typedef struct native_code {
 } native_code;
 
 /* Looks in the cache, and then compiles if it may. It fails only for want of memory, or at exit. A fault of
- * the compiler or the cache leaves a warning for native_report, once for each cause in a process. */
-native_code native_obtain(const char *code, const target *cpu, bool may_compile);
+ * the compiler or the cache leaves a warning for native_report, once for each cause in a process. `hash` is
+ * the kernel's, for the cache's hints. */
+native_code native_obtain(const char *code, uint64_t hash, const target *cpu, bool may_compile);
 
 /* Loads a library that was compiled from emit_source. If it cannot, it sets `problem`. */
 native_code native_load(blob library, const char **problem);

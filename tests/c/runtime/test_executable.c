@@ -40,7 +40,8 @@ static void in_sandbox(void (*body)(void)) {
     body();
     CHECK(list_folder(inside("temporary")).count == 0);
     folder_listing cache = list_folder(inside("cache"));
-    for (int i = 0; i < cache.count; i++) CHECK(strstr(cache.items[i].name, ".kernel"));
+    for (int i = 0; i < cache.count; i++)
+        CHECK(strstr(cache.items[i].name, ".kernel") || strcmp(cache.items[i].name, "hints") == 0);
     remove_folder(inside("cache"));
     remove_folder(inside("temporary"));
     CHECK(remove_folder(sandbox));
@@ -257,6 +258,7 @@ SCENARIO(an_unusable_temporary_folder_is_passed_over) {
 
 SCENARIO(damaged_entries_are_rebuilt) {
     in_process(goes_native, NULL);
+    CHECK(unlink(inside("cache/hints")) == 0);
     folder_listing entries = list_folder(inside("cache"));
     ENSURE(entries.count == 2);
     const char *first = inside(format("cache/%s", entries.items[0].name));
@@ -273,7 +275,7 @@ SCENARIO(processes_share_a_cache) {
     pid_t children[4];
     for (int i = 0; i < COUNT_OF(children); i++) children[i] = start_process(goes_native);
     for (int i = 0; i < COUNT_OF(children); i++) end_process(children[i], NULL);
-    CHECK(list_folder(inside("cache")).count == 2);
+    CHECK(unlink(inside("cache/hints")) == 0 && list_folder(inside("cache")).count == 2);
 }
 
 static void *churn(void *unused) {
