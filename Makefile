@@ -25,7 +25,7 @@ test: $(VENV)/test.installed
 	$(call configure,test) -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_FLAGS_CHECKED=-O2 $(WITH_PYTHON)
 	$(call build,test)
 	$(call ctest,test)
-	PYTHONPATH=$(CURDIR)/build/test/python $(BIN)/python -m pytest -q
+	PYTHONPATH=$(CURDIR)/build/test/python $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal
 
 test-install: $(VENV)/test.installed
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pytest -q tests/install
