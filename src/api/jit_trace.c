@@ -192,7 +192,7 @@ static jit_entry *record(jit *j, const intent *in, const symbols *s) {
     value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
     for (int i = 0; i < c->leaf_count; i++)
         leaves[i] = in->key->is_static[i] ? plain_number(leaves[i]) : trace_argument(t, i, s->types[i]);
-    for (int i = 0; i < s->witnessed.count; i++) {
+    for (int i = 0; s->scope && i < s->witnessed.count; i++) {
         expr shape[] = {expr_symbol_at(s->scope->pool, s->witnessed.items[i]), expr_int(0)};
         trace_unknown(t, (type){LW_BOOL, false, 2, shape}, "a named dimension", (value){0});
     }
@@ -343,8 +343,9 @@ const jit_entry *trace_jit(jit *j, const signature *key) {
     jit_entry *entry = arena_adopt(scratch(), attempt_with_symbols(j, &in));
     if (entry) remember(j, entry);
     if (entry && !(entry->only_runs && innermost_trace())) return entry;
-    if (!entry) set_reason(j, format("%s, and it cannot be traced with symbolic sizes", reason));
     if (!entry) in.attempts = MOST_ATTEMPTS;
     fix_all(&in);
-    return remember(j, record(j, &in, &given));
+    jit_entry *fixed = record(j, &in, &given);
+    if (!entry) set_reason(j, format("%s, and it cannot be traced with symbolic sizes", reason));
+    return remember(j, fixed);
 }
