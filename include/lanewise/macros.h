@@ -9,6 +9,8 @@
 #include "expr.h"
 #include "functions.h"
 #include "operators.h"
+#include "prepared.h"
+#include "sizes.h"
 #include "trees.h"
 
 /* LW_VALUES(a, b, ...) is two arguments: a count from 1 to 16, and that many values. Numbers are welcome. */

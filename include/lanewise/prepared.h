@@ -64,9 +64,10 @@ typedef struct lw_outputs {
  * Misuse writes nothing, and leaves no error in any scope:
  *   LW_ERROR_MEMORY  the scratch is NULL or too small.
  *   LW_ERROR_VALUE   the call is NULL; a count is wrong; a buffer that is not empty is NULL, or is not
- * aligned to its elements; an output or the scratch overlaps anything else. Inputs may overlap inputs. It
- * cannot check that a buffer has the dtype and the size that it should. Nothing interrupts a loop that never
- * ends. */
+ *                    aligned to its elements; an output or the scratch overlaps anything else.
+ *
+ * Inputs may overlap inputs. It cannot check that a buffer has the dtype and the size that it should. Nothing
+ * interrupts a loop that never ends. */
 LW_API lw_status lw_launch(const lw_prepared *call, lw_inputs inputs, lw_outputs outputs, void *scratch,
                            size_t scratch_bytes);
 

@@ -20,8 +20,8 @@ typedef enum lw_derivatives { LW_SECOND_ORDER, LW_FIRST_ORDER, LW_NO_DERIVATIVES
 
 typedef struct lw_op_info_options {
     size_t size;
-    lw_fn
-        reference; /* gives the right result for concrete arguments; without one, jit is compared with none */
+    /* Gives the right result for concrete arguments. Without one, jit is compared with a plain call. */
+    lw_fn reference;
     /* Takes a source for lw_draw, and gives a list of samples. It is called several times for each dtype, and
      * must give the same trees and shapes each time. A batch mixes the arrays of these calls. */
     lw_fn samples;
