@@ -11,6 +11,7 @@ import numpy
 
 from lanewise import _core
 from lanewise._core import Evaluator, Expr, Value
+from lanewise._struct import ShapeDtypeStruct
 from lanewise.stages import Graph
 
 __all__ = [
@@ -55,11 +56,17 @@ def function(name: str, type: type, fn: Callable[..., _Number]) -> Callable[...,
 
 
 def bind_inputs(graph: Graph, /, *args: Any, **kwargs: Any) -> Evaluator:
-    """An evaluator in which the dimensions and scalars of a graph from `make_graph` are those of a call."""
+    """An evaluator in which the dimensions and scalars of a graph from `make_graph` are those of a call.
+
+    A `ShapeDtypeStruct` may stand for an argument that has axes.
+    """
     if not isinstance(graph, Graph):
         raise TypeError(f"bind_inputs: expected a graph from make_graph, got {type(graph).__name__}")
+    for leaf in _core.flatten((args, kwargs), None)[0]:
+        if isinstance(leaf, ShapeDtypeStruct) and not leaf.shape:
+            raise TypeError(f"bind_inputs: a scalar is bound to its value, which {leaf} lacks")
     evaluator = Evaluator()
-    graph._sizes._bind_inputs(evaluator, args, kwargs)
+    graph._sizes._bind_inputs(evaluator, *graph._function._examples(args, kwargs))
     return evaluator
 
 

@@ -1,6 +1,7 @@
 """The stages of a function under `jit`: wrapped, lowered for some arguments, and compiled."""
 
 import functools
+import mmap
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy
@@ -18,10 +19,14 @@ _INPUTS, _OUTPUTS, _DIMENSIONS, _SCALARS, _GUARDS, _SCRATCH_BYTES = range(6)
 
 
 def _stand_in(leaf: Any) -> Any:
-    """Nothing reads the elements, so the system never commits their memory."""
+    """Zeros that take no memory: pages that cannot be written, in a dtype that needs no conversion."""
     if not isinstance(leaf, ShapeDtypeStruct):
         return leaf
-    zeros = numpy.zeros(leaf.shape, leaf.dtype)
+    if not all(isinstance(extent, int) and extent >= 0 for extent in leaf.shape):
+        raise ValueError(f"lower: the extents of {leaf} must be integers, and not negative")
+    dtype = _core.to_array(numpy.zeros((), leaf.dtype), "lower", False).dtype
+    pages = mmap.mmap(-1, max(leaf.size, 1) * dtype.itemsize, mmap.MAP_PRIVATE, mmap.PROT_READ)
+    zeros = numpy.ndarray(leaf.shape, dtype, pages)
     return _core.to_array(zeros, "lower", True) if leaf.weak_type else zeros
 
 

@@ -30,6 +30,12 @@ static void push_formula(printer *p, formula f, int precedence) {
 
 static bool is_scaled(const expr_node *n) { return n && n->op == EXPR_MUL && n->normal && !n->right.node; }
 
+/* The normal form spells a != b as (a == b) == 0. */
+static bool is_inequality(const expr_node *n) {
+    return n->op == EXPR_EQ && !n->right.node && !n->right.value && n->left.node &&
+           n->left.node->op == EXPR_EQ;
+}
+
 static uint64_t magnitude(int64_t value) { return value < 0 ? -(uint64_t)value : (uint64_t)value; }
 
 /* A coefficient comes first, and its sign is spelled by `plus` or `minus`. */
@@ -67,6 +73,10 @@ static void push_operator(printer *p, const expr_node *n, int outer) {
     } else if (n->op == EXPR_ADD && n->normal) {
         push_term(p, n->right, " + ", " - ");
         push_formula(p, operand_at(n, 0), inner);
+    } else if (is_inequality(n)) {
+        push_formula(p, operand_at(n->left.node, 1), inner + 1);
+        push_literal(p, " != ");
+        push_formula(p, operand_at(n->left.node, 0), inner + 1);
     } else if (n->arity == 1) {
         push_formula(p, operand_at(n, 0), inner);
         push_literal(p, operation->spelling);

@@ -49,9 +49,10 @@ static void append_shapes(text *out, const solver *s) {
             append(&given, "%s%s", end > first ? ", " : "", formula_text(s->equations[end].given));
             append(&expected, "%s%.80s", end > first ? ", " : "", formula_text(s->equations[end].expected));
         }
+        const char *comma = end == first + 1 ? "," : "";
         if (s->equations[first].axis >= 0)
-            append(out, "\n  %s has shape (%s), for (%s)", s->equations[first].place, text_string(&given),
-                   text_string(&expected));
+            append(out, "\n  %s has shape (%s%s), for (%s%s)", s->equations[first].place, text_string(&given),
+                   comma, text_string(&expected), comma);
     }
 }
 

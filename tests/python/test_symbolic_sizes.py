@@ -510,6 +510,20 @@ class TestGraphs:
         with pytest.raises(ValueError, match=f"(?s)bind_inputs: .*{message}"):
             expr.bind_inputs(graph, x, y, 1.0)
 
+    def test_a_description_may_be_larger_than_memory(self, graph):
+        rows_only = lw.ShapeDtypeStruct((10**9,), "float64")
+        ev = expr.bind_inputs(graph, lw.ShapeDtypeStruct((10**9, 500), "float64"), rows_only, 1.0)
+        assert [ev.evaluate(e).as_int() for e in graph.out_avals[0].shape] == [10**9 - 1, 1000]
+
+    def test_a_description_cannot_stand_for_a_scalar_that_is_to_be_bound(self, graph):
+        with pytest.raises(TypeError, match="bind_inputs: a scalar is bound to its value"):
+            expr.bind_inputs(graph, rows(5, 4), rows(5), lw.ShapeDtypeStruct((), "float64", weak_type=True))
+
+    def test_messages_spell_shapes_and_guards_as_python_does(self):
+        graph = lw.make_graph(lw.jit(lambda x: x * (x.shape[0] != 7), in_shapes="n"))(rows(5))
+        with pytest.raises(ValueError, match=r"(?s)n != 7 does not hold.*x has shape \(7,\), for \(n,\)"):
+            expr.bind_inputs(graph, rows(7))
+
     def test_a_description_of_an_array_can_be_lowered_and_compiled(self):
         f = lw.jit(lambda p: p["x"] + 1)
         f.lower({"x": lw.ShapeDtypeStruct((3,), "int32")}).compile()
