@@ -1,6 +1,5 @@
 /* Times a compiled x + 1 on one number from C, against an indirect call to a C function that does it. The
  * exit status is 1 if a result is wrong. */
-#define _POSIX_C_SOURCE 200809L
 #include <lanewise.h>
 #include <math.h>
 #include <stdio.h>
@@ -43,11 +42,7 @@ static double call_with_handles(double x) {
     return result;
 }
 
-static double cpu_nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
+static double cpu_nanoseconds(void) { return (double)clock() * 1e9 / CLOCKS_PER_SEC; }
 
 int main(void) {
     lw_scope scope = lw_enter();

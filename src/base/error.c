@@ -8,6 +8,13 @@
 
 THREAD_LOCAL trap *innermost_trap;
 
+void trap_enter(trap *guard) {
+    char *block = (char *)guard->first_block;
+    guard->scratch = (arena){.next = block, .end = block + sizeof guard->first_block};
+    guard->outer = innermost_trap;
+    innermost_trap = guard;
+}
+
 void trap_leave(trap *guard) {
     innermost_trap = guard->outer;
     if (guard->scratch.finalizers || guard->scratch.blocks) arena_free(&guard->scratch);

@@ -38,13 +38,7 @@ typedef struct trap {
 
 extern THREAD_LOCAL trap *innermost_trap;
 
-static inline void trap_enter(trap *guard) {
-    char *block = (char *)guard->first_block;
-    guard->scratch = (arena){.next = block, .end = block + sizeof guard->first_block};
-    guard->outer = innermost_trap;
-    innermost_trap = guard;
-}
-
+void trap_enter(trap *guard);
 void trap_leave(trap *guard);
 #define CAUGHT(guard) sigsetjmp((guard)->jump, 0)
 
