@@ -38,7 +38,7 @@ def garch(lib: Any, batch: int = 1 << 12) -> Workload:
 
         return np.sum(lib.lax.scan(step, np.ones((), series.dtype), series)[1])
 
-    model = {name: F64(x) for name, x in dict(mean=0.1, floor=0.05, shock=0.1, decay=0.8).items()}
+    model = {"mean": F64(0.1), "floor": F64(0.05), "shock": F64(0.1), "decay": F64(0.8)}
     mean_loss = lambda model, xs: np.mean(lib.vmap(loss, in_axes=(None, 0))(model, xs))
     return lib.value_and_grad(mean_loss), (model, uniform(0, (batch, 200), -2, 2, F64))
 

@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LAYERS = ("base", "expr", "graph", "ops", "transform", "kernel", "compile", "backend", "runtime", "api", "testing")
+LAYERS = (
+    "base",
+    "expr",
+    "graph",
+    "ops",
+    "transform",
+    "kernel",
+    "compile",
+    "backend",
+    "runtime",
+    "api",
+    "testing",
+)
 UNKNOWN_TO = {
     "kernel": {"expr", "graph", "ops", "transform"},
     "backend": {"expr", "graph", "ops", "transform", "compile"},

@@ -3,6 +3,8 @@
 `check` runs them anywhere, and a subclass of `OpTests` gives them to pytest.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import typing
@@ -10,11 +12,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy
-from numpy.typing import NDArray
 
 from lanewise import _core
 from lanewise._array import device_get
 from lanewise.typing import DTypeLike
+
+if typing.TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 __all__ = ["Check", "Draw", "Failing", "OpInfo", "OpTests", "Sample", "check"]
 

@@ -60,7 +60,7 @@ static wide common_divisor(int64_t a, int64_t b) {
 
 /* Rounded once, as in Python. The quotient has at least 64 bits, and its last says whether more follow. */
 static double exact_ratio(int64_t a, int64_t b) {
-    const wide exact = (wide)1 << 53;
+    const uint64_t exact = (uint64_t)1 << 53;
     unsigned __int128 top = (uint64_t)absolute(a, 0), bottom = (uint64_t)absolute(b, 0);
     if (!a || (top <= exact && bottom <= exact)) return (double)a / (double)b;
     int shift = 64 + __builtin_clzll((uint64_t)top);

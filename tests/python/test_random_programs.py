@@ -381,6 +381,9 @@ def derivatives(library, program):
 def check_derivatives_against_jax(program):
     args, jax = program.arguments(), reference.load_jax()
     found, expected = (library.jit(derivatives(library, program))(*args) for library in (lanewise, jax))
+    if not all(numpy.isfinite(x).all() for x in expected):
+        # Under jit, JAX may round a maximum and its operand apart, find no tie, and divide 0 by 0.
+        expected = derivatives(jax, program)(*args)
     assert_close(found, expected, [10 * DOUBLE] * len(found))
 
 

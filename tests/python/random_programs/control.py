@@ -54,7 +54,7 @@ def changed(writer, carry, others, trips):
 
 
 def loop_body(writer, trips, leading=(), trailing=(), stacks=False):
-    """Gives the first carries, and the name, source and outputs of a function of (leading, carries, trailing)."""
+    """The first carries; and the name, source and outputs of a function of (leading, carries, trailing)."""
     firsts = [writer.pick() for _ in range(writer.random.randint(1, 3))]
     carries = [parameter_like(writer, x) for x in firsts]
 
