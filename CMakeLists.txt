@@ -80,6 +80,8 @@ if(LANEWISE_EXAMPLES)
     target_link_libraries(example_${name} PRIVATE lanewise_static)
     set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
   endforeach()
+  add_library(example_simple_mul MODULE examples/simple_mul/simple_mul.c)
+  target_link_libraries(example_simple_mul PRIVATE lanewise)
 endif()
 
 # Each bench/<name>.c is a program, bench_<name>, that is built only when asked for.

@@ -125,10 +125,10 @@ TARGET static void NAME(eliminate)(VIEW a, PIVOT *pivots, int64_t order, int64_t
     int64_t best = k;
     REAL largest = 0;
     for (int64_t i = k; i < order; i++) {
-        REAL size = (REAL)fabs((double)AT(a, i, k));
+        REAL size = _Generic(AT(a, i, k), float : fabsf, double : fabs)(AT(a, i, k));
         if (size > largest) largest = size, best = i;
     }
-    pivots[k] = (PIVOT)best;
+    pivots[k] = (PIVOT)best; // NOLINT(readability-redundant-casting): not for every type
     if (best != k) NAME(swap)(&AT(a, k, 0), &AT(a, best, 0), order);
     const REAL *top = &AT(a, k, 0), divisor = top[k] == 0 ? 1 : top[k];
     for (int64_t i = k + 1; i < order; i++) {
@@ -187,7 +187,7 @@ TARGET static void NAME(factor_rows)(VIEW u, int64_t order, int64_t start, int64
     for (int64_t i = start; i < end; i++) {
         REAL *row = &AT(u, i, i);
         for (int64_t k = start; k < i; k++) NAME(add_scaled)(row, &AT(u, k, i), -AT(u, k, i), order - i);
-        row[0] = (REAL)sqrt((double)row[0]);
+        row[0] = _Generic(row[0], float : sqrtf, double : sqrt)(row[0]);
         NAME(scale)(row + 1, 1 / row[0], order - i - 1);
     }
 }

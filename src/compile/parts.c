@@ -210,11 +210,8 @@ static bool note_read(const division *d, node holder, int number) {
 
 /* A stretch's own nodes, with the views that they read and what those read from outside, in order. */
 static node_list nodes_under(const division *d, node_list own, int number) {
-    node_list all = {0};
-    for (int i = 0; i < own.count; i++) {
-        d->of[own.items[i]].seen_in = number + 1;
-        PUSH(scratch(), &all, own.items[i]);
-    }
+    node_list all = {COPY(scratch(), own.items, own.count), own.count, own.count};
+    for (int i = 0; i < own.count; i++) d->of[own.items[i]].seen_in = number + 1;
     for (int i = 0; i < all.count; i++) {
         node at = all.items[i];
         if (d->of[at].root == at && d->of[at].made_in != number) continue;

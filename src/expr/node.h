@@ -43,7 +43,7 @@ typedef enum expr_op {
     EXPR_OP_COUNT
 } expr_op;
 
-_Static_assert((int)EXPR_CLAMP == (int)LW_EXPR_CLAMP, "a public operation is its own expr_op");
+_Static_assert(EXPR_CLAMP - LW_EXPR_CLAMP == 0, "a public operation is its own expr_op");
 
 /* Every value is a word: an integer, a bool as 0 or 1, or the bits of a double. */
 static inline double word_as_double(int64_t word) {

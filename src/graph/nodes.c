@@ -195,7 +195,7 @@ node build_like(builder *b, const node_data *model, const node *operands) {
 }
 
 node build_copy(builder *b, const node_data *model, const node *copies) {
-    node few[3];
+    node few[3] = {0};
     node *operands = model->operand_count <= COUNT_OF(few) ? few : NEW(scratch(), node, model->operand_count);
     for (int i = 0; i < model->operand_count; i++) operands[i] = copies[model->operands[i]];
     return build_like(b, model, operands);
