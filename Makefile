@@ -37,11 +37,13 @@ sanitize-address: SANITIZERS := address,undefined
 sanitize-address: export ASAN_OPTIONS := allocator_may_return_null=1
 sanitize-thread: SANITIZERS := thread
 sanitize-thread: export TSAN_OPTIONS := allocator_may_return_null=1 die_after_fork=0
+# These are about memory and graphs, not threads, and would take ten minutes here.
+sanitize-thread: ONLY := --exclude-regex '^(api_allocation_failures|transform_)'
 sanitize-address sanitize-thread:
 	$(call configure,$@) -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_FLAGS_CHECKED="-O1 -g1" \
 		-DLANEWISE_SANITIZE=$(SANITIZERS) -DLANEWISE_EXAMPLES=OFF
 	$(call build,$@)
-	$(call ctest,$@)
+	$(call ctest,$@) $(ONLY)
 
 lint: $(VENV)/lint.installed
 	$(BIN)/python tools/check_layers.py
@@ -59,8 +61,8 @@ format: $(VENV)/lint.installed
 bench: $(VENV)/test.installed
 	$(BIN)/pip install --quiet --target build/bench --upgrade --no-deps .
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite others
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite loops
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite others --turns 1
+	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite loops --turns 1
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/scaling.py
 	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/launches.py
 	$(call configure,bench-c) -DLANEWISE_TESTS=OFF -DLANEWISE_EXAMPLES=OFF
