@@ -113,18 +113,9 @@ batch_layout vmap_layout(const function *f, const call *c) {
     return layout;
 }
 
-static type sample_type(type batch, int mapped) {
-    expr *shape = NEW(scratch(), expr, batch.rank - 1);
-    for (int axis = 0; axis < batch.rank - 1; axis++) shape[axis] = batch.shape[axis + (axis >= mapped)];
-    return (type){batch.dtype, batch.weak, batch.rank - 1, shape};
-}
-
 static node repeat_along(builder *b, node sample, int mapped, expr size) {
-    type t = type_of(b, sample);
-    expr shape[MAX_RANK];
-    for (int axis = 0; axis <= t.rank; axis++)
-        shape[axis] = axis == mapped ? size : t.shape[axis - (axis > mapped)];
-    return build_expand(b, sample, t.rank + 1, shape, AXIS(mapped));
+    type t = type_with_axis(type_of(b, sample), mapped, size);
+    return build_expand(b, sample, t.rank, t.shape, AXIS(mapped));
 }
 
 /* For each leaf of the result, the axis at which the batch is wanted, or NOT_BATCHED. */
@@ -172,7 +163,7 @@ static value call_vmap(function *f, int count, const value *arguments) {
     value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
     for (int i = 0; i < c->leaf_count; i++)
         if (layout.axes[i] != NOT_BATCHED)
-            leaves[i] = trace_argument(t, i, sample_type(value_type(leaves[i]), layout.axes[i]));
+            leaves[i] = trace_argument(t, i, type_without_axis(value_type(leaves[i]), layout.axes[i]));
     value result = call_with_leaves(c, leaves);
     const value *results = result_leaves("vmap", f, result);
     const graph *sample = trace_close(t, leaf_count(result), results);

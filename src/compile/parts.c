@@ -5,8 +5,7 @@
 #include <stdlib.h>
 
 #include "graph/control.h"
-
-typedef LIST(node) node_list;
+#include "ops/node_list.h"
 
 typedef struct standing {
     node holder;
@@ -28,9 +27,7 @@ typedef struct division {
     int *last_part;
 } division;
 
-static bool is_lone(const node_data *n) {
-    return is_compound(n->op) || primitives[n->op].family == FAMILY_INDEX;
-}
+bool is_lone(const node_data *n) { return is_compound(n->op) || primitives[n->op].family == FAMILY_INDEX; }
 
 bool is_alias(const graph *g, const node_data *n) {
     if (primitives[n->op].family != FAMILY_CONVERT) return n->op == OP_reshape;

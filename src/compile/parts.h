@@ -28,6 +28,7 @@ typedef struct parts {
  * made again in each stretch that reads them. */
 parts divide_graph(const graph *g);
 
+bool is_lone(const node_data *n);
 bool is_alias(const graph *g, const node_data *n); /* whether it shares its first operand's holder */
 
 /* The operand whose storage a lone node's result would take over, if that operand were dying; or -1. For a

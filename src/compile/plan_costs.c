@@ -111,7 +111,7 @@ static double cost_of_copies(const node_data *n, bool repeated) {
 static cost cost_of_graph(const graph *g, bool repeated) {
     cost total = {0, LAUNCH};
     for (const node_data *n = g->nodes + g->input_count; n < g->nodes + g->node_count; n++) {
-        bool lone = is_compound(n->op) || primitives[n->op].family == FAMILY_INDEX;
+        bool lone = is_lone(n);
         cost own = lone ? cost_of_lone(g, n, repeated) : cost_of_straight(g, n);
         total.scalar += own.scalar;
         total.host += lone ? fmin(own.host, own.scalar + cost_of_copies(n, repeated)) : own.host;

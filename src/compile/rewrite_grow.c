@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "compile/rewrite_passes.h"
 #include "compile/rewrite_regions.h"
+#include "ops/node_list.h"
 
 enum {
     MOST_REMAKES =
@@ -11,8 +12,6 @@ enum {
     KNOWN_DEPTH = 8,
     KNOWN_ELEMENTS = 1 << 14
 };
-
-typedef LIST(node) node_list;
 
 /* The nodes of one batch, or of none, at one level. */
 typedef struct stage {

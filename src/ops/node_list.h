@@ -1,4 +1,4 @@
-/* The operands of a compound node, as they are gathered in scratch(). */
+/* A list of nodes, as they are gathered in scratch(). */
 #ifndef LW_OPS_NODE_LIST_H
 #define LW_OPS_NODE_LIST_H
 

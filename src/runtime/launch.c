@@ -14,7 +14,7 @@ enum {
     NATIVE_STEP = 64,
     /* With a reduction: */
     MOST_REDUCING_TASKS = 64,
-    ASSUMED_THREADS = 8, /* more would cut a few hundred lanes too fine for the interpreter */
+    ASSUMED_THREADS = 8,      /* more would cut a few hundred lanes too fine for the interpreter */
     STRETCH = 256 * PARTIALS, /* so that few float32 terms meet in one partial result */
     SLOT_WORK =
         16 * PARTIALS, /* a stretch does this much for each slot, so that totalling costs little beside it */
