@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy
 import workloads
-from compare import agree
+from timing import agree
 
 import lanewise
 

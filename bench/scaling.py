@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy
 import others
-from compare import best_time
+from timing import best_time
 from workloads import uniform
 
 import lanewise as lw
