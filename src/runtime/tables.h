@@ -1,0 +1,31 @@
+/* Running one position of a list operation over a table of arrays, with no plan.
+ *
+ * A position is a graph whose inputs are arrays of rank 1 and scalars. The arrays have one extent, which
+ * stands for any length: write it as POSITION_LENGTH. Its nodes are pointwise primitives, conversions, scalar
+ * constants, broadcasts of scalars, and reductions over all of an array. Nothing reads a reduction. An output
+ * is an array or a reduction.
+ *
+ * Or else a position has no arrays at all, and its outputs are scalars. Its entries then share the lanes,
+ * which is the way to finish many reductions. */
+#ifndef LW_RUNTIME_TABLES_H
+#define LW_RUNTIME_TABLES_H
+
+#include "graph/graph.h"
+
+enum { POSITION_LENGTH = 1 << 10 };
+
+/* Entries run in any order, on any thread. So an output overlaps nothing else in its table, except that an
+ * array may be exactly an array of its own entry's inputs, with elements of the same size; and likewise a
+ * scalar, in a position that has no arrays. */
+typedef struct table_job {
+    const graph *position;
+    int count;
+    const int64_t *lengths; /* for each entry, and may be 0. NULL if the position has no arrays. */
+    void *const *addresses; /* for each entry: those of its inputs, and then those of its outputs */
+} table_job;
+
+/* Runs the jobs in order, each as one launch. Whatever can fail comes before the first write, except that a
+ * long run may be interrupted unless it `must_finish`. Kernels come from the cache of eager programs. */
+void run_tables(const table_job *jobs, int count, bool must_finish);
+
+#endif
