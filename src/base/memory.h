@@ -14,7 +14,8 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-static inline int64_t round_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
+static inline int64_t divided_up(int64_t count, int64_t parts) { return (count + parts - 1) / parts; }
+static inline int64_t round_up(int64_t count, int64_t unit) { return divided_up(count, unit) * unit; }
 
 /* An alignment is a power of two. */
 enum { CACHE_LINE = 64 };

@@ -44,8 +44,6 @@ static size_t partial_bytes(const kernel_step *step, int port_index) {
                        (size_t)dtype_size(step->kernel->ports[port_index].dtype));
 }
 
-static int64_t divided_up(int64_t count, int64_t parts) { return (count + parts - 1) / parts; }
-
 /* Wide tasks run best, and many balance best; but no thread should idle for the sake of width. */
 static int64_t shortest_task(int64_t lanes, int threads) {
     int64_t balanced = threads == 1 ? lanes : lanes / ((int64_t)TASKS_FOR_EACH_THREAD * threads);
