@@ -7,10 +7,22 @@
 /* An array that holds a copy of `data`, which is in row-major order. */
 LW_API lw_value lw_array(lw_dtype dtype, lw_ints shape, const void *data);
 
-/* An array over the caller's memory, which must stay unchanged until the innermost scope closes. Whatever
- * outlives that scope takes a copy. `strides` are in bytes, or NULL for row-major order; memory that is
- * strided or unaligned is copied at once. */
+/* A read-only array over the caller's memory, which must stay unchanged until the innermost scope closes.
+ * Whatever outlives that scope takes a copy. `strides` are in bytes, or NULL for row-major order; memory that
+ * is strided or unaligned is copied at once. */
 LW_API lw_value lw_borrow(lw_dtype dtype, lw_ints shape, const int64_t *strides, const void *data);
+
+typedef struct lw_share_options {
+    size_t size;
+    const int64_t *strides; /* in bytes; row-major order by default */
+    bool swapped;           /* the elements' bytes are in the other order than this machine's */
+    bool read_only;
+    bool *written; /* is set to true by each write */
+} lw_share_options;
+
+/* Like lw_borrow, but writing to the array writes to the caller's memory. Memory that had to be copied is
+ * written back before the writing call returns. lw_share(dtype, shape, data, .strides = s) stands over it. */
+LW_API lw_value lw_share_with(lw_dtype dtype, lw_ints shape, void *data, const lw_share_options *options);
 
 /* Numbers. They serve wherever an array does. An integer or a float is weak: it takes the dtype of the
  * array that it meets. Operations accept plain C numbers too, and call these. */
@@ -37,8 +49,8 @@ LW_API bool lw_is_traced(lw_value value);
  * Under lw_grad with no lw_jit or lw_vmap, a traced value can be read as bools or integers. */
 LW_API bool lw_read(lw_value array, lw_dtype dtype, void *out, size_t count);
 
-/* The elements themselves, in row-major order, for as long as the handle lasts; those of a number or a traced
- * value, until the innermost scope closes. NULL on failure. */
+/* The elements themselves, in row-major order, until the handle ends or the array is written; those of a
+ * number or a traced value, until the innermost scope closes. NULL on failure. */
 LW_API const void *lw_data(lw_value array);
 
 /* The contents of a traced value, cut off from its derivative, where they are known: that is, where it

@@ -35,6 +35,10 @@ LW_API lw_value lw_fail(lw_status status, const char *message);
 LW_API lw_value lw_keep(lw_value value);
 LW_API void lw_drop(lw_value kept);
 
+/* Like lw_keep, but an array that has been kept before, or is read-only, gives a new array with the same
+ * elements, at no cost until one is written. So a host's objects never see one another's writes. */
+LW_API lw_value lw_keep_apart(lw_value value);
+
 /* A new handle to the same value in the innermost scope, which outlives the lw_drop of a kept one. */
 LW_API lw_value lw_local(lw_value value);
 

@@ -20,7 +20,7 @@
 /* The most axes that an array can have, batch axes included. */
 #define LW_MAX_RANK 32
 
-/* A handle to an array, a number, a tree or a function. All are immutable.
+/* A handle to an array, a number, a tree or a function. Only lw_foreach ever changes one.
  * A handle of all zeros is "not given": the default of every option that is a value. */
 typedef struct lw_value {
     uint64_t bits;

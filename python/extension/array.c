@@ -139,18 +139,11 @@ static PyObject *array_index(PyObject *self) {
 
 /* The buffer protocol */
 
-static int array_get_buffer(PyObject *self, Py_buffer *view, int flags) {
-    view->obj = NULL;
+/* `self` is a concrete Array that nothing writes to. */
+static int fill_buffer(PyObject *self, Py_buffer *view, int flags) {
     call frame;
-    begin_conversion(&frame, "conversion to NumPy", "TracerArrayConversionError");
+    begin(&frame);
     const void *data = lw_data(array_value(self));
-    if (lw_is_traced(array_value(self))) {
-        /* Where its contents may be read at all, they need a concrete array to keep them alive. */
-        PyObject *known = finish(&frame, lw_concrete(array_value(self)));
-        int status = known ? array_get_buffer(known, view, flags) : -1;
-        Py_XDECREF(known);
-        return status;
-    }
     lw_ints shape = lw_shape(array_value(self));
     lw_dtype dtype = lw_dtype_of(array_value(self));
     if (!finish_void(&frame)) return -1;
@@ -176,6 +169,19 @@ static int array_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     }
     PyBuffer_Release(view);
     return -1;
+}
+
+/* The view holds another Array over the same elements, so it keeps its values when this one is written. */
+static int array_get_buffer(PyObject *self, Py_buffer *view, int flags) {
+    view->obj = NULL;
+    call frame;
+    begin_conversion(&frame, "conversion to NumPy", "TracerArrayConversionError");
+    lw_value array = array_value(self);
+    if (lw_is_traced(array) && lw_data(array)) array = lw_concrete(array);
+    PyObject *exported = finish(&frame, array);
+    int status = exported ? fill_buffer(exported, view, flags) : -1;
+    Py_XDECREF(exported);
+    return status;
 }
 
 static void array_release_buffer(PyObject *self, Py_buffer *view) {
@@ -204,7 +210,8 @@ static PyMemberDef members[] = {
 };
 
 static const PyType_Slot own_slots[] = {
-    {Py_tp_doc, "An immutable array, or a stand-in for one inside a function that is being traced."},
+    {Py_tp_doc, "An array, or a stand-in for one inside a function that is being traced. Only the operations "
+                "of lanewise.foreach that end in an underscore change one."},
     {Py_tp_dealloc, array_dealloc},
     {Py_tp_hash, PyObject_HashNotImplemented},
     {Py_tp_getset, properties},

@@ -4,11 +4,6 @@
 #include <pthread.h>
 #include <string.h>
 
-typedef struct loan {
-    struct loan *next;
-    Py_buffer view;
-} loan;
-
 /* This thread's innermost call, or NULL while the user's function runs. So when other C code that shares
  * the library reaches the hooks, they assume nothing about the GIL. */
 static _Thread_local call *current;
@@ -20,7 +15,7 @@ void begin(call *frame) {
 
 lw_value poison(void) { return lw_fail(LW_ERROR_CALLBACK, "Python raised an exception"); }
 
-const Py_buffer *borrow_buffer(PyObject *object) {
+loan *borrow_buffer(PyObject *object) {
     loan *taken = PyMem_Malloc(sizeof *taken);
     if (!taken) {
         PyErr_NoMemory();
@@ -31,14 +26,17 @@ const Py_buffer *borrow_buffer(PyObject *object) {
         return NULL;
     }
     taken->next = current->loans;
-    current->loans = taken;
-    return &taken->view;
+    taken->tensor = NULL;
+    taken->written = false;
+    return current->loans = taken;
 }
 
 static void return_loans(loan *first) {
+    raise_versions(first);
     for (loan *next; first; first = next) {
         next = first->next;
         PyBuffer_Release(&first->view);
+        Py_XDECREF(first->tensor);
         PyMem_Free(first);
     }
 }
@@ -215,7 +213,7 @@ void set_host(void) {
 bool finish_void(call *frame) {
     if (!lw_leave(frame->scope) && !PyErr_Occurred()) raise_failure(frame);
     current = frame->outer;
-    return_loans(frame->loans);
+    if (frame->loans) return_loans(frame->loans);
     if (frame->warnings) issue_warnings(frame->warnings);
     Py_XDECREF(frame->warnings);
     Py_XDECREF(frame->raised);

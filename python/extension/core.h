@@ -13,8 +13,15 @@
 void set_host(void);
 void *find_scipy_routine(const char *name); /* lapack.c */
 
+typedef struct loan {
+    struct loan *next;
+    Py_buffer view;
+    PyObject *tensor; /* PyTorch's, if the memory is a tensor's; a reference */
+    bool written;
+} loan;
+
 /* Takes a buffer that stays valid until the innermost call ends. NULL, with an exception set, on failure. */
-const Py_buffer *borrow_buffer(PyObject *object);
+loan *borrow_buffer(PyObject *object);
 
 /* For a callback from the library: moves the exception that is set into the innermost call, and fails. The
  * library may yet recover, and call Python again, so the exception cannot stay set. */
@@ -33,6 +40,7 @@ typedef struct holder {
 
 /* A new object that keeps the value. On failure it gives NULL, as to_python does. */
 PyObject *new_holder(PyTypeObject *type, lw_value value);
+PyObject *holder_of_kept(PyTypeObject *type, lw_value kept); /* it takes over the handle */
 
 /* Drops a holder's handle, if it still has one; and does so and frees it. */
 void clear_holder(PyObject *self);
@@ -68,7 +76,21 @@ bool is_plain_ndarray(PyObject *object);
 /* The one element of a concrete array or a number, as a Python number. */
 PyObject *to_number(lw_value scalar);
 
+/* PyTorch's tensors (tensors.c). Nothing here imports it. */
+
+bool is_tensor(PyObject *object);
+
+/* An ndarray over a tensor's memory. NULL, with an exception set, if there can be none. */
+PyObject *tensor_memory(PyObject *tensor, const char *operation);
+
+/* Tells autograd of the tensors that were written. It may set an exception, and keeps one that is set. */
+void raise_versions(const loan *first);
+
 /* Trees (values.c) */
+
+/* As to_python, but for a function's argument: each Array is the caller's own array, and so is a write to it.
+ */
+PyObject *to_argument(lw_value value);
 
 /* How much of an object the library gets to see. */
 typedef enum reading {

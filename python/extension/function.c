@@ -29,10 +29,10 @@ lw_fn to_function(PyObject *object) {
 
 PyObject *call_with_values(PyObject *callable, int count, const lw_value *values) {
     bool has_keywords = count > 0 && lw_kind_of(values[count - 1]) == LW_KEYWORDS;
-    PyObject *keywords = has_keywords ? to_python(values[--count]) : NULL;
+    PyObject *keywords = has_keywords ? to_argument(values[--count]) : NULL;
     PyObject *arguments = has_keywords && !keywords ? NULL : PyTuple_New(count);
     for (int i = 0; arguments && i < count; i++) {
-        PyObject *argument = to_python(values[i]);
+        PyObject *argument = to_argument(values[i]);
         if (!argument || PyTuple_SetItem(arguments, i, argument) < 0) Py_CLEAR(arguments);
     }
     PyObject *result = arguments ? call_user(callable, arguments, keywords) : NULL;

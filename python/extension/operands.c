@@ -82,10 +82,14 @@ bool to_dtype(PyObject *object, const char *operation, lw_dtype *dtype) {
     return *dtype != LW_DEFAULT;
 }
 
-/* LW_DEFAULT unless the elements are of a dtype that lanewise has, in this machine's byte order. */
+static bool is_swapped(const Py_buffer *view) {
+    return view->format && *view->format == (PY_BIG_ENDIAN ? '<' : '>');
+}
+
+/* LW_DEFAULT unless the elements are of a dtype that lanewise has. */
 static lw_dtype dtype_of_buffer(const Py_buffer *view) {
     const char *format = view->format ? view->format : "B";
-    if (*format == '@' || *format == '=' || *format == '^') format++;
+    if (*format == '@' || *format == '=' || *format == '^' || *format == '<' || *format == '>') format++;
     if (!format[0] || format[1]) return LW_DEFAULT;
     for (lw_dtype dtype = LW_F64; dtype >= LW_BOOL; dtype--)
         if (strchr(formats[dtype].family, *format) && lw_dtype_size(dtype) == (size_t)view->itemsize)
@@ -109,36 +113,46 @@ bool is_operand(PyObject *object) {
     return has_attribute((PyObject *)Py_TYPE(object), "__array__");
 }
 
-static lw_value borrow_view(const Py_buffer *view, lw_dtype dtype) {
-    lw_ints shape = {view->ndim, (const int64_t *)view->shape};
-    return lw_borrow(dtype, shape, (const int64_t *)view->strides, view->buf);
+static lw_value share_view(loan *taken, lw_dtype dtype, bool writable) {
+    const Py_buffer *view = &taken->view;
+    lw_share_options options = {.size = sizeof options,
+                                .strides = (const int64_t *)view->strides,
+                                .swapped = is_swapped(view),
+                                .read_only = view->readonly || !writable,
+                                .written = &taken->written};
+    return lw_share_with(dtype, (lw_ints){view->ndim, (const int64_t *)view->shape}, view->buf, &options);
 }
 
-/* A plain ndarray of the same values, in one of the dtypes above. It is a copy only if it must be. */
-static PyObject *to_clean_ndarray(PyObject *object, const char *operation, lw_dtype *dtype) {
-    if (PyObject_TypeCheck(object, (PyTypeObject *)numpy.ndarray) && has_attribute(object, "mask"))
+/* A plain ndarray of the same values. */
+static PyObject *to_ndarray(PyObject *object, bool is_ndarray, const char *operation) {
+    if (is_ndarray && has_attribute(object, "mask"))
         return PyErr_Format(PyExc_ValueError, "%s: a masked array would lose its mask; call its filled()",
                             operation);
-    PyObject *array = PyObject_CallFunctionObjArgs(numpy.asarray, object, NULL), *clean = NULL;
-    PyObject *described = array ? get_attribute(array, "dtype") : NULL;
-    if (described && to_dtype(described, operation, dtype))
-        clean = PyObject_CallFunctionObjArgs(numpy.asarray, array, numpy.dtypes[*dtype], NULL);
-    Py_XDECREF(described);
-    Py_XDECREF(array);
-    return clean;
+    return PyObject_CallFunctionObjArgs(numpy.asarray, object, NULL);
 }
 
+static lw_value borrow_ndarray(PyObject *array, PyObject *tensor, bool writable, const char *operation) {
+    loan *taken = borrow_buffer(array);
+    lw_dtype dtype = taken ? dtype_of_buffer(&taken->view) : LW_DEFAULT;
+    if (dtype) return taken->tensor = Py_XNewRef(tensor), share_view(taken, dtype, writable);
+    PyErr_Clear();
+    PyObject *described = get_attribute(array, "dtype");
+    if (described && to_dtype(described, operation, &dtype))
+        PyErr_Format(PyExc_TypeError, "%s: the memory of an array of dtype %S cannot be read", operation,
+                     described);
+    Py_XDECREF(described);
+    return poison();
+}
+
+/* Any other object may hand over a copy, so it is not written to. */
 static lw_value borrow_array(PyObject *object, const char *operation) {
-    lw_dtype dtype;
-    if (is_plain_ndarray(object)) {
-        const Py_buffer *view = borrow_buffer(object);
-        if (view && (dtype = dtype_of_buffer(view))) return borrow_view(view, dtype);
-        PyErr_Clear(); /* the slower way says what is wrong with the dtype */
-    }
-    PyObject *clean = to_clean_ndarray(object, operation, &dtype);
-    const Py_buffer *view = clean ? borrow_buffer(clean) : NULL;
-    Py_XDECREF(clean);
-    return view ? borrow_view(view, dtype) : poison();
+    if (is_plain_ndarray(object)) return borrow_ndarray(object, NULL, true, operation);
+    bool is_ndarray = PyObject_TypeCheck(object, (PyTypeObject *)numpy.ndarray);
+    PyObject *tensor = !is_ndarray && is_tensor(object) ? object : NULL;
+    PyObject *array = tensor ? tensor_memory(tensor, operation) : to_ndarray(object, is_ndarray, operation);
+    lw_value value = array ? borrow_ndarray(array, tensor, is_ndarray || tensor, operation) : poison();
+    Py_XDECREF(array);
+    return value;
 }
 
 static lw_value to_integer(PyObject *object, const char *operation) {

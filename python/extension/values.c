@@ -229,21 +229,25 @@ lw_value to_structure(PyObject *object, PyObject *is_leaf, lw_value prefix) {
 
 /* To Python */
 
-static PyObject *write_sequence(lw_value node, PyObject *(*create)(Py_ssize_t),
+typedef lw_value keeper(lw_value array);
+
+static PyObject *write_value(lw_value value, keeper *keep);
+
+static PyObject *write_sequence(lw_value node, keeper *keep, PyObject *(*create)(Py_ssize_t),
                                 int (*set)(PyObject *, Py_ssize_t, PyObject *)) {
     int count = lw_length(node);
     PyObject *sequence = count < 0 ? NULL : create(count);
     for (int i = 0; sequence && i < count; i++) {
-        PyObject *item = to_python(lw_item(node, i));
+        PyObject *item = write_value(lw_item(node, i), keep);
         if (!item || set(sequence, i, item) < 0) Py_CLEAR(sequence);
     }
     return sequence;
 }
 
-static PyObject *write_dict(lw_value node) {
+static PyObject *write_dict(lw_value node, keeper *keep) {
     PyObject *dict = PyDict_New();
     for (int i = 0, count = lw_length(node); dict && i < count; i++) {
-        PyObject *key = to_python(lw_key(node, i)), *item = key ? to_python(lw_item(node, i)) : NULL;
+        PyObject *key = to_python(lw_key(node, i)), *item = key ? write_value(lw_item(node, i), keep) : NULL;
         if (!item || PyDict_SetItem(dict, key, item) < 0) Py_CLEAR(dict);
         Py_XDECREF(key);
         Py_XDECREF(item);
@@ -251,9 +255,9 @@ static PyObject *write_dict(lw_value node) {
     return dict;
 }
 
-static PyObject *write_node(lw_value node) {
+static PyObject *write_node(lw_value node, keeper *keep) {
     PyObject *tag = to_python(lw_tag(node)), *result = NULL;
-    PyObject *children = tag ? write_sequence(node, PyTuple_New, PyTuple_SetItem) : NULL;
+    PyObject *children = tag ? write_sequence(node, keep, PyTuple_New, PyTuple_SetItem) : NULL;
     if (children && PyType_Check(tag)) {
         result = PyObject_Call(tag, children, NULL);
     } else if (children) {
@@ -275,22 +279,26 @@ static PyObject *write_object(lw_value value) {
     return Py_XNewRef(object);
 }
 
-PyObject *to_python(lw_value value) {
+static PyObject *write_value(lw_value value, keeper *keep) {
     switch (lw_kind_of(value)) {
-    case LW_ARRAY: return new_holder(array_type, value);
+    case LW_ARRAY: return holder_of_kept(array_type, keep(value));
     case LW_NUMBER: return number_object(value);
     case LW_STRING: return from_text(lw_string_of(value));
     case LW_OBJECT: return write_object(value);
     case LW_FUNCTION: return wrap_function(value);
     case LW_NONE: return Py_NewRef(Py_None);
-    case LW_TUPLE: return write_sequence(value, PyTuple_New, PyTuple_SetItem);
-    case LW_LIST: return write_sequence(value, PyList_New, PyList_SetItem);
+    case LW_TUPLE: return write_sequence(value, keep, PyTuple_New, PyTuple_SetItem);
+    case LW_LIST: return write_sequence(value, keep, PyList_New, PyList_SetItem);
     case LW_DICT:
-    case LW_KEYWORDS: return write_dict(value);
-    case LW_NODE: return write_node(value);
+    case LW_KEYWORDS: return write_dict(value, keep);
+    case LW_NODE: return write_node(value, keep);
     case LW_EXPRESSION: return new_holder(expression_type, value);
     case LW_INVALID: break;
     }
     lw_fail(LW_ERROR_HANDLE, "a value is no longer valid"); /* an earlier error, if any, is the one kept */
     return NULL;
 }
+
+PyObject *to_python(lw_value value) { return write_value(value, lw_keep_apart); }
+
+PyObject *to_argument(lw_value value) { return write_value(value, lw_keep); }

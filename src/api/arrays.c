@@ -9,6 +9,7 @@
 #include "api/trace.h"
 #include "lanewise/settings.h"
 #include "lanewise/sizes.h"
+#include "runtime/loan.h"
 
 static void check_dtype(const char *name, lw_dtype dtype) {
     if (!dtype_valid(dtype)) fail(LW_ERROR_TYPE, "%s: %d is not a dtype", name, (int)dtype);
@@ -24,10 +25,8 @@ static void convert(const array *from, lw_dtype dtype, void *out) {
                      scalar_cast(dtype, from->dtype, scalar_load(from->dtype, array_data(from), i)));
 }
 
-static value borrow(const char *name, lw_dtype dtype, lw_ints shape, const int64_t *strides,
-                    const void *data) {
-    static const uint64_t nothing;
-    check_dtype(name, dtype);
+static array *share(const char *name, lw_ints shape, const loan *terms) {
+    check_dtype(name, terms->dtype);
     if (shape.count < 0 || shape.count > MAX_RANK)
         fail(LW_ERROR_VALUE, "%s: an array has 0 to %d axes, not %d", name, MAX_RANK, shape.count);
     if (shape.count && !shape.items) fail(LW_ERROR_VALUE, "%s: the shape's extents are NULL", name);
@@ -37,20 +36,33 @@ static value borrow(const char *name, lw_dtype dtype, lw_ints shape, const int64
             fail(LW_ERROR_VALUE, "%s: axis %d has the negative size %" PRId64, name, axis, shape.items[axis]);
         empty |= shape.items[axis] == 0;
     }
-    if (!data && !empty) fail(LW_ERROR_VALUE, "%s: the data is NULL", name);
-    array *given = array_borrow(dtype, shape.count, shape.items, strides, empty ? &nothing : data);
-    if (dtype_canonical(dtype) == dtype) return array_value(given);
-    array *narrowed = array_new(dtype_canonical(dtype), false, shape.count, shape.items);
-    convert(given, narrowed->dtype, array_data(narrowed));
-    return array_value(narrowed);
+    if (!terms->data && !empty) fail(LW_ERROR_VALUE, "%s: the data is NULL", name);
+    return array_on_loan(dtype_canonical(terms->dtype), shape.count, shape.items, terms);
+}
+
+static array *borrow(const char *name, lw_dtype dtype, lw_ints shape, const int64_t *strides,
+                     const void *data) {
+    return share(name, shape,
+                 &(loan){.data = (void *)data, .dtype = dtype, .strides = strides, .read_only = true});
 }
 
 lw_value lw_array(lw_dtype dtype, lw_ints shape, const void *data) {
-    RETURN_VALUE(value_owned(borrow("lw_array", dtype, shape, NULL, data)));
+    RETURN_VALUE(array_value(array_owned(borrow("lw_array", dtype, shape, NULL, data))));
 }
 
 lw_value lw_borrow(lw_dtype dtype, lw_ints shape, const int64_t *strides, const void *data) {
-    RETURN_VALUE(borrow("lw_borrow", dtype, shape, strides, data));
+    RETURN_VALUE(array_value(borrow("lw_borrow", dtype, shape, strides, data)));
+}
+
+static value share_with(lw_dtype dtype, lw_ints shape, void *data, const lw_share_options *given) {
+    lw_share_options options;
+    read_options("lw_share", &options, sizeof options, given);
+    loan terms = {data, options.strides, options.written, dtype, options.swapped, options.read_only};
+    return array_value(share("lw_share", shape, &terms));
+}
+
+lw_value lw_share_with(lw_dtype dtype, lw_ints shape, void *data, const lw_share_options *options) {
+    RETURN_VALUE(share_with(dtype, shape, data, options));
 }
 
 lw_value lw_bool(bool number) { return handle_new(number_value(LW_BOOL, number)); }
@@ -60,7 +72,7 @@ lw_value lw_int(int64_t number) { return handle_new(number_value(LW_I64, (scalar
 static value large_unsigned(uint64_t number) {
     if (!lw_x64())
         fail(LW_ERROR_VALUE, "lw_uint: %" PRIu64 " does not fit in 32 bits, and x64 is off", number);
-    return value_owned(borrow("lw_uint", LW_U64, LW_SCALAR, NULL, &number));
+    return array_value(array_owned(borrow("lw_uint", LW_U64, LW_SCALAR, NULL, &number)));
 }
 
 lw_value lw_uint(uint64_t number) {

@@ -224,7 +224,7 @@ const attachment *late_rule_new(const custom_site *s, const graph *whole, int co
     for (int i = 0; i < s->operand_count; i++) blanks[i] = number_value(LW_I64, 0);
     late_rule model = {.site = *s, .closed_count = count, .closed = closed};
     model.site.function = whole;
-    model.arguments = value_owned(tuple_new(s->call->count, arguments_with(s, blanks)));
+    model.arguments = value_frozen(tuple_new(s->call->count, arguments_with(s, blanks)));
     return copy_late_rule(&model.attachment);
 }
 

@@ -26,7 +26,7 @@ void *function_new(const function_kind *kind, size_t size, function *inner) {
 value function_hold(function *f, value v) {
     ENSURE(f->held_count < COUNT_OF(f->held));
     f->depth = depth_over(f->name, f->depth, v);
-    value kept = value_retain(value_owned(v));
+    value kept = value_retain(value_frozen(v));
     return f->held[f->held_count++] = kept;
 }
 

@@ -91,6 +91,7 @@ static value jvp(lw_fn handle, lw_value primal_handle, lw_value tangent_handle,
                  const lw_diff_options *options) {
     value primals = argument_tuple("jvp", "primals", primal_handle);
     value tangents = argument_tuple("jvp", "tangents", tangent_handle);
+    if (!value_borrows(tangents)) tangents = value_frozen(tangents); /* the function may write to them */
     primal_trace p = trace_at("jvp", handle, primals, options);
     const value *leaves = checked_leaves(&of_primals, primals, p.graph->nodes, tangents);
     for (int i = 0; i < leaf_count(primals); i++)

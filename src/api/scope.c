@@ -240,9 +240,12 @@ bool lw_ok(lw_value handle) {
     return s && (is_mine(s) || is_kept(atomic_load_explicit(&s->state, memory_order_relaxed), handle));
 }
 
+static atomic_bool *kept_flag(value v) { return v.traced ? &v.tracer->kept : &v.array->kept; }
+
 static lw_value keep(value v) {
     slot *s = slot_take(&mine.spares);
     if (!s) return report_failure(&no_memory.failure);
+    if (v.kind == LW_ARRAY) atomic_store_explicit(kept_flag(v), true, memory_order_relaxed);
     s->held = value_retain(v);
     uint64_t bits = slot_bits(s);
     atomic_store_explicit(&s->state, (bits & -GENERATION) + 1, memory_order_release);
@@ -256,6 +259,25 @@ static lw_value keep_copy(lw_value handle) {
 lw_value lw_keep(lw_value handle) {
     const value *own = own_value(handle);
     return own && !value_borrows(*own) ? keep(*own) : keep_copy(handle);
+}
+
+static bool is_taken(value v) {
+    if (v.kind != LW_ARRAY) return false;
+    return atomic_load_explicit(kept_flag(v), memory_order_relaxed) ||
+           (v.traced ? v.tracer->read_only : v.array->read_only);
+}
+
+static value untaken(value v) {
+    return v.kind == LW_ARRAY && (is_taken(v) || value_borrows(v)) ? array_apart(v) : value_owned(v);
+}
+
+static lw_value keep_untaken(lw_value handle) {
+    RETURN_GUARDED(lw_value, poison, keep(untaken(value_of("lw_keep_apart", handle))));
+}
+
+lw_value lw_keep_apart(lw_value handle) {
+    const value *own = own_value(handle);
+    return own && !value_borrows(*own) && !is_taken(*own) ? keep(*own) : keep_untaken(handle);
 }
 
 void lw_drop(lw_value kept) {

@@ -53,8 +53,7 @@ trace *trace_open(const char *transform, trace_kind kind, const call *c) {
 
 static void finish_tracer(void *finished) { release(((tracer *)finished)->trace); }
 
-value tracer_new(trace *t, node n) {
-    type found = type_of(t->builder, n);
+static value typed_tracer(trace *t, node n, type found) {
     tracer *made =
         counted_new(sizeof *made + (size_t)found.rank * (sizeof(int64_t) + sizeof(expr)), finish_tracer);
     expr *shape = (expr *)(made->shape + found.rank);
@@ -66,6 +65,17 @@ value tracer_new(trace *t, node n) {
     made->node = n;
     made->type = (type){found.dtype, found.weak, found.rank, shape};
     return (value){.kind = LW_ARRAY, .traced = true, .tracer = made};
+}
+
+value tracer_new(trace *t, node n) { return typed_tracer(t, n, type_of(t->builder, n)); }
+
+value tracer_like(const tracer *model) { return typed_tracer(model->trace, model->node, model->type); }
+
+/* Only jit hands a write back to its caller. */
+static value stand_in_for(trace *t, node input) {
+    value made = tracer_new(t, input);
+    made.tracer->read_only = t->kind != TRACE_JIT;
+    return made;
 }
 
 /* The function may go on after a failure, so the lists and the builder change together or not at all. */
@@ -80,8 +90,11 @@ static node add_input(trace *t, type stand_in, trace_input input, value source) 
 
 value trace_argument(trace *t, int leaf, type stand_in) {
     value source = live_value(t->transform, t->call->leaves[leaf]);
+    /* A function that is differentiated may write to known arrays, though not to borrowed ones. */
+    if (t->kind == TRACE_DERIVATIVE && !source.traced && !value_borrows(source))
+        source = value_frozen(source);
     arena_hold(&t->memory, value_counted(source));
-    return tracer_new(t, add_input(t, stand_in, (trace_input){.leaf = leaf}, source));
+    return stand_in_for(t, add_input(t, stand_in, (trace_input){.leaf = leaf}, source));
 }
 
 static _Noreturn void fail_as_escaped(const char *name, const tracer *traced) {
@@ -102,14 +115,18 @@ bool same_array(value a, value b) {
     return a.tracer->trace == b.tracer->trace && a.tracer->node == b.tracer->node;
 }
 
+static uint32_t version_of(value v) { return v.traced ? 0 : v.array->version; }
+
 static uint64_t array_hash(value v) {
     return v.traced ? hash_mix((uintptr_t)v.tracer->trace, (uint64_t)v.tracer->node)
-                    : hash_mix(0, (uintptr_t)v.array);
+                    : hash_mix(version_of(v), (uintptr_t)v.array);
 }
 
 static const trace_input *input_for(const trace *t, value v) {
-    TABLE_EACH (i, &t->captures, array_hash(v))
-        if (same_array(t->inputs.items[i].original, v)) return &t->inputs.items[i];
+    TABLE_EACH (i, &t->captures, array_hash(v)) {
+        const trace_input *input = &t->inputs.items[i];
+        if (same_array(input->original, v) && input->version == version_of(v)) return input;
+    }
     return NULL;
 }
 
@@ -117,7 +134,7 @@ value trace_unknown(trace *t, type stand_in, const char *what, value replaced) {
     node input =
         add_input(t, stand_in, (trace_input){.leaf = -1, .original = replaced, .unknown = what}, (value){0});
     if (replaced.traced) table_add(&t->memory, &t->captures, array_hash(replaced), t->inputs.count - 1);
-    return tracer_new(t, input);
+    return stand_in_for(t, input);
 }
 
 value live_value(const char *name, value v) {
@@ -134,10 +151,12 @@ value live_value(const char *name, value v) {
 static node capture(trace *t, value v) {
     const trace_input *known = input_for(t, v);
     if (known) return known->node;
-    value source = value_owned(v);
+    value source = value_frozen(v);
+    if (v.traced) v = source;
     arena_hold(&t->memory, v.shared); /* so that no other array takes its address */
     arena_hold(&t->memory, source.shared);
-    node input = add_input(t, value_type(v), (trace_input){.leaf = -1, .original = v}, source);
+    trace_input captured = {.leaf = -1, .original = v, .version = version_of(v)};
+    node input = add_input(t, value_type(v), captured, source);
     table_add(&t->memory, &t->captures, array_hash(v), t->inputs.count - 1);
     return input;
 }

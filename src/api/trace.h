@@ -27,6 +27,7 @@ typedef struct trace_input {
     node node;
     int leaf;            /* of the call; or -1 for any other input */
     value original;      /* a captured value, before it was copied */
+    uint32_t version;    /* that it had then */
     const char *unknown; /* what it is, if it has no source */
 } trace_input;
 
@@ -87,6 +88,7 @@ bool same_array(value a, value b);
 /* An array or a number as a node of an open trace, and a node as a value. */
 node trace_lift(const char *name, trace *t, value v);
 value tracer_new(trace *t, node n);
+value tracer_like(const tracer *model); /* even if its trace has ended */
 value *tracers_of(trace *t, int count, const node *nodes);
 
 /* Defining a rule that some trace has relied on raises the version, which is never 0. A graph that is kept

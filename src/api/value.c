@@ -7,6 +7,7 @@
 #include "api/format.h"
 #include "api/function.h"
 #include "api/size.h"
+#include "api/trace.h"
 #include "api/tree.h"
 
 value string_value(const char *characters) {
@@ -21,9 +22,31 @@ bool value_borrows(value v) {
     return is_branch(v) && v.branch->borrows;
 }
 
+value array_apart(value v) {
+    if (v.traced) return tracer_like(v.tracer);
+    array *a = v.array;
+    return array_value(a->borrowed ? array_owned(a) : array_over(a, a->dtype, a->weak, a->rank, a->shape));
+}
+
+value value_frozen(value v) {
+    if (v.kind == LW_ARRAY) {
+        value frozen = array_apart(v);
+        *(frozen.traced ? &frozen.tracer->read_only : &frozen.array->read_only) = true;
+        return frozen;
+    }
+    if (!is_branch(v)) return v;
+    value *leaves = tree_leaves(v);
+    bool has_arrays = false;
+    for (int i = 0; i < leaf_count(v); i++) {
+        has_arrays |= leaves[i].kind == LW_ARRAY;
+        leaves[i] = value_frozen(leaves[i]);
+    }
+    return has_arrays ? tree_rebuild(v, leaves) : v;
+}
+
 value value_owned(value v) {
     if (!value_borrows(v)) return v;
-    if (v.kind == LW_ARRAY) return array_value(array_owned(v.array));
+    if (v.kind == LW_ARRAY) return value_frozen(v);
     value *leaves = tree_leaves(v);
     for (int i = 0; i < leaf_count(v); i++) leaves[i] = value_owned(leaves[i]);
     return tree_rebuild(v, leaves);

@@ -21,11 +21,16 @@ typedef struct object {
     void *pointer;
 } object;
 
-/* A stand-in for an array: one node of a trace. It has its own copy of the type, which outlasts the trace. */
+/* A stand-in for an array: one node of a trace, until a write moves it to another. It has its own copy of the
+ * type, which outlasts the trace. */
 typedef struct tracer {
     counted counted;
     struct trace *trace;
     node node;
+    bool read_only, written;
+    atomic_bool kept; /* these two are as an array's */
+    int mark;
+    struct cluster *cluster; /* of the arguments whose memory it shares; see write_overlapping.c */
     type type;
     int64_t shape[];
 } tracer;
@@ -72,9 +77,16 @@ static inline counted *value_counted(value v) {
 static inline value value_retain(value v) { return retain(value_counted(v)), v; }
 static inline void value_release(value v) { release(value_counted(v)); }
 
-/* Whether a value is, or holds, an array over the caller's memory; and the value with such arrays copied. */
+/* Whether a value is, or holds, an array over the caller's memory; and the value with read-only copies of
+ * such arrays, since a write to a copy would be lost. */
 bool value_borrows(value v);
 value value_owned(value v);
+
+/* A new array with the same elements, so that a write to either leaves the other as it is. */
+value array_apart(value v);
+
+/* The value as it is now, whatever is written later. It borrows nothing, and its arrays are read-only. */
+value value_frozen(value v);
 
 /* The depth of a value that holds `held` and otherwise has this depth. It fails beyond MAX_DEPTH. */
 int depth_over(const char *name, int depth, value held);

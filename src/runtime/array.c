@@ -38,7 +38,23 @@ static int64_t checked_size(lw_dtype dtype, bool weak, int rank, const int64_t *
     return size;
 }
 
-static void finish_array(void *object) { release(((array *)object)->holder); }
+static void finish_array(void *object);
+
+static void count_view(const counted *holder, int change) {
+    if (holder && holder->finish == finish_array) atomic_fetch_add(&((array *)holder)->views, change);
+}
+
+static void finish_array(void *object) {
+    const array *a = object;
+    count_view(a->holder, -1);
+    release(a->holder);
+}
+
+static void lie_over(array *a, const array *elements) {
+    a->data = elements->data;
+    a->holder = retain(elements->holder ? elements->holder : elements);
+    count_view(a->holder, 1);
+}
 
 /* An array with no elements yet, and `room` bytes after its shape. */
 static array *bare_array(lw_dtype dtype, bool weak, int rank, const int64_t *shape, int64_t size,
@@ -69,55 +85,48 @@ array *array_new(lw_dtype dtype, bool weak, int rank, const int64_t *shape) {
 
 array *array_over(const array *elements, lw_dtype dtype, bool weak, int rank, const int64_t *shape) {
     array *a = bare_array(dtype, weak, rank, shape, checked_size(dtype, weak, rank, shape), 0);
-    a->data = elements->data;
+    lie_over(a, elements);
     a->borrowed = elements->borrowed;
-    a->holder = retain(elements->holder ? elements->holder : elements);
     return a;
 }
 
-/* A constant size lets each memcpy become one move. */
-static inline void copy_run(char *to, const char *from, int64_t count, int64_t stride, size_t size) {
-    for (int64_t i = 0; i < count; i++) memcpy(to + (size_t)i * size, from + i * stride, size);
-}
-
-/* Copies runs of `run` contiguous bytes, one for each index of the first `rank` axes, in order. */
-static void gather(char *to, const char *from, int rank, const int64_t *shape, const int64_t *strides,
-                   size_t run) {
-    if (rank == 0)
-        memcpy(to, from, run);
-    else if (rank == 1 && run == 4)
-        copy_run(to, from, shape[0], strides[0], 4);
-    else if (rank == 1 && run == 8)
-        copy_run(to, from, shape[0], strides[0], 8);
-    else {
-        size_t inner = run;
-        for (int axis = 1; axis < rank; axis++) inner *= (size_t)shape[axis];
-        for (int64_t i = 0; i < shape[0]; i++)
-            gather(to + (size_t)i * inner, from + i * strides[0], rank - 1, shape + 1, strides + 1, run);
-    }
-}
-
-array *array_borrow(lw_dtype dtype, int rank, const int64_t *shape, const int64_t *strides,
-                    const void *data) {
-    int64_t size = checked_size(dtype, false, rank, shape), run = dtype_size(dtype);
-    if (!size) return array_new(dtype, false, rank, shape);
-    int strided = rank;
-    while (strided && (!strides || shape[strided - 1] == 1 || strides[strided - 1] == run))
-        run *= shape[--strided];
-    if (strided || !aligned_to(data, (size_t)dtype_size(dtype))) {
-        array *copy = array_new(dtype, false, rank, shape);
-        gather(copy->data, data, strided, shape, strides, (size_t)run);
-        return copy;
-    }
-    array *a = bare_array(dtype, false, rank, shape, size, 0);
-    a->data = (void *)data;
+array *array_blank(lw_dtype dtype, int rank, const int64_t *shape, size_t room) {
+    array *a = bare_array(dtype, false, rank, shape, checked_size(dtype, false, rank, shape), room);
     a->borrowed = true;
     return a;
 }
 
+static array *copy_of(const array *a) {
+    array *copy = array_new(a->dtype, a->weak, a->rank, a->shape);
+    if (a->data) memcpy(copy->data, a->data, array_bytes(a));
+    return copy;
+}
+
+static bool is_alone(const array *a) {
+    const counted *holder = a->holder;
+    return holder ? atomic_load(&holder->references) == 1 : !atomic_load(&a->views);
+}
+
+/* The copy lets go of its buffer at once, so that the array is alone from here on. */
+static void move_to_copy(array *a) {
+    trap guard;
+    trap_enter(&guard);
+    if (CAUGHT(&guard)) fail_again(&guard.failure);
+    const array *copy = copy_of(a);
+    finish_array(a);
+    lie_over(a, copy);
+    trap_leave(&guard);
+}
+
+void array_detach(array *a) {
+    bool is_callers = a->borrowed && !a->holder;
+    if (!a->data || (!is_callers && !is_alone(a))) move_to_copy(a);
+}
+
 array *array_owned(array *a) {
     if (!a->borrowed) return a;
-    array *copy = array_new(a->dtype, a->weak, a->rank, a->shape);
-    memcpy(copy->data, a->data, array_bytes(a));
-    return copy;
+    if (!a->loan || !a->holder) return copy_of(a);
+    array *view = array_over(a, a->dtype, a->weak, a->rank, a->shape); /* it was copied when it was lent */
+    view->borrowed = false;
+    return view;
 }

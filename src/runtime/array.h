@@ -4,16 +4,24 @@
 
 #include "graph/graph.h"
 
+/* Several arrays may lie over one set of elements. A write goes to one array, which first gets elements of
+ * its own, so whoever needs a value to last takes an array_over it. */
 typedef struct array {
     counted counted;
     void *data; /* never NULL */
-    const void
-        *holder; /* the counted object that holds the data, unless that is borrowed or follows the shape */
+    /* The counted object that holds the data, unless that is the caller's or follows the shape. */
+    const void *holder;
+    const struct loan *loan; /* where the caller's elements are; see loan.h */
     lw_dtype dtype;
     bool weak;
-    bool borrowed; /* the data is the caller's, for one call */
+    bool borrowed; /* it stands for the caller's memory, for one call */
+    bool read_only;
+    atomic_bool kept; /* some handle from lw_keep has named it */
     int rank;
-    int64_t size; /* the number of elements */
+    atomic_int views; /* the other arrays whose holder it is */
+    int mark;         /* 0, except while its writer looks for overlap */
+    uint32_t version; /* counts its writes */
+    int64_t size;     /* the number of elements */
     int64_t shape[];
 } array;
 
@@ -23,9 +31,17 @@ array *array_new(lw_dtype dtype, bool weak, int rank, const int64_t *shape);
 /* An array over another's elements. */
 array *array_over(const array *elements, lw_dtype dtype, bool weak, int rank, const int64_t *shape);
 
-/* An array over foreign memory, which is copied only if it is strided or unaligned. `strides` are in bytes,
- * or NULL for row-major order. */
+/* A borrowed array whose data is yet to be set, with `room` bytes after its shape. */
+array *array_blank(lw_dtype dtype, int rank, const int64_t *shape, size_t room);
+
+/* A read-only array over foreign memory, which is copied only if it is strided or unaligned. `strides` are in
+ * bytes, or NULL for row-major order. */
 array *array_borrow(lw_dtype dtype, int rank, const int64_t *shape, const int64_t *strides, const void *data);
+
+/* Gives an array elements of its own, with the same values, if it has none or another array lies over them.
+ * The caller's memory stays shared.
+ */
+void array_detach(array *a);
 
 /* The array itself or, if its memory is borrowed, a copy. Call it on whatever outlives the borrower's call.
  */

@@ -1,0 +1,81 @@
+/* What may be written, and when. */
+#include "api/write.h"
+
+#include "api/overlap.h"
+#include "api/trace.h"
+#include "runtime/loan.h"
+
+static bool repeats_elements(const array *a) {
+    for (int axis = 0; is_copied(a) && axis < a->rank; axis++)
+        if (a->shape[axis] > 1 && !a->loan->strides[axis]) return true;
+    return false;
+}
+
+static const char *made_outside(const trace *t) {
+    const char *advice = t->kind == TRACE_JIT ? "Pass it as an argument, or write to a clone of it."
+                                              : "Use the operation that returns new arrays.";
+    return format("was not computed inside %s(%s), which would lose the write\n%s", t->transform,
+                  t->function_name, advice);
+}
+
+static const char *tracer_refusal(const tracer *target) {
+    const trace *t = innermost_trace();
+    if (target->trace != t) return made_outside(t);
+    if (!target->read_only) return NULL;
+    if (t->kind == TRACE_JIT) return "is read-only";
+    return format("is an argument of %s(%s), and only jit writes to its caller's arrays\n"
+                  "Write to a clone of it, or use the operation that returns new arrays.",
+                  t->transform, t->function_name);
+}
+
+/* A function that is only differentiated runs once for each call, so a write to a known array can happen at
+ * once. The traces have frozen what they hold, but for borrowed memory. */
+const char *write_refusal(value target) {
+    if (target.kind != LW_ARRAY) return "is not an array, so it cannot be written";
+    if (target.traced) return tracer_refusal(live_value("write", target).tracer);
+    for (const trace *t = innermost_trace(); t; t = t->outer)
+        if (t->kind != TRACE_DERIVATIVE || target.array->borrowed) return made_outside(t);
+    if (target.array->read_only) return "is read-only";
+    return repeats_elements(target.array) ? "has several elements at one address, so it cannot be written"
+                                          : NULL;
+}
+
+static _Noreturn void refuse_leaf(const call *c, const value *leaves, int leaf, const char *refusal) {
+    fail(LW_ERROR_VALUE, "jit: the function writes to %s, but that, %s, %s",
+         c ? leaf_name(c, leaf) : format("leaf %d of its arguments", leaf), value_summary(leaves[leaf]),
+         refusal);
+}
+
+bool begin_writes(const call *c, int leaf_count, const value *leaves, int count, const int *written) {
+    value *targets = NEW_UNSET(scratch(), value, count);
+    int *partners = memset(NEW_UNSET(scratch(), int, leaf_count), -1, (size_t)leaf_count * sizeof(int));
+    const trace *t = innermost_trace();
+    bool any_traced = false;
+    for (int i = 0; t && i < leaf_count; i++) any_traced |= leaves[i].traced;
+    for (int i = 0; i < count; i++) {
+        value target = targets[i] = leaves[written[i]];
+        const char *refusal = write_refusal(target);
+        if (!refusal && any_traced && !target.traced) refusal = made_outside(t);
+        if (refusal) refuse_leaf(c, leaves, written[i], refusal);
+        if (!target.traced) array_detach(target.array);
+        partners[written[i]] = i;
+    }
+    return !any_overlap(count, targets, 1, &(uses){leaf_count, leaves, partners});
+}
+
+void end_write(array *target) {
+    target->version++;
+    if (target->loan) loan_write(target);
+}
+
+void write_traced(value target, value source) {
+    if (!target.traced)
+        fail(LW_ERROR_VALUE, "jit: the function writes a traced value to an argument, %s, that %s",
+             value_summary(target), made_outside(source.tracer->trace));
+    tracer *to = target.tracer;
+    ENSURE(source.traced && source.tracer->trace == to->trace);
+    node n = build_cast(to->trace->builder, source.tracer->node, to->type.dtype, to->type.weak);
+    if (to->cluster) write_cluster(to, n);
+    to->node = n;
+    to->written = true;
+}

@@ -1,0 +1,109 @@
+/* Moving elements between the caller's memory and an array. */
+#include "runtime/loan.h"
+
+typedef struct transfer {
+    const array *array;
+    bool outwards; /* to the caller's memory */
+    bool plain;    /* the bytes move as they are */
+    int rank;      /* of the axes that are walked. The others make one run. */
+    size_t run;    /* the bytes of that, in the array */
+} transfer;
+
+/* A constant size lets each memcpy become one move. */
+static inline void move_runs(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                             int64_t count, size_t size) {
+    for (int64_t i = 0; i < count; i++) memcpy(to + i * to_stride, from + i * from_stride, size);
+}
+
+static void copy_element(char *to, const char *from, int size, bool swapped) {
+    for (int i = 0; i < size; i++) to[i] = from[swapped ? size - 1 - i : i];
+}
+
+static void convert_element(const transfer *t, char *own, char *lent) {
+    const loan *terms = t->array->loan;
+    lw_dtype inner = t->array->dtype, outer = terms->dtype;
+    _Alignas(scalar) char element[sizeof(scalar)];
+    if (t->outwards) {
+        scalar_store(outer, element, 0, scalar_cast(outer, inner, scalar_load(inner, own, 0)));
+        copy_element(lent, element, dtype_size(outer), terms->swapped);
+    } else {
+        copy_element(element, lent, dtype_size(outer), terms->swapped);
+        scalar_store(inner, own, 0, scalar_cast(inner, outer, scalar_load(outer, element, 0)));
+    }
+}
+
+static void move_row(const transfer *t, char *own, char *lent, int64_t count, int64_t stride) {
+    int64_t run = (int64_t)t->run, to_stride = t->outwards ? stride : run,
+            from_stride = t->outwards ? run : stride;
+    char *to = t->outwards ? lent : own, *from = t->outwards ? own : lent;
+    if (!t->plain)
+        for (int64_t i = 0; i < count; i++) convert_element(t, own + i * run, lent + i * stride);
+    else if (run == 4)
+        move_runs(to, to_stride, from, from_stride, count, 4);
+    else if (run == 8)
+        move_runs(to, to_stride, from, from_stride, count, 8);
+    else
+        move_runs(to, to_stride, from, from_stride, count, t->run);
+}
+
+/* Gives the place after the array's elements that it moved. */
+static char *move_from_axis(const transfer *t, int axis, char *own, char *lent) {
+    int64_t count = t->rank ? t->array->shape[axis] : 1, stride = t->rank ? t->array->loan->strides[axis] : 0;
+    if (axis + 1 >= t->rank) return move_row(t, own, lent, count, stride), own + (size_t)count * t->run;
+    for (int64_t i = 0; i < count; i++) own = move_from_axis(t, axis + 1, own, lent + i * stride);
+    return own;
+}
+
+/* Joins the last axes into one run, as far as they lie in order. */
+static transfer transfer_for(const array *a, const loan *terms, bool outwards) {
+    transfer t = {a, outwards, !terms->swapped && terms->dtype == a->dtype, a->rank,
+                  (size_t)dtype_size(a->dtype)};
+    while (t.plain && t.rank &&
+           (!terms->strides || a->shape[t.rank - 1] == 1 || terms->strides[t.rank - 1] == (int64_t)t.run))
+        t.run *= (size_t)a->shape[--t.rank];
+    return t;
+}
+
+static void move_all(const array *a, bool outwards) {
+    transfer t = transfer_for(a, a->loan, outwards);
+    move_from_axis(&t, 0, a->data, a->loan->data);
+}
+
+void loan_read(array *a) {
+    if (!is_copied(a)) return;
+    array_detach(a);
+    move_all(a, false);
+}
+
+void loan_write(const array *a) {
+    if (is_copied(a)) move_all(a, true);
+    if (a->loan && a->loan->written) *a->loan->written = true;
+}
+
+array *array_on_loan(lw_dtype dtype, int rank, const int64_t *shape, const loan *terms) {
+    array *a = array_blank(dtype, rank, shape, sizeof(loan) + (size_t)rank * sizeof *shape);
+    int64_t *strides = a->shape + rank;
+    loan *own = memcpy(strides + rank, terms, sizeof *terms);
+    a->loan = own;
+    a->read_only = terms->read_only;
+    own->strides = NULL;
+    transfer t = transfer_for(a, terms, false);
+    if (!a->size || (t.plain && !t.rank && aligned_to(terms->data, (size_t)dtype_size(dtype)))) {
+        a->data = a->size ? terms->data : (void *)strides;
+        return a;
+    }
+    for (int axis = rank - 1; axis >= 0; axis--)
+        strides[axis] = terms->strides     ? terms->strides[axis]
+                        : axis == rank - 1 ? dtype_size(terms->dtype)
+                                           : strides[axis + 1] * shape[axis + 1];
+    own->strides = strides;
+    loan_read(a);
+    return a;
+}
+
+array *array_borrow(lw_dtype dtype, int rank, const int64_t *shape, const int64_t *strides,
+                    const void *data) {
+    return array_on_loan(
+        dtype, rank, shape,
+        &(loan){.data = (void *)data, .strides = strides, .dtype = dtype, .read_only = true});
+}

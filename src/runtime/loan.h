@@ -1,0 +1,27 @@
+/* Arrays that stand for the caller's memory. One whose elements a kernel cannot use as they lie is a copy,
+ * which is read from that memory and written back to it. */
+#ifndef LW_RUNTIME_LOAN_H
+#define LW_RUNTIME_LOAN_H
+
+#include "runtime/array.h"
+
+typedef struct loan {
+    char *data;
+    const int64_t *strides; /* in bytes; NULL for row-major order */
+    bool *written;          /* may be NULL */
+    lw_dtype dtype;
+    bool swapped, read_only;
+} loan;
+
+/* An array of this dtype, which keeps a copy of the terms. Its strides are NULL unless it is a copy. */
+array *array_on_loan(lw_dtype dtype, int rank, const int64_t *shape, const loan *terms);
+
+static inline bool is_copied(const array *a) { return a->loan && a->loan->strides; }
+
+/* Brings a copy up to date with the caller's memory. Any other array is left alone. */
+void loan_read(array *a);
+
+/* Says that the array was written, and writes a copy back. It never fails. */
+void loan_write(const array *a);
+
+#endif
