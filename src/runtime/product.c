@@ -1,97 +1,200 @@
-/* Running a product step, a row at a time. */
+/* Running a product step, in up to three passes on the pool: packing the sides that many regions read,
+ * making the regions, and finishing those that were summed into totals. */
 #include "runtime/product.h"
 
-static const product_view *views_of(const prepared_product *p) {
-    return (const product_view *)(p->sizes + p->step->views);
+#include "backend/product/multiply.h"
+#include "base/pool.h"
+#include "runtime/product_epilogue.h"
+
+enum { MOST_TASKS = 4096, SHARED_TOTALS = 1 << 14 /* repay finishing on the pool */ };
+
+typedef struct running running;
+
+typedef struct worker {
+    const running *run;
+    int number; /* 0 is the calling thread */
+    char *room;
+} worker;
+
+typedef void unit_runner(worker *w, int64_t unit);
+
+struct running {
+    const prepared_product *prepared;
+    void *const *buffers;
+    char *packed[2], *totals, *rooms;
+    watch *watch;
+    /* Of the pass: */
+    unit_runner *run_unit;
+    int64_t units, task_units;
+};
+
+static bool should_stop(void *context, double cycles) {
+    const worker *w = context;
+    return w->number ? watch_stopped(w->run->watch) : !watch_allows(w->run->watch, cycles * WORK_EACH_CYCLE);
 }
 
-static size_t row_bytes(const prepared_product *p) {
-    return (size_t)round_up(p->sizes[p->step->extents + PRODUCT_COLUMNS] * 8, SCRATCH_ALIGNMENT);
+static product_region region_numbered(const prepared_product *p, int64_t number) {
+    product_region region;
+    for (int axis = RESULT_AXES - 1; axis >= 0; axis--) {
+        int64_t extent = p->shape.extents[axis], most = p->region[axis];
+        int64_t parts = number && most < extent ? divided_up(extent, most) : 1;
+        region.first[axis] = parts > 1 ? number % parts * most : 0;
+        region.count[axis] = MIN(most, extent - region.first[axis]);
+        if (parts > 1) number /= parts;
+    }
+    return region;
 }
 
-static size_t table_bytes(const product_step *step) {
-    return (size_t)round_up(product_array_count(step) * (int64_t)sizeof(void *), SCRATCH_ALIGNMENT);
+/* An operand of no depth may have no buffer. */
+static inline const char *operand_of(const running *r, int side, int64_t outer, int64_t inner) {
+    const prepared_product *p = r->prepared;
+    if (!p->method.depth) return (const char *)p;
+    int array = p->shape.operands[side];
+    int64_t offset = p->shape.views[array].offset + outer * shape_stride(&p->shape, array, PRODUCT_OUTER) +
+                     inner * shape_stride(&p->shape, array, PRODUCT_INNER);
+    return (const char *)r->buffers[p->shape.step->buffers[array]] + offset * p->method.routines->size;
 }
 
-prepared_product product_prepare(const product_step *step, executable *epilogue, const int64_t *sizes,
-                                 int threads) {
-    (void)threads;
-    prepared_product p = {step, epilogue, sizes, .work = 1};
-    const int64_t *extents = sizes + step->extents;
-    for (int axis = 0; axis < PRODUCT_AXES; axis++) p.work *= (double)extents[axis];
-    p.bytes = table_bytes(step) + (size_t)product_array_count(step) * row_bytes(&p);
-    if (epilogue)
-        p.bytes += (size_t)round_up(
-            (int64_t)executable_scratch_bytes(epilogue, MAX(1, extents[PRODUCT_COLUMNS])), SCRATCH_ALIGNMENT);
-    return p;
+static int64_t pieces_of(const prepared_product *p, int side) {
+    return p->packed_bytes[side] ? packed_side_pieces(&p->method, side) : 0;
 }
 
-static char *element(const prepared_product *p, void *const *buffers, int array, const int64_t *at,
-                     int size) {
-    const product_view *view = &views_of(p)[array];
-    int64_t offset = view->offset;
-    for (int axis = 0; axis < PRODUCT_AXES; axis++) offset += at[axis] * view->strides[axis];
-    return (char *)buffers[p->step->buffers[array]] + offset * size;
+static void pack_piece(worker *w, int64_t piece) {
+    const running *r = w->run;
+    int64_t earlier = pieces_of(r->prepared, 0);
+    int side = piece >= earlier;
+    pack_side_piece(&r->prepared->method, side, piece - side * earlier, operand_of(r, side, 0, 0),
+                    r->packed[side]);
 }
 
-static double number_at(const void *address, int size) {
-    return size == 4 ? *(const float *)address : *(const double *)address;
-}
-
-static void copy_row(const prepared_product *p, void *const *buffers, int array, int64_t *at, int size,
-                     char *row, bool outward) {
-    for (at[PRODUCT_COLUMNS] = 0; at[PRODUCT_COLUMNS] < p->sizes[p->step->extents + PRODUCT_COLUMNS];
-         at[PRODUCT_COLUMNS]++, row += size) {
-        char *there = element(p, buffers, array, at, size);
-        memcpy(outward ? there : row, outward ? row : there, (size_t)size);
+static inline void multiply_region(worker *w, const product_region *region, const region_part *to, bool adds,
+                                   int64_t depth_begin, int64_t depth_end) {
+    const running *r = w->run;
+    product_block block = {.packed = {r->packed[0], r->packed[1]},
+                           .first = {region->first[PRODUCT_ROWS], region->first[PRODUCT_COLUMNS]},
+                           .count = {region->count[PRODUCT_ROWS], region->count[PRODUCT_COLUMNS]},
+                           .depth_begin = depth_begin,
+                           .depth_end = depth_end,
+                           .result_strides = {to->strides[PRODUCT_ROWS], to->strides[PRODUCT_COLUMNS]},
+                           .adds = adds,
+                           .poll = should_stop,
+                           .poll_context = w};
+    for (int64_t item = 0; item < region->count[PRODUCT_INNER]; item++) {
+        for (int side = 0; side < 2; side++)
+            block.operands[side] =
+                operand_of(r, side, region->first[PRODUCT_OUTER], region->first[PRODUCT_INNER] + item);
+        block.result = to->first + item * to->strides[PRODUCT_INNER];
+        multiply_block(&r->prepared->method, &block, w->room);
     }
 }
 
-static void multiply_row(const prepared_product *p, void *const *buffers, int64_t *at, char *row) {
-    const int64_t *extents = p->sizes + p->step->extents;
-    int size = dtype_size(p->step->dtype);
-    for (at[PRODUCT_COLUMNS] = 0; at[PRODUCT_COLUMNS] < extents[PRODUCT_COLUMNS]; at[PRODUCT_COLUMNS]++) {
-        double sum = p->step->adds ? number_at(element(p, buffers, PRODUCT_RESULT, at, size), size) : 0;
-        for (; at[PRODUCT_DEPTH] < extents[PRODUCT_DEPTH]; at[PRODUCT_DEPTH]++)
-            sum += number_at(element(p, buffers, PRODUCT_LEFT, at, size), size) *
-                   number_at(element(p, buffers, PRODUCT_RIGHT, at, size), size);
-        at[PRODUCT_DEPTH] = 0;
-        if (size == 4)
-            ((float *)row)[at[PRODUCT_COLUMNS]] = (float)sum;
-        else
-            ((double *)row)[at[PRODUCT_COLUMNS]] = sum;
-    }
-    if (p->step->buffers[PRODUCT_RESULT] != PRODUCT_BLOCK)
-        copy_row(p, buffers, PRODUCT_RESULT, at, size, row, true);
+static region_part part_in_room(const worker *w, const product_region *region) {
+    const prepared_product *p = w->run->prepared;
+    return dense_part(w->room + p->multiply_bytes, p->method.routines->size, region->count);
 }
 
-static void finish_row(const prepared_product *p, void *const *buffers, int64_t *at, void **ports, char *row,
-                       const watch *over) {
-    const kernel *k = p->step->epilogue;
-    const int *numbers = p->step->buffers + PRODUCT_ARRAYS;
-    for (int i = 0; i < k->port_count; i++) {
-        ports[i] = numbers[i] == PRODUCT_BLOCK ? row : row + (size_t)(i + 1) * row_bytes(p);
-        if (numbers[i] != PRODUCT_BLOCK && k->ports[i].role == PORT_IN)
-            copy_row(p, buffers, PRODUCT_ARRAYS + i, at, dtype_size(k->ports[i].dtype), ports[i], false);
-    }
-    launch call = {ports, p->sizes + p->step->parameters,
-                   row + (size_t)product_array_count(p->step) * row_bytes(p),
-                   .end = p->sizes[p->step->extents + PRODUCT_COLUMNS]};
-    while (!(over->isolated ? executable_run_as_is(p->epilogue, &call) : executable_run(p->epilogue, &call)))
-        continue;
-    for (int i = 0; i < k->port_count; i++)
-        if (k->ports[i].role == PORT_OUT)
-            copy_row(p, buffers, PRODUCT_ARRAYS + i, at, dtype_size(k->ports[i].dtype), ports[i], true);
+static inline region_part result_part(const worker *w, const product_region *region) {
+    const prepared_product *p = w->run->prepared;
+    if (p->shape.step->buffers[PRODUCT_RESULT] == PRODUCT_BLOCK) return part_in_room(w, region);
+    return array_part(&p->shape, w->run->buffers, PRODUCT_RESULT, p->method.routines->size, region->first);
 }
 
+static void run_epilogue(const worker *w, const product_region *region, const region_part *made) {
+    const running *r = w->run;
+    const prepared_product *p = r->prepared;
+    if (watch_stopped(r->watch)) return;
+    char *room = w->room + p->multiply_bytes + p->region_bytes;
+    epilogue_call call = {&p->shape, p->epilogue, p->parameters, r->buffers, room, r->watch, w->number};
+    epilogue_run(&call, region, *made);
+}
+
+static void make_region(worker *w, int64_t number) {
+    const prepared_product *p = w->run->prepared;
+    product_region region = region_numbered(p, number);
+    region_part made = result_part(w, &region);
+    multiply_region(w, &region, &made, p->shape.step->adds, 0, p->method.depth);
+    if (p->epilogue) run_epilogue(w, &region, &made);
+}
+
+static region_part totals_part(const running *r, int64_t slice, const product_region *region) {
+    const int64_t *extents = r->prepared->shape.extents;
+    region_part part = dense_part(r->totals, sizeof(double), extents);
+    part.first += slice * extents[PRODUCT_OUTER] * part.strides[PRODUCT_OUTER];
+    for (int axis = 0; axis < RESULT_AXES; axis++) part.first += region->first[axis] * part.strides[axis];
+    return part;
+}
+
+static real_row row_of(region_part part, lw_dtype dtype, int64_t item, int64_t row) {
+    return (real_row){dtype,
+                      part.first + item * part.strides[PRODUCT_INNER] + row * part.strides[PRODUCT_ROWS],
+                      part.strides[PRODUCT_COLUMNS]};
+}
+
+static void move_region(const product_region *region, region_part to, lw_dtype to_dtype, region_part from,
+                        lw_dtype from_dtype, bool adds) {
+    for (int64_t item = 0; item < region->count[PRODUCT_INNER]; item++)
+        for (int64_t row = 0; row < region->count[PRODUCT_ROWS]; row++)
+            move_reals(row_of(to, to_dtype, item, row), row_of(from, from_dtype, item, row),
+                       region->count[PRODUCT_COLUMNS], adds);
+}
+
+static void total_slice(worker *w, int64_t unit) {
+    const prepared_product *p = w->run->prepared;
+    int64_t slice = unit / p->regions, first = slice * p->slice_depth;
+    int64_t last = MIN(p->method.depth, first + p->slice_depth);
+    product_region region = region_numbered(p, unit % p->regions);
+    region_part sums = part_in_room(w, &region), totals = totals_part(w->run, slice, &region);
+    for (int64_t k = first; k < last && !watch_stopped(w->run->watch); k += p->stretch_depth) {
+        multiply_region(w, &region, &sums, false, k, MIN(last, k + p->stretch_depth));
+        move_region(&region, totals, LW_F64, sums, p->shape.step->dtype, k > first);
+    }
+}
+
+static void finish_totals(worker *w, int64_t number) {
+    const prepared_product *p = w->run->prepared;
+    product_region region = region_numbered(p, number);
+    region_part made = result_part(w, &region), totals = totals_part(w->run, 0, &region);
+    for (int slice = 1; slice < p->slices; slice++)
+        move_region(&region, totals, LW_F64, totals_part(w->run, slice, &region), LW_F64, true);
+    move_region(&region, made, p->shape.step->dtype, totals, LW_F64, p->shape.step->adds);
+    if (p->epilogue) run_epilogue(w, &region, &made);
+}
+
+static void run_task(void *context, int task, int number) {
+    const running *r = context;
+    worker w = {r, number, r->rooms + (size_t)number * r->prepared->worker_bytes};
+    double cycles = r->prepared->work / WORK_EACH_CYCLE / (double)r->units;
+    int64_t first = task * r->task_units, last = MIN(r->units, first + r->task_units);
+    for (int64_t unit = first; unit < last && !should_stop(&w, cycles); unit++) r->run_unit(&w, unit);
+}
+
+static void poll_while_waiting(void *context) { watch_poll(((const running *)context)->watch); }
+
+static void run_pass(running *r, unit_runner *run_unit, int64_t units, int workers) {
+    r->run_unit = run_unit;
+    r->units = units;
+    r->task_units = divided_up(units, MOST_TASKS);
+    pool_run_watched((int)divided_up(units, r->task_units), workers, run_task, poll_while_waiting, r);
+}
+
+__attribute__((noinline)) static void run_passes(running *r) {
+    const prepared_product *p = r->prepared;
+    for (int side = 0; side < 2; r->rooms += p->packed_bytes[side++])
+        if (p->packed_bytes[side]) r->packed[side] = r->rooms;
+    r->totals = r->rooms;
+    r->rooms += p->totals_bytes;
+    if (r->packed[0] || r->packed[1]) run_pass(r, pack_piece, pieces_of(p, 0) + pieces_of(p, 1), p->workers);
+    run_pass(r, p->has_totals ? total_slice : make_region, p->regions * p->slices, p->workers);
+    if (!p->has_totals) return;
+    run_pass(r, finish_totals, p->regions,
+             p->totals_bytes >= SHARED_TOTALS * sizeof(double) ? p->workers : 1);
+}
+
+/* One region with nothing shared is most small products, and needs no pass. */
 void product_run(const prepared_product *prepared, void *const *buffers, void *room, watch *over) {
-    const int64_t *extents = prepared->sizes + prepared->step->extents;
-    int64_t rows = extents[PRODUCT_ROWS], inner = extents[PRODUCT_INNER];
-    char *row = (char *)room + table_bytes(prepared->step);
-    for (int64_t i = 0; extents[PRODUCT_COLUMNS] && i < extents[PRODUCT_OUTER] * inner * rows; i++) {
-        if (!watch_allows(over, (double)(extents[PRODUCT_COLUMNS] * extents[PRODUCT_DEPTH]))) return;
-        int64_t at[PRODUCT_AXES] = {i / rows / inner, i / rows % inner, i % rows};
-        multiply_row(prepared, buffers, at, row);
-        if (prepared->epilogue) finish_row(prepared, buffers, at, room, row, over);
-    }
+    running r = {prepared, buffers, .rooms = room, .watch = over};
+    if (prepared->regions == 1 && prepared->bytes == prepared->worker_bytes)
+        make_region(&(worker){&r, 0, room}, 0);
+    else if (prepared->regions)
+        run_passes(&r);
 }

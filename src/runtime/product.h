@@ -2,21 +2,42 @@
 #ifndef LW_RUNTIME_PRODUCT_H
 #define LW_RUNTIME_PRODUCT_H
 
-#include "kernel/product.h"
+#include "backend/product/method.h"
 #include "runtime/executable.h"
+#include "runtime/product_shape.h"
 #include "runtime/watch.h"
 
+/* A unit of work is one region of the result, over one slice of the depth. */
 typedef struct prepared_product {
-    const product_step *step;
+    product_shape shape;
+    product_method method;
     executable *epilogue;
-    const int64_t *sizes;
-    size_t bytes; /* the room that it needs in all, a multiple of SCRATCH_ALIGNMENT */
-    double work;  /* about how many instructions it runs, counting each lane */
+    const int64_t *parameters;
+    /* A long depth is summed in stretches, which are added up in float64 totals, one set for each slice.
+     * These depend on the shape alone, and so do the result's bits. */
+    bool has_totals;
+    int slices;
+    int64_t slice_depth, stretch_depth;
+    int64_t region[RESULT_AXES]; /* the counts of a whole one */
+    int64_t regions;             /* 0 if the result is empty */
+    int workers;
+    /* The room has each side that is packed beforehand, the totals, and then each worker's own: its room for
+     * multiplying, for a region that has no other place, and for the epilogue. */
+    size_t packed_bytes[2], totals_bytes;
+    size_t multiply_bytes, region_bytes, worker_bytes;
+    size_t bytes; /* in all, and a multiple of SCRATCH_ALIGNMENT */
+    double work;  /* in the units of a launch's */
 } prepared_product;
+
+enum { WORK_EACH_CYCLE = 8 };
 
 /* `epilogue` is the code of the step's, or NULL. The step and the sizes must outlive what this gives. */
 prepared_product product_prepare(const product_step *step, executable *epilogue, const int64_t *sizes,
                                  int threads);
+
+/* The same, for other routines than this CPU's best. */
+prepared_product product_prepare_for(const product_routines *routines, const product_step *step,
+                                     executable *epilogue, const int64_t *sizes, int threads);
 
 /* `room` is aligned to SCRATCH_ALIGNMENT, and the floating-point mode is the default. It never fails. If the
  * watch stops, it returns soon, with its outputs in any state. */

@@ -12,3 +12,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LANEWISE_CACHE_DIR=${CMAKE_BINARY_DIR}/kernel-cache)
 endforeach()
+
+# The tiles of AVX-512, in generic vectors that any CPU runs.
+target_sources(runtime_product PRIVATE runtime/wide/f32.c runtime/wide/f64.c)
+target_compile_options(runtime_product PRIVATE -Wno-psabi)

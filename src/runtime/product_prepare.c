@@ -1,0 +1,189 @@
+/* Dividing a product into slices and regions, and laying out its room. */
+#include <math.h>
+
+#include "backend/product/multiply.h"
+#include "runtime/product.h"
+#include "runtime/product_epilogue.h"
+
+enum {
+    UNIT_CYCLES = 1 << 14, /* the least that is worth handing to another thread */
+    UNITS_FOR_EACH_THREAD = 4,
+    ITEM_CYCLES = 40, /* of one product of a batch, beside what its method counts */
+    /* Slices: */
+    STRETCH_BLOCKS = 64,
+    ENOUGH_UNITS = 64,
+    UNIT_ELEMENTS = 4096, /* a result with fewer for each unit is better divided along the depth */
+    TOTAL_CYCLES = 256,   /* of a slice for each element, so that totalling costs little beside it */
+    /* Regions: */
+    FEWEST_ELEMENTS = 1 << 13,
+    MOST_ELEMENTS = 1 << 18,
+    FEWEST_PASSING = 48,
+    MOST_PASSING_ELEMENTS = 1 << 21, /* of an operand between polls */
+    MOST_PACKED_BYTES = 32 << 20
+};
+
+static int64_t item_count(const product_shape *shape) {
+    return shape->extents[PRODUCT_OUTER] * shape->extents[PRODUCT_INNER];
+}
+
+static int64_t element_count(const product_shape *shape) {
+    return item_count(shape) * shape->extents[PRODUCT_ROWS] * shape->extents[PRODUCT_COLUMNS];
+}
+
+static bool is_stored(const product_shape *shape) {
+    return shape->step->buffers[PRODUCT_RESULT] != PRODUCT_BLOCK;
+}
+
+/* Along the rows and the columns, where a region of these counts is made. */
+static void result_strides(const prepared_product *p, const int64_t *count, int64_t *strides) {
+    int size = dtype_size(p->shape.step->dtype);
+    region_part dense = dense_part(NULL, size, count);
+    for (int side = 0; side < 2; side++)
+        strides[side] = is_stored(&p->shape) && !p->has_totals
+                            ? shape_stride(&p->shape, PRODUCT_RESULT, PRODUCT_ROWS + side) * size
+                            : dense.strides[PRODUCT_ROWS + side];
+}
+
+static void choose_method(prepared_product *p, const product_routines *routines) {
+    const product_shape *shape = &p->shape;
+    int64_t depth = shape->extents[PRODUCT_DEPTH], strides[2], unit = depth ? routines->size : 0;
+    result_strides(p, shape->extents, strides);
+    product_side sides[2];
+    for (int side = 0; side < 2; side++)
+        sides[side] =
+            (product_side){.count = shape->extents[PRODUCT_ROWS + side],
+                           .stride = shape_stride(shape, shape->operands[side], PRODUCT_ROWS + side) * unit,
+                           .depth_stride = shape_stride(shape, shape->operands[side], PRODUCT_DEPTH) * unit,
+                           .result_stride = strides[side]};
+    p->method = product_method_for(routines, sides, depth);
+}
+
+static void divide_depth(prepared_product *p, double cycles) {
+    const product_method *m = &p->method;
+    int64_t elements = element_count(&p->shape), blocks = MAX(1, divided_up(m->depth, m->depth_block));
+    int64_t wanted = ENOUGH_UNITS / MAX(item_count(&p->shape), divided_up(elements, UNIT_ELEMENTS));
+    double repaid = cycles / fmax(UNIT_CYCLES, (double)elements * TOTAL_CYCLES);
+    int64_t slice_blocks = divided_up(blocks, (int64_t)fmax(1, fmin((double)wanted, repaid)));
+    p->slices = (int)divided_up(blocks, slice_blocks);
+    p->slice_depth = slice_blocks * m->depth_block;
+    p->stretch_depth = STRETCH_BLOCKS * m->depth_block;
+    p->has_totals = p->slices > 1 || blocks > STRETCH_BLOCKS;
+}
+
+/* Regions start at a panel, and at a whole tile of dots. */
+static int64_t granule(const product_method *m, int side) {
+    return m->dots ? DOTS_AT_ONCE : m->sides[side].width;
+}
+
+static int64_t part_count(const product_method *m, int side, int64_t parts) {
+    return MIN(m->sides[side].count, round_up(divided_up(m->sides[side].count, parts), granule(m, side)));
+}
+
+/* The side that stays fits the cache. A shallow product is bound by its result, so that is kept small enough
+ * for the epilogue to find it there too. Gives the most elements of a region. */
+static int64_t divide_for_cache(const product_method *m, int64_t *parts) {
+    int passing = passing_side(m), staying = !passing;
+    int64_t cache = m->routines->cache_bytes, depth = MIN(m->depth, MOST_ELEMENTS);
+    int64_t elements = MIN(MAX(depth * cache / 2048, FEWEST_ELEMENTS), MOST_ELEMENTS);
+    int64_t kept = MIN(cache / (m->depth_block * m->routines->size),
+                       elements / MIN(m->sides[passing].count, FEWEST_PASSING));
+    parts[staying] = m->dots ? 1 : divided_up(m->sides[staying].count, kept);
+    int64_t passed =
+        MIN(elements / part_count(m, staying, parts[staying]), MOST_PASSING_ELEMENTS / m->depth_block);
+    parts[passing] = divided_up(m->sides[passing].count, passed);
+    return elements;
+}
+
+/* Cuts the longer side, until the parts are enough and divide evenly among the threads. */
+static void divide_for_threads(const product_method *m, int64_t *parts, int64_t copies, int64_t wanted,
+                               int threads) {
+    for (;;) {
+        int64_t units = copies, room_to_cut[2];
+        for (int side = 0; side < 2; side++) {
+            int64_t count = part_count(m, side, parts[side]);
+            units *= divided_up(m->sides[side].count, count);
+            room_to_cut[side] = count > granule(m, side) ? count : 0;
+        }
+        if (units >= 2 * wanted || (units >= wanted && units % threads == 0)) return;
+        if (!room_to_cut[0] && !room_to_cut[1]) return;
+        int passing = passing_side(m);
+        parts[room_to_cut[passing] >= 1 * room_to_cut[!passing] ? passing : !passing]++;
+    }
+}
+
+static int64_t regions_along(const prepared_product *p, int axis) {
+    return divided_up(p->shape.extents[axis], p->region[axis]);
+}
+
+static void divide_result(prepared_product *p, double cycles, int threads) {
+    const product_method *m = &p->method;
+    int64_t parts[2], items = item_count(&p->shape), elements = divide_for_cache(m, parts);
+    int64_t wanted = (int64_t)fmax(1, fmin(cycles / UNIT_CYCLES, UNITS_FOR_EACH_THREAD * threads));
+    threads = (int)MIN(threads, wanted);
+    wanted = threads == 1 ? 1 : wanted / threads * threads;
+    divide_for_threads(m, parts, items * p->slices, wanted, threads);
+    for (int side = 0; side < 2; side++) p->region[PRODUCT_ROWS + side] = part_count(m, side, parts[side]);
+    p->region[PRODUCT_OUTER] = p->region[PRODUCT_INNER] = 1;
+    if (parts[0] * parts[1] == 1) {
+        int64_t fitting = elements / (m->sides[0].count * m->sides[1].count);
+        int64_t brief = (int64_t)(MOST_PASSING_ELEMENTS / (m->cycles + ITEM_CYCLES));
+        int64_t most =
+            MIN(MIN(fitting, brief), MIN(divided_up(items, wanted), p->shape.extents[PRODUCT_INNER]));
+        p->region[PRODUCT_INNER] = MAX(1, most);
+    }
+    p->regions = 1;
+    for (int axis = 0; axis < RESULT_AXES; axis++) p->regions *= regions_along(p, axis);
+    p->workers = (int)MIN(threads, p->regions * p->slices);
+}
+
+static bool is_packed_beforehand(const prepared_product *p, int side) {
+    if (!p->method.sides[side].packed) return false;
+    for (int axis = PRODUCT_OUTER; axis <= PRODUCT_INNER; axis++)
+        if (p->shape.extents[axis] > 1 && shape_stride(&p->shape, p->shape.operands[side], axis))
+            return false;
+    int64_t readers = item_count(&p->shape) * regions_along(p, PRODUCT_COLUMNS - side);
+    return readers >= 3 && packed_side_bytes(&p->method, side) <= MOST_PACKED_BYTES;
+}
+
+static void lay_out_room(prepared_product *p) {
+    bool beforehand[2];
+    for (int side = 0; side < 2; side++) {
+        beforehand[side] = is_packed_beforehand(p, side);
+        if (beforehand[side]) p->packed_bytes[side] = packed_side_bytes(&p->method, side);
+    }
+    if (p->has_totals)
+        p->totals_bytes = (size_t)round_up(p->slices * element_count(&p->shape) * (int64_t)sizeof(double),
+                                           SCRATCH_ALIGNMENT);
+    int64_t strides[2];
+    result_strides(p, p->region, strides);
+    p->multiply_bytes = multiply_room(&p->method, p->region + PRODUCT_ROWS, beforehand, strides);
+    if (p->has_totals || !is_stored(&p->shape))
+        p->region_bytes = (size_t)round_up(
+            dense_part(NULL, p->method.routines->size, p->region).strides[PRODUCT_OUTER], SCRATCH_ALIGNMENT);
+    p->worker_bytes =
+        p->multiply_bytes + p->region_bytes + (p->epilogue ? epilogue_room(p->epilogue, p->region) : 0);
+    p->bytes =
+        p->packed_bytes[0] + p->packed_bytes[1] + p->totals_bytes + (size_t)p->workers * p->worker_bytes;
+}
+
+prepared_product product_prepare_for(const product_routines *routines, const product_step *step,
+                                     executable *epilogue, const int64_t *sizes, int threads) {
+    prepared_product p = {product_shape_of(step, sizes), .epilogue = epilogue};
+    if (!element_count(&p.shape)) return p;
+    choose_method(&p, routines);
+    double cycles = (double)item_count(&p.shape) * (p.method.cycles + ITEM_CYCLES);
+    divide_depth(&p, cycles);
+    if (epilogue) {
+        p.parameters = sizes + step->parameters;
+        cycles += (double)element_count(&p.shape) * (double)step->epilogue->cost / WORK_EACH_CYCLE;
+    }
+    divide_result(&p, cycles, threads);
+    lay_out_room(&p);
+    p.work = cycles * WORK_EACH_CYCLE;
+    return p;
+}
+
+prepared_product product_prepare(const product_step *step, executable *epilogue, const int64_t *sizes,
+                                 int threads) {
+    return product_prepare_for(product_routines_for(step->dtype), step, epilogue, sizes, threads);
+}
