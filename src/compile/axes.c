@@ -22,7 +22,7 @@ static int find_classes(statements *all) {
         for (int axis = 0; axis < s->depth; axis++) s->classes[axis] = used++;
         for (int k = 0; k < s->operand_count; k++) {
             const statement *source = &all->list.items[s->operands[k].source];
-            for (int axis = 0; is_computed(source) && axis < s->depth; axis++) {
+            for (int axis = 0; !s->product && is_in_kernel(source) && axis < s->depth; axis++) {
                 int followed = is_cut(s, axis) ? NO_AXIS : followed_axis(source, &s->operands[k], axis);
                 if (followed != NO_AXIS) sets_join(sets, source->classes[followed], s->classes[axis]);
             }
@@ -54,7 +54,7 @@ static const bool *find_inseparable(const statements *all, int count) {
     for (int i = 0; i < count; i++) inner[i] = outer[i] = UNSEEN;
     for (int i = 0; i < all->list.count; i++) {
         const statement *s = &all->list.items[i];
-        for (int axis = -1; is_computed(s) && axis < s->depth; axis++) {
+        for (int axis = -1; is_in_kernel(s) && axis < s->depth; axis++) {
             bool merges = could_merge(all, s, axis);
             if (axis >= 0) observe(&inner[s->classes[axis]], merges ? s->classes[axis + 1] : VARIOUS);
             if (axis + 1 < s->depth)
@@ -107,14 +107,14 @@ static void merge_axes(statements *all, const bool *inseparable) {
         for (int k = 0; k < s->operand_count; k++) {
             statement source = all->list.items[s->operands[k].source];
             source.extents = COPY(scratch(), source.extents, source.rank);
-            for (int axis = source.rank - 2; is_computed(&source) && axis >= 0; axis--) {
+            for (int axis = source.rank - 2; is_in_kernel(&source) && axis >= 0; axis--) {
                 if (!inseparable[source.classes[axis]]) continue;
                 merge_source_axis(&s->operands[k], s->depth, &source, axis);
                 source.extents[axis] = expr_mul(source.extents[axis], source.extents[axis + 1]);
                 source.rank--;
             }
         }
-        for (int axis = s->depth - 2; is_computed(s) && axis >= 0; axis--)
+        for (int axis = s->depth - 2; is_in_kernel(s) && axis >= 0; axis--)
             if (inseparable[s->classes[axis]]) merge_own_axis(s, axis);
     }
 }
@@ -185,6 +185,13 @@ const axis_class *classify_axes(statements *all) {
     extent_set symbolic = {0};
     find_revisited(all, &symbolic);
     for (int i = 0; i < all->list.count; i++)
-        if (is_computed(&all->list.items[i])) rank_axes(&all->list.items[i], &symbolic, classes);
+        if (is_in_kernel(&all->list.items[i])) rank_axes(&all->list.items[i], &symbolic, classes);
     return classes;
+}
+
+bool outranks(const axis_class *classes, const statement *s, int axis, int best) {
+    if (best == NO_AXIS) return true;
+    int own = s->classes[axis], other = s->classes[best];
+    double merit = classes[own].merit, rival = classes[other].merit;
+    return merit != rival ? merit > rival : own < other;
 }

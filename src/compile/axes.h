@@ -11,7 +11,11 @@ typedef struct axis_class {
     bool suits_lanes; /* it is long enough for them */
 } axis_class;
 
-/* Merges the axes that always move together, then sets `classes` in each computed statement. */
+/* Merges the axes that always move together, then sets `classes` in each statement of a kernel. No class
+ * reaches through a product step. */
 const axis_class *classify_axes(statements *all);
+
+/* Whether one of a statement's axes has more merit than the best so far, which may be NO_AXIS. */
+bool outranks(const axis_class *classes, const statement *s, int axis, int best);
 
 #endif

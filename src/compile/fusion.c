@@ -53,6 +53,7 @@ static const statement *statement_at(const scheduler *s, int index) {
 
 static bool is_aligned(const scheduler *s, int from, int to, const access *a) {
     int given = s->candidates.axes[from], taken = s->candidates.axes[to];
+    if (statement_at(s, from)->product != statement_at(s, to)->product) return false;
     if (given == NO_AXIS || taken == NO_AXIS) return given == taken;
     if (s->along_lanes && is_cut(statement_at(s, from), given)) return false;
     return !is_cut(statement_at(s, to), taken) && followed_axis(statement_at(s, from), a, taken) == given;
@@ -104,7 +105,7 @@ static void find_families(scheduler *s, int *marks) {
         if (s->edges.items[i].aligned) sets_join(sets, s->edges.items[i].from, s->edges.items[i].to);
     join_readers(s, sets, marks);
     for (int i = 0; i < s->candidates.count; i++) {
-        if (s->candidates.axes[i] != NO_AXIS) continue;
+        if (s->candidates.axes[i] != NO_AXIS || statement_at(s, i)->product) continue;
         if (straight == NONE) straight = i;
         sets_join(sets, straight, i);
     }
@@ -150,7 +151,7 @@ static void make_ready(scheduler *s, int first) {
         family *own = &s->families[ready->family];
         if (--own->unready == 0)
             push_offer(s, (offer){-1, ready->family});
-        else if (own->first_ready == NONE)
+        else if (own->first_ready == NONE && !statement_at(s, index)->product)
             push_offer(s, (offer){own->weight, ready->family});
         ready->next_ready = own->first_ready;
         own->first_ready = index;
@@ -222,7 +223,9 @@ static fused_list collect(const scheduler *s) {
 
 fused_list fuse(const statements *all, fused candidates, bool along_lanes, int *marks) {
     int straight = 0;
-    while (straight < candidates.count && candidates.axes[straight] == NO_AXIS) straight++;
+    while (straight < candidates.count && candidates.axes[straight] == NO_AXIS &&
+           !all->list.items[candidates.members[straight]].product)
+        straight++;
     if (straight == candidates.count) return (fused_list){COPY(scratch(), &candidates, 1), straight > 0, 1};
     scheduler s = {.all = all,
                    .candidates = candidates,

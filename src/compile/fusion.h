@@ -16,8 +16,9 @@ typedef LIST(fused) fused_list;
 
 /* Divides `candidates`, each with its chosen axis or NO_AXIS, into groups in an order in which they can run.
  * Within a group, a statement follows the chosen axis of each operand that is in the group too. Along the
- * lanes, one whose axis is cut stands alone, since it takes several launches. `marks` has an int for each
- * statement, and is all zeros before and after. */
+ * lanes, one whose axis is cut stands alone, since it takes several launches, and the statements of each
+ * product step, which have no axis, are a group. `marks` has an int for each statement, and is all zeros
+ * before and after. */
 fused_list fuse(const statements *all, fused candidates, bool along_lanes, int *marks);
 
 #endif

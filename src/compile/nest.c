@@ -3,11 +3,10 @@
 
 #include <math.h>
 
+#include "compile/choice.h"
 #include "compile/elements.h"
 
 enum {
-    MOST_SLOTS = 1 << 14,    /* results of a reduction along the lanes, each with its partial results */
-    LONG_ASSEMBLY = 1 << 12, /* an extent that repays a launch for each segment */
     SHORT_COPY = 16,
     BLOCK_COST = 96,  /* instructions in a loop's step, beyond which the CPU finds enough to overlap */
     JAMMED_COST = 48, /* the same for an inner reduction, whose totals must fit in registers */
@@ -24,40 +23,14 @@ planner planner_new(statements *all) {
                      NEW(scratch(), int, all->list.count)};
 }
 
-static bool outranks(const planner *p, const statement *s, int axis, int best) {
-    if (best == NO_AXIS) return true;
-    int own = s->classes[axis], other = s->classes[best];
-    double merit = p->classes[own].merit, rival = p->classes[other].merit;
-    return merit != rival ? merit > rival : own < other;
-}
-
-/* Whether lanes can reduce along an axis, with partial results for each element. Where that axis can be of
- * any length, it is worth many of them: its operands then need not be stored. */
-static bool suits_slots(const statement *s, int axis) {
-    if (!expr_is_constant(expr_product(s->extents, s->rank))) return false;
-    bool repays = !expr_is_constant(s->extents[axis]) && s->operand_count == 1;
-    return statement_size(s) <= MOST_SLOTS || repays;
-}
-
-static int lane_axis(const planner *p, const statement *s) {
-    int best = NO_AXIS;
-    for (int axis = 0; axis < s->depth; axis++) {
-        bool divisible = is_segmented(s, axis) &&
-                         (s->extents[axis].value >= LONG_ASSEMBLY || !expr_is_constant(s->extents[axis]));
-        if (is_cut(s, axis) ? !divisible : !p->classes[s->classes[axis]].suits_lanes) continue;
-        if (axis >= s->rank && !suits_slots(s, axis)) continue;
-        if (outranks(p, s, axis, best)) best = axis;
-    }
-    return best;
-}
-
 fused_list find_kernels(planner *p) {
     int count = p->all->list.count;
     fused computed = {0, NEW(scratch(), int, count), NEW(scratch(), int, count)};
     for (int i = 0; i < count; i++) {
         if (!is_computed(planned(p, i))) continue;
         computed.members[computed.count] = i;
-        computed.axes[computed.count++] = lane_axis(p, planned(p, i));
+        computed.axes[computed.count++] =
+            planned(p, i)->product ? NO_AXIS : choose_lane_axis(p->classes, planned(p, i));
     }
     fused_list kernels = fuse(p->all, computed, true, p->marks);
     for (int k = 0; k < kernels.count; k++)
@@ -112,7 +85,7 @@ static int loop_axis(const planner *p, int index, unrolling limits) {
             if (axis == s->rank && s->operand_count == 2 && best != NO_AXIS) break;
             if (at->levels[axis] != UNROLLED || unrolled_length(s->extents[axis]) < shortest) continue;
             if (is_cut(s, axis) && !is_segmented(s, axis)) continue;
-            if (outranks(p, s, axis, best)) best = axis;
+            if (outranks(p->classes, s, axis, best)) best = axis;
         }
         if (best != NO_AXIS || !shortest || left.box <= limits.box) return best;
     }

@@ -1,14 +1,25 @@
-/* Planning straight-line code: lowering each kernel, and giving a buffer to every statement that leaves one.
+/* Planning straight-line code: lowering each kernel and product, and giving a buffer to every statement that
+ * leaves one.
  */
+#include "compile/choice.h"
 #include "compile/lower.h"
 #include "compile/plan_assembly.h"
+#include "compile/products.h"
 
 enum { UNTOUCHED = -1, KEPT = INT32_MAX };
 
-/* The stretch has one hold on each statement's buffer, until the last kernel that touches it. */
+/* The stretch has one hold on each statement's buffer, until the last task that touches it. */
 typedef struct lodging {
-    int buffer, wish, last_kernel;
+    int buffer, wish, last_task;
 } lodging;
+
+/* What becomes one step: a product, or else a launch. */
+typedef struct task {
+    const product *product;
+    lowered launch;
+} task;
+
+typedef LIST(task) task_list;
 
 typedef struct stretch {
     assembly *assembly;
@@ -25,22 +36,35 @@ static int buffer_for(const stretch *s, int index) {
     return known->buffer = hold(s->assembly, add_constant(s->assembly, value->elements, (size_t)bytes.value));
 }
 
-static void add_kernel(const stretch *s, lowered made, int number) {
+static int array_count(const task *t) {
+    return t->product ? t->product->arrays.count : t->launch.kernel->port_count;
+}
+
+/* Negative for a product's block, which has no buffer. */
+static int array_of(const task *t, int array) {
+    return t->product ? t->product->arrays.items[array].statement : t->launch.gateways[array].statement;
+}
+
+static int *buffers_of(const stretch *s, const task *t, int number) {
+    int count = array_count(t), *buffers = NEW(&s->assembly->plan->memory, int, count);
+    for (int i = 0; i < count; i++)
+        buffers[i] = array_of(t, i) < 0 ? PRODUCT_BLOCK : buffer_for(s, array_of(t, i));
+    for (int i = 0; i < count; i++) {
+        if (array_of(t, i) < 0 || s->lodgings[array_of(t, i)].last_task != number) continue;
+        let_go(s->assembly, buffers[i]);
+        s->lodgings[array_of(t, i)].last_task = UNTOUCHED;
+    }
+    return buffers;
+}
+
+static void add_kernel(const stretch *s, lowered made, const int *buffers) {
     assembly *a = s->assembly;
     arena *memory = &a->plan->memory;
-    int count = made.kernel->port_count, *buffers = NEW(memory, int, count);
-    int64_t *slots = NEW(memory, int64_t, count);
-    for (int i = 0; i < count; i++) {
+    int64_t *slots = NEW(memory, int64_t, made.kernel->port_count);
+    for (int i = 0; i < made.kernel->port_count; i++) {
         const statement *value = planned(&s->planner, made.gateways[i].statement);
-        buffers[i] = buffer_for(s, made.gateways[i].statement);
         if (made.kernel->ports[i].role > PORT_OUT)
             slots[i] = expr_fix(expr_product(value->extents, value->rank));
-    }
-    for (int i = 0; i < count; i++) {
-        int *last = &s->lodgings[made.gateways[i].statement].last_kernel;
-        if (*last != number) continue;
-        let_go(a, buffers[i]);
-        *last = UNTOUCHED;
     }
     size_index lanes = add_sizes(a, &made.lanes, 1);
     add_step(a, (plan_step){STEP_KERNEL,
@@ -48,38 +72,70 @@ static void add_kernel(const stretch *s, lowered made, int number) {
                                        add_sizes(a, made.parameters, made.parameter_count), buffers, slots}});
 }
 
-static void find_lodgings(const stretch *s, lowered_list kernels, const int *inputs, const int *wishes) {
+static void add_product(assembly *a, const product *made, const int *buffers) {
+    product_step step = {made->dtype, .epilogue = arena_hold(&a->plan->memory, made->epilogue),
+                         .buffers = buffers};
+    step.extents = add_sizes(a, made->extents, PRODUCT_AXES);
+    step.views = a->sizes.count;
+    for (int i = 0; i < made->arrays.count; i++) {
+        add_sizes(a, &made->arrays.items[i].at.offset, 1);
+        add_sizes(a, made->arrays.items[i].at.strides, PRODUCT_AXES);
+    }
+    add_step(a, (plan_step){STEP_PRODUCT, .product = step});
+}
+
+static task_list find_tasks(planner *p, const product *products) {
+    fused_list groups = find_kernels(p);
+    holding *holdings = holdings_new(p);
+    task_list tasks = {0};
+    for (int k = 0; k < groups.count; k++) {
+        int number = planned(p, groups.items[k].members[0])->product;
+        lowered_list kernels = {0};
+        if (number)
+            PUSH(scratch(), &tasks, (task){.product = &products[number - 1]});
+        else
+            lower_group(p, holdings, groups.items[k], &kernels);
+        for (int i = 0; i < kernels.count; i++) PUSH(scratch(), &tasks, (task){.launch = kernels.items[i]});
+    }
+    return tasks;
+}
+
+static void find_lodgings(const stretch *s, task_list tasks, const int *inputs, const int *wishes) {
     const statements *all = s->planner.all;
     for (int i = 0; i < all->list.count; i++) s->lodgings[i] = (lodging){NO_BUFFER, NO_BUFFER, UNTOUCHED};
-    for (int k = 0; k < kernels.count; k++)
-        for (int i = 0; i < kernels.items[k].kernel->port_count; i++)
-            s->lodgings[kernels.items[k].gateways[i].statement].last_kernel = k;
+    for (int k = 0; k < tasks.count; k++)
+        for (int i = 0; i < array_count(&tasks.items[k]); i++)
+            if (array_of(&tasks.items[k], i) >= 0) s->lodgings[array_of(&tasks.items[k], i)].last_task = k;
     for (int i = 0; i < all->output_count; i++) {
         if (all->outputs[i] == NO_STATEMENT) continue;
         lodging *output = &s->lodgings[all->outputs[i]];
-        output->last_kernel = KEPT;
+        output->last_task = KEPT;
         if (output->wish == NO_BUFFER) output->wish = wishes[i];
     }
     for (int i = 0; i < all->list.count; i++)
-        if (all->list.items[i].kind == STATEMENT_INPUT && s->lodgings[i].last_kernel != UNTOUCHED)
+        if (all->list.items[i].kind == STATEMENT_INPUT && s->lodgings[i].last_task != UNTOUCHED)
             s->lodgings[i].buffer = hold(s->assembly, inputs[all->list.items[i].input]);
 }
 
 void plan_stretch(assembly *a, const graph *g, const int *inputs, int *outputs) {
-    stretch s = {a, planner_new(statements_of(g)), NULL};
-    const statements *all = s.planner.all;
-    fused_list groups = find_kernels(&s.planner);
-    holding *holdings = holdings_new(&s.planner);
-    lowered_list kernels = {0};
-    for (int k = 0; k < groups.count; k++) lower_group(&s.planner, holdings, groups.items[k], &kernels);
+    statements *all = statements_of(g);
+    const product *products = form_products(all, choose_products(all));
+    stretch s = {a, planner_new(all), NEW(scratch(), lodging, all->list.count)};
+    task_list tasks = find_tasks(&s.planner, products);
 
-    s.lodgings = NEW(scratch(), lodging, all->list.count);
-    find_lodgings(&s, kernels, inputs, outputs);
+    find_lodgings(&s, tasks, inputs, outputs);
     for (int i = 0; i < g->input_count; i++) let_go(a, inputs[i]);
-    for (int k = 0; k < kernels.count; k++) add_kernel(&s, kernels.items[k], k);
+    for (int k = 0; k < tasks.count; k++) {
+        const task *t = &tasks.items[k];
+        const int *buffers = buffers_of(&s, t, k);
+        if (t->product)
+            add_product(a, t->product, buffers);
+        else
+            add_kernel(&s, t->launch, buffers);
+    }
     for (int i = 0; i < g->output_count; i++)
         outputs[i] =
             hold(a, all->outputs[i] == NO_STATEMENT ? empty_buffer(a) : buffer_for(&s, all->outputs[i]));
     for (int i = 0; i < all->list.count; i++)
-        if (s.lodgings[i].last_kernel == KEPT) let_go(a, s.lodgings[i].buffer);
+        if (s.lodgings[i].last_task == KEPT) let_go(a, s.lodgings[i].buffer);
 }

@@ -62,6 +62,7 @@ typedef struct statement {
     bool *vanishes;        /* TABLE: which elements are differentiation's zero, or NULL if none is */
 
     int *classes; /* for each axis; see axes.h */
+    int product;  /* the number of the product step that computes it, from 1, or 0; see products.h */
 } statement;
 
 typedef struct statements {
@@ -74,6 +75,7 @@ typedef struct statements {
 statements *statements_of(const graph *g);
 
 static inline bool is_computed(const statement *s) { return s->kind >= STATEMENT_POINTWISE; }
+static inline bool is_in_kernel(const statement *s) { return is_computed(s) && !s->product; }
 static inline bool is_cut(const statement *s, int axis) { return axis < s->rank && (s->cut & AXIS(axis)); }
 static inline bool is_segmented(const statement *s, int axis) {
     return is_cut(s, axis) && (s->segmented & AXIS(axis));
