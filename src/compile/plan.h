@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 #include "kernel/kernel.h"
 #include "kernel/linalg.h"
+#include "kernel/product.h"
 
 /* Every size in a plan is the index of one of the values that its `sizes` evaluate. */
 typedef int size_index;
@@ -117,6 +118,7 @@ typedef struct branch_step {
 
 typedef enum step_kind {
     STEP_KERNEL,
+    STEP_PRODUCT,
     STEP_COPY,
     STEP_WINDOW,
     STEP_LINALG,
@@ -132,6 +134,7 @@ typedef struct plan_step {
     int next; /* the first step after its bodies */
     union {
         kernel_step launch;
+        product_step product;
         copy_step copy;
         window_step window;
         linalg_step linalg;

@@ -39,6 +39,24 @@ static void print_kernel(printer *p, const kernel_step *step) {
     }
 }
 
+static void print_product(printer *p, const product_step *step) {
+    const int64_t *extents = p->sizes + step->extents;
+    append(line(p), "product: %" PRId64 " of %" PRId64 " by %" PRId64 " by %" PRId64,
+           extents[PRODUCT_OUTER] * extents[PRODUCT_INNER], extents[PRODUCT_ROWS], extents[PRODUCT_DEPTH],
+           extents[PRODUCT_COLUMNS]);
+    if (step->epilogue)
+        append(&p->out, ", then kernel %d of %d instructions", p->kernels++, step->epilogue->count);
+    for (int writes = 0; writes < 2; writes++) {
+        append(line(p), !writes ? "  reads" : step->adds ? "  adds to" : "  writes");
+        for (int i = 0; i < product_array_count(step); i++) {
+            bool written = i < PRODUCT_ARRAYS ? i == PRODUCT_RESULT
+                                              : step->epilogue->ports[i - PRODUCT_ARRAYS].role != PORT_IN;
+            if (written == writes && step->buffers[i] != PRODUCT_BLOCK)
+                append(&p->out, " %s", buffer_name(p, step->buffers[i]));
+        }
+    }
+}
+
 static void print_window(printer *p, const window_step *step) {
     append(line(p), "%s: %s %s %s at", primitives[step->op].name, buffer_name(p, step->window),
            step->op == OP_dynamic_slice ? "from" : "into", buffer_name(p, step->whole));
@@ -109,6 +127,7 @@ static void print_steps(printer *p, int first, int end) {
         const plan_step *step = &p->plan->steps[i];
         switch (step->kind) {
         case STEP_KERNEL: print_kernel(p, &step->launch); break;
+        case STEP_PRODUCT: print_product(p, &step->product); break;
         case STEP_COPY:
             append(line(p), "copy: %" PRId64 " bytes from %s to %s", p->sizes[step->copy.bytes],
                    buffer_name(p, step->copy.from), buffer_name(p, step->copy.to));

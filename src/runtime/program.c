@@ -91,9 +91,10 @@ static ready_plan *make_plan(program *p, const int64_t *symbols) {
     ready->codes = NEW(&ready->memory, executable *, ready->plan->step_count);
     for (int i = 0; i < ready->plan->step_count; i++) {
         const plan_step *step = &ready->plan->steps[i];
-        if (step->kind == STEP_KERNEL)
-            ready->codes[ready->kernel_count++] =
-                arena_hold(&ready->memory, executable_for(step->launch.kernel));
+        const kernel *code = step->kind == STEP_KERNEL    ? step->launch.kernel
+                             : step->kind == STEP_PRODUCT ? step->product.epilogue
+                                                          : NULL;
+        if (code) ready->codes[ready->kernel_count++] = arena_hold(&ready->memory, executable_for(code));
     }
     const int64_t *sizes = sizes_in(ready, symbols);
     ENSURE(sizes);

@@ -26,6 +26,12 @@ static void prepare_steps(schedule *s) {
             prepared->work = prepared->launch.work;
             room = MAX(room, prepared->launch.bytes);
             break;
+        case STEP_PRODUCT:
+            prepared->product = product_prepare(&step->product, step->product.epilogue ? *code++ : NULL,
+                                                s->sizes, s->threads);
+            prepared->work = prepared->product.work;
+            room = MAX(room, prepared->product.bytes);
+            break;
         case STEP_COPY: prepared->work = (double)s->sizes[step->copy.bytes]; break;
         case STEP_WINDOW: prepared->work = work_of_window(&step->window, s->sizes); break;
         case STEP_LINALG:

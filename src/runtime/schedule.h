@@ -3,6 +3,7 @@
 #define LW_RUNTIME_SCHEDULE_H
 
 #include "runtime/launch.h"
+#include "runtime/product.h"
 
 /* A plan with an executable for each kernel. */
 typedef struct ready_plan {
@@ -19,6 +20,7 @@ typedef struct prepared_step {
     double work; /* its bodies aside */
     union {
         prepared_launch launch;
+        prepared_product product;
         int addresses; /* where, in the table of addresses, a loop notes those that its buffers began with */
     };
 } prepared_step;

@@ -133,6 +133,7 @@ static void run_callback(const run *r, const callback_step *step) {
 __attribute__((noinline)) static void run_on_host(const run *r, int index) {
     const plan_step *step = &r->plan->steps[index];
     switch (step->kind) {
+    case STEP_PRODUCT: product_run(&r->prepared[index].product, r->buffers, r->room, r->watch); break;
     case STEP_COPY:
         memcpy(r->buffers[step->copy.to], r->buffers[step->copy.from], (size_t)r->sizes[step->copy.bytes]);
         break;
