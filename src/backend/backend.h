@@ -8,8 +8,8 @@
 /* A range of lanes starts at a multiple of LANE_BLOCK, and scratch is aligned to SCRATCH_ALIGNMENT bytes. */
 enum { LANE_BLOCK = 16, SCRATCH_ALIGNMENT = 64 };
 
-/* Ports are aligned to their elements, and an output overlaps no other port. Scratch is the calling
- * thread's own, and holds nothing between calls.
+/* Ports are aligned to their elements, and an output overlaps no other port, unless the kernel `overwrites`.
+ * Scratch is the calling thread's own, and holds nothing between calls.
  *
  * A kernel with long loops calls `poll`, unless that is NULL, after every 0.1 to 1 ms or so of work. If it
  * returns true, the launch is abandoned, with its outputs and partial results in any state. */

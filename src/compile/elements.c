@@ -104,7 +104,7 @@ static kvalue combine(kbuilder *b, primitive reduction, kvalue total, kvalue ter
     return reduction == OP_reduce_prod ? k_mul(b, total, term) : k_add(b, total, term);
 }
 
-static kvalue pointwise(kbuilder *b, const statement *s, const kvalue *x) {
+kvalue compute_element(kbuilder *b, primitive op, lw_dtype dtype, const kvalue *x) {
 #define ARGUMENTS_1 x[0]
 #define ARGUMENTS_2 x[0], x[1]
 #define ARGUMENTS_3 x[0], x[1], x[2]
@@ -125,9 +125,9 @@ static kvalue pointwise(kbuilder *b, const statement *s, const kvalue *x) {
 #define CALLBACK SOURCE
 #define LINALG SOURCE
 #define OP(name, family, arity, kinds, derivative) family(name, arity)
-    switch (s->op) {
+    switch (op) {
 #include "graph/primitives.def"
-    default: return k_cast(b, x[0], s->dtype);
+    default: return k_cast(b, x[0], dtype);
     }
 #undef OP
 }
@@ -138,7 +138,7 @@ static void compute_pointwise(kbuilder *b, const statement *s, const int64_t *sp
     do {
         kvalue x[3] = {0};
         for (int i = 0; i < s->operand_count; i++) x[i] = cursor_read(b, &operands[i], position, s->depth);
-        *result++ = pointwise(b, s, x);
+        *result++ = compute_element(b, s->op, s->dtype, x);
     } while (next_position(position, spans, s->rank));
 }
 
@@ -216,7 +216,7 @@ int element_cost(const statement *s) {
         kbuilder *b = kbuilder_new(true, current_target()->has_fma);
         kvalue x[3] = {k_cast(b, k_parameter(b, 0), s->dtype), k_cast(b, k_parameter(b, 1), s->dtype)};
         int before = k_count(b), made = 0;
-        pointwise(b, s, x);
+        compute_element(b, s->op, s->dtype, x);
         for (kvalue v = before; v < k_count(b); v++) made += k_instruction(b, v).op != K_CONSTANT;
         atomic_store(cost, MAX(made, 1));
     }

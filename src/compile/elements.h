@@ -43,6 +43,9 @@ int64_t box_size(const int64_t *spans, int count);
 /* The kind of port that does a primitive's reduction. */
 port_role role_of(primitive op);
 
+/* A pointwise primitive or a conversion, whose result has this dtype, on one element of each operand. */
+kvalue compute_element(kbuilder *b, primitive op, lw_dtype dtype, const kvalue *x);
+
 /* The result's elements in a box of `spans`, one for each axis, in row-major order. An assembled statement's
  * box spans its cut axes whole. A reduction adds on to `totals`, unless that is NULL. */
 kvalue *compute_box(kbuilder *b, const statement *s, const int64_t *spans, const cursor *operands,

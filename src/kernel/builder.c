@@ -12,6 +12,8 @@ kbuilder *kbuilder_new(bool single, bool has_fma) {
     return b;
 }
 
+void k_allow_overwriting(kbuilder *b) { b->overwrites = true; }
+
 bool k_has_fma(const kbuilder *b) { return b->has_fma; }
 
 int k_count(const kbuilder *b) { return b->instructions.count; }

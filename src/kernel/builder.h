@@ -9,6 +9,7 @@
 typedef struct kbuilder kbuilder;
 
 kbuilder *kbuilder_new(bool single, bool has_fma);
+void k_allow_overwriting(kbuilder *b); /* see `overwrites` in kernel.h */
 bool k_has_fma(const kbuilder *b);
 int k_count(const kbuilder *b);
 instruction k_instruction(const kbuilder *b, kvalue v);

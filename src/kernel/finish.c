@@ -37,13 +37,25 @@ static void pack_routines(kernel *k, const kbuilder *b, listing code) {
     k->routines = routines;
 }
 
+static listing with_stores_last(arena *memory, listing code) {
+    kvalue *order = NEW(scratch(), kvalue, code.count), *next = order;
+    for (int stores = 0; stores < 2; stores++)
+        for (kvalue v = 0; v < code.count; v++) {
+            ENSURE(!is_control(code.items[v].op));
+            if ((code.items[v].op == K_STORE) == stores) *next++ = v;
+        }
+    return rearrange(code, order, code.count, NEW(memory, instruction, code.count));
+}
+
 static void finish_kernel(void *object) { arena_free(&((kernel *)object)->memory); }
 
 kernel *kbuilder_finish(kbuilder *b) {
     listing code = drop_unneeded(simplify(b, NO_VALUE), NO_VALUE);
     kernel *k = counted_new(sizeof *k, finish_kernel);
     code = schedule_instructions(&k->memory, code, b->ports.count, b->single);
+    if (b->overwrites) code = with_stores_last(&k->memory, code);
     k->single = b->single;
+    k->overwrites = b->overwrites;
     k->scratch_bytes = lay_out_arrays(code);
     pack_routines(k, b, code);
     k->count = code.count;

@@ -31,7 +31,8 @@ static uint64_t hash_instructions(uint64_t hash, const instruction *instructions
 }
 
 uint64_t hash_kernel(const kernel *k) {
-    uint64_t hash = hash_instructions(hash_mix(k->single, k->parameter_count), k->instructions, k->count);
+    uint64_t hash = hash_instructions(hash_mix(k->single + 2U * k->overwrites, k->parameter_count),
+                                      k->instructions, k->count);
     for (int i = 0; i < k->port_count; i++) {
         port p = k->ports[i];
         hash = hash_mix(hash_mix(hash, p.dtype), p.role);
@@ -61,8 +62,8 @@ static bool same_routine(routine a, routine b) {
 }
 
 bool kernel_equal(const kernel *a, const kernel *b) {
-    if (a->hash != b->hash || a->single != b->single || a->count != b->count ||
-        a->port_count != b->port_count || a->parameter_count != b->parameter_count ||
+    if (a->hash != b->hash || a->single != b->single || a->overwrites != b->overwrites ||
+        a->count != b->count || a->port_count != b->port_count || a->parameter_count != b->parameter_count ||
         a->routine_count != b->routine_count)
         return false;
     for (int i = 0; i < a->port_count; i++)

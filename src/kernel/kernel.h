@@ -175,6 +175,9 @@ typedef struct kernel {
     counted counted;
     arena memory;
     bool single; /* it runs for lane 0 alone, so every value is uniform and every stride is 0 */
+    /* It has no blocks, and reads all that a lane needs before it stores. So an output may be exactly an
+     * input whose elements and stride are as large, if the launch is never abandoned. */
+    bool overwrites;
     int count, port_count, parameter_count, routine_count;
     const instruction *instructions;
     const port *ports;

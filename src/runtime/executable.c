@@ -212,6 +212,14 @@ static kernel_function *allowed_native(const executable *code) {
 
 bool executable_is_native(const executable *code) { return allowed_native(code) != NULL; }
 
+static bool earns(const executable *code) {
+    return code->wanted != EFFORT_COMPILER && chosen_backend() != LW_BACKEND_INTERPRETER;
+}
+
+void executable_count(executable *code, int64_t elapsed) {
+    if (earns(code)) count_interpreting(code, elapsed);
+}
+
 typedef struct interpretation {
     executable *code;
     const launch *call;
@@ -234,8 +242,7 @@ static bool should_give_up(void *context) {
 bool executable_run(executable *code, const launch *call) {
     kernel_function *native = allowed_native(code);
     if (native) return native(call);
-    bool earns = code->wanted != EFFORT_COMPILER && chosen_backend() != LW_BACKEND_INTERPRETER;
-    interpretation run = {code, call, earns ? nanoseconds() : 0};
+    interpretation run = {code, call, earns(code) ? nanoseconds() : 0};
     launch watched = *call;
     watched.poll = should_give_up;
     watched.poll_context = &run;

@@ -25,6 +25,9 @@ bool executable_run(executable *code, const launch *call);
  * launch's poll makes it give up. */
 bool executable_run_as_is(const executable *code, const launch *call);
 
+/* Counts the time of such runs towards a compilation. */
+void executable_count(executable *code, int64_t elapsed);
+
 /* Whether executable_run would run native code now. */
 bool executable_is_native(const executable *code);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/settings.h"
+#include "compile/position.h"
 
 enum { MOST_PLANS = 24, MOST_SCHEDULES = 4 };
 
@@ -17,6 +18,7 @@ struct program {
     ready_plan *plans[MOST_PLANS];
     const schedule *schedules[MOST_SCHEDULES];
     planning history;
+    _Atomic(executable *) position;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -33,6 +35,7 @@ static void finish_program(void *object) {
     program *p = object;
     for (int i = 0; i < MOST_SCHEDULES; i++) release(p->schedules[i]);
     for (int i = 0; i < p->count; i++) release(p->plans[i]);
+    release(p->position);
     release(p->graph);
 }
 
@@ -177,6 +180,14 @@ static const schedule *schedule_for(program *p, array *const *inputs) {
 
 void program_run(program *p, const callbacks *user, array *const *inputs, array **outputs) {
     schedule_run(schedule_for(p, inputs), user, inputs, outputs);
+}
+
+executable *program_as_position(program *p) {
+    executable *known = p->position;
+    if (known) return known;
+    executable *made = executable_for(lower_position(p->graph));
+    if (debugging("kernel")) fputs(kernel_text(executable_kernel(made)), stderr);
+    return atomic_compare_exchange_strong(&p->position, &known, made) ? retain(made) : known;
 }
 
 void program_compile(program *p, array *const *inputs) { schedule_compile(schedule_for(p, inputs)); }

@@ -37,6 +37,12 @@ void program_run(program *p, const callbacks *user, array *const *inputs, array 
 void program_run_graph(const graph *g, const callbacks *user, array *const *inputs, array **outputs);
 enum { LARGEST_COPIED_SLICE = 1 << 14 }; /* elements; a graph that only takes such a slice needs no program */
 
+/* The code of a program whose graph is a position. It lasts as long as the program. */
+executable *program_as_position(program *p);
+
+/* The same through the cache of eager programs. It lasts as long as scratch(). */
+executable *position_executable(const graph *position);
+
 /* Waits for the native code that these inputs' shapes need. */
 void program_compile(program *p, array *const *inputs);
 

@@ -76,6 +76,10 @@ program *program_for_jit(const graph *g) {
     return find_or_add(cache.sets[EAGER_SETS + g->hash % JIT_SETS], g);
 }
 
+executable *position_executable(const graph *position) {
+    return program_as_position(find_or_add(cache.sets[position->hash % EAGER_SETS], position));
+}
+
 void program_cache_clear(void) { shrink_to(-1); }
 
 /* The slice, if the graph does nothing but take a small one of its input and perhaps reshape it. */

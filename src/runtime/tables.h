@@ -1,26 +1,16 @@
-/* Running one position of a list operation over a table of arrays, with no plan.
- *
- * A position is a graph whose inputs are arrays of rank 1 and scalars. The arrays have one extent, which
- * stands for any length: write it as POSITION_LENGTH. Its nodes are pointwise primitives, conversions, scalar
- * constants, broadcasts of scalars, and reductions over all of an array. Nothing reads a reduction. An output
- * is an array or a reduction.
- *
- * Or else a position has no arrays at all, and its outputs are scalars. Its entries then share the lanes,
- * which is the way to finish many reductions. */
+/* Running one position of a list operation over a table of arrays, with no plan. */
 #ifndef LW_RUNTIME_TABLES_H
 #define LW_RUNTIME_TABLES_H
 
-#include "graph/graph.h"
-
-enum { POSITION_LENGTH = 1 << 10 };
+#include "compile/position.h"
 
 /* Entries run in any order, on any thread. So an output overlaps nothing else in its table, except that an
  * array may be exactly an array of its own entry's inputs, with elements of the same size; and likewise a
- * scalar, in a position that has no arrays. */
+ * scalar, in a packed position. */
 typedef struct table_job {
     const graph *position;
     int count;
-    const int64_t *lengths; /* for each entry, and may be 0. NULL if the position has no arrays. */
+    const int64_t *lengths; /* for each entry, and may be 0. NULL if the position is packed. */
     void *const *addresses; /* for each entry: those of its inputs, and then those of its outputs */
 } table_job;
 

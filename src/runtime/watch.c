@@ -19,6 +19,7 @@ static bool host_says_stop(void) {
 }
 
 static bool is_time_to_ask(watch *w) {
+    if (w->committed) return false;
     if (!w->asked) w->asked = nanoseconds();
     return host()->interrupted && !watch_stopped(w) && nanoseconds() - w->asked >= QUESTION_NANOSECONDS;
 }

@@ -5,12 +5,14 @@
 
 #include "base/memory.h"
 
-/* Starts as all zeros, `isolated` aside. Only watch_stopped is for other threads than the caller's. */
+/* Starts as all zeros, `isolated` and `committed` aside. Only watch_stopped is for other threads than the
+ * caller's. */
 typedef struct watch {
     atomic_bool stopped;
-    bool isolated; /* the run calls neither the host nor the system, and so nothing stops it */
-    double work;   /* since the last poll */
-    int64_t asked; /* when the host was last asked, or the run first proved long; 0 before that */
+    bool isolated;  /* the run calls neither the host nor the system, and so nothing stops it */
+    bool committed; /* it has begun to write in place, so the host is paused but not asked */
+    double work;    /* since the last poll */
+    int64_t asked;  /* when the host was last asked, or the run first proved long; 0 before that */
     bool is_paused;
     void *paused;
 } watch;

@@ -49,9 +49,14 @@ static void add_port_view(chooser *c, const instruction *in, step_function *run,
     add(c, s);
 }
 
+/* Where one store may overwrite what the next is made from, a view will not do. */
 static void choose_load(chooser *c, kvalue v) {
-    kvalue view = c->code[v].dtype == LW_BOOL ? new_value(c, -1, 0) : v;
-    if (view != v) add(c, step_of(cast_function(c, LW_BOOL, LW_U8), LW_BOOL, v, view));
+    lw_dtype dtype = c->code[v].dtype;
+    const kernel *k = c->d->k;
+    bool copies = k->overwrites && k->count > 1 && k->instructions[k->count - 2].op == K_STORE;
+    kvalue view = dtype == LW_BOOL || copies ? new_value(c, -1, 0) : v;
+    step_function *convert = dtype == LW_BOOL ? cast_function(c, LW_BOOL, LW_U8) : copy_lanes;
+    if (view != v) add(c, step_of(convert, dtype, v, view));
     add_port_view(c, &c->code[v], load_lanes, view);
 }
 

@@ -1,0 +1,43 @@
+/* Running tables at once. Their kernels and their room are ready before the first of them starts. */
+#include "runtime/tables.h"
+
+#include "base/pool.h"
+#include "base/settings.h"
+#include "runtime/buffer.h"
+#include "runtime/program.h"
+#include "runtime/table_launch.h"
+
+enum { SMALL_ROOM = 16 << 10 }; /* up to this, it is on the stack */
+
+static executable *code_for(const graph *position) {
+    executable *code = position_executable(position);
+    if (chosen_backend() == LW_BACKEND_NATIVE) executables_compile(&code, 1);
+    executables_load(&code, 1);
+    return code;
+}
+
+static void *large_room(size_t bytes) {
+    const buffer *found = buffer_try_new(bytes);
+    if (!found) fail(LW_ERROR_MEMORY, "out of memory: could not allocate %zu bytes for a launch", bytes);
+    return found->data;
+}
+
+void run_tables(const table_job *jobs, int count, bool must_finish) {
+    prepared_table *tables = NEW_UNSET(scratch(), prepared_table, count);
+    size_t bytes = 0;
+    for (int i = 0, threads = lw_threads(); i < count; i++) {
+        bool repeats = i && jobs[i].position == jobs[i - 1].position;
+        executable *code = repeats ? tables[i - 1].code : code_for(jobs[i].position);
+        tables[i] = table_prepare(code, jobs[i].count, jobs[i].lengths, threads);
+        bytes = MAX(bytes, tables[i].bytes);
+    }
+    _Alignas(SCRATCH_ALIGNMENT) char small[SMALL_ROOM];
+    void *room = bytes <= sizeof small ? small : large_room(bytes);
+    watch over = {.committed = must_finish};
+    uint64_t callers_float_mode = float_mode_enter();
+    for (int i = 0; i < count && watch_allows(&over, tables[i].work); i++)
+        table_run(&tables[i], jobs[i].addresses, room, &over);
+    float_mode_leave(callers_float_mode);
+    watch_end(&over);
+    executables_report();
+}
