@@ -30,20 +30,20 @@ typedef struct region_part {
     int64_t strides[RESULT_AXES];
 } region_part;
 
-static inline int64_t shape_stride(const product_shape *shape, int array, int axis) {
-    return shape->views[array].strides[shape->sources[axis]];
+static inline int64_t shape_stride(const product_shape *shape, int which, int axis) {
+    return shape->views[which].strides[shape->sources[axis]];
 }
 
 /* Of an array that has a buffer, with elements of this size. */
-static inline region_part array_part(const product_shape *shape, void *const *buffers, int array, int size,
+static inline region_part array_part(const product_shape *shape, void *const *buffers, int which, int size,
                                      const int64_t *first) {
     region_part part;
-    int64_t offset = shape->views[array].offset * size;
+    int64_t offset = shape->views[which].offset * size;
     for (int axis = 0; axis < RESULT_AXES; axis++) {
-        part.strides[axis] = shape_stride(shape, array, axis) * size;
+        part.strides[axis] = shape_stride(shape, which, axis) * size;
         offset += first[axis] * part.strides[axis];
     }
-    part.first = (char *)buffers[shape->step->buffers[array]] + offset;
+    part.first = (char *)buffers[shape->step->buffers[which]] + offset;
     return part;
 }
 
