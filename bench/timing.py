@@ -50,11 +50,12 @@ def agree(ours: list[Any], theirs: list[Any]) -> bool:
     return len(ours) == len(theirs) and all(map(close, ours, theirs))
 
 
-def in_fresh_process(command: list[str]) -> Any:
+def in_fresh_process(command: list[str], limit: float | None = None) -> Any:
     """Runs the command with an empty kernel cache, and gives what it passed to `report`."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "report")
-        subprocess.run([*command, str(path)], check=True, env={**os.environ, "LANEWISE_CACHE_DIR": scratch})
+        settings = {**os.environ, "LANEWISE_CACHE_DIR": scratch}
+        subprocess.run([*command, str(path)], check=True, env=settings, timeout=limit)
         return pickle.loads(path.read_bytes())
 
 

@@ -32,22 +32,24 @@ def greeks(lib: Any, batch: int = 1 << 20) -> Workload:
     return lib.vmap(lib.value_and_grad(price, argnums=(0, 1, 2, 3, 4))), args
 
 
+ARM_LINKS = [
+    (0.0, 0.333, 0),
+    (0.0, 0.0, -1),
+    (0.0, 0.316, 1),
+    (0.0825, 0.0, 1),
+    (-0.0825, 0.384, -1),
+    (0.0, 0.0, 1),
+    (0.088, 0.107, 1),
+]
+
+
 def arm(lib: Any, batch: int = 1 << 14) -> Workload:
     """Jacobian of a seven-joint arm's tip position. Chains of 4x4 products. float32."""
     np = lib.numpy
-    links = [
-        (0.0, 0.333, 0),
-        (0.0, 0.0, -1),
-        (0.0, 0.316, 1),
-        (0.0825, 0.0, 1),
-        (-0.0825, 0.384, -1),
-        (0.0, 0.0, 1),
-        (0.088, 0.107, 1),
-    ]
 
     def tip(angles):
         pose = np.eye(4, dtype=angles.dtype)
-        for joint, (a, d, twist) in enumerate(links):
+        for joint, (a, d, twist) in enumerate(ARM_LINKS):
             c, s = np.cos(angles[joint]), np.sin(angles[joint])
             ca, sa = float(twist == 0), float(twist)
             zero, one = np.zeros_like(c), np.ones_like(c)
