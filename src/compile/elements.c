@@ -163,7 +163,8 @@ static void compute_reduce(kbuilder *b, const statement *s, const int64_t *spans
         for (int half = chains / 2; half; half /= 2)
             for (int chain = 0; chain < half; chain++)
                 partials[chain] = combine(b, s->op, partials[chain], partials[chain + half]);
-        *result++ = few ? combine(b, s->op, total, partials[0]) : partials[0];
+        total = few ? combine(b, s->op, total, partials[0]) : partials[0];
+        *result++ = s->operand_count == 2 ? k_drop_zero_terms(b, total) : total;
     } while (next_position(position, spans, s->rank));
 }
 

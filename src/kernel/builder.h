@@ -68,6 +68,12 @@ void k_end(kbuilder *b, kvalue block);
  * loop whose results are not used is dropped, even if it would never end. */
 void k_while(kbuilder *b, kvalue loop, kvalue condition);
 
+/* A contraction's sum, without terms that are known to be 0 or NaN. It is still NaN wherever it was, but a
+ * zero may become +0, as in a sum that starts from 0. Little is known but of values that k_note_sinusoid has
+ * seen: each is within [-1, 1] if its angle is finite, and else NaN. That returns `v`. */
+kvalue k_drop_zero_terms(kbuilder *b, kvalue sum);
+kvalue k_note_sinusoid(kbuilder *b, kvalue v, kvalue angle);
+
 /* The pointwise primitives that are not in math.h, for each dtype that the primitive takes. */
 kvalue k_add(kbuilder *b, kvalue x, kvalue y);
 kvalue k_sub(kbuilder *b, kvalue x, kvalue y);

@@ -36,6 +36,7 @@ struct kbuilder {
     LIST(port) ports;
     LIST(draft_routine) routines;
     int parameter_count;
+    struct zero_terms *zero_terms; /* NULL until there is a sine or a cosine */
 };
 
 /* The pointer lasts until the next instruction is made. */

@@ -71,12 +71,12 @@ static kvalue huge_cosine(kbuilder *b, kvalue x, kvalue unused) {
 
 kvalue k_sin(kbuilder *b, kvalue argument) {
     term x = term_of(b, argument);
-    return rarely(is_huge(x), sine(reduce_angle(x)), huge_sine, x, x).value;
+    return k_note_sinusoid(b, rarely(is_huge(x), sine(reduce_angle(x)), huge_sine, x, x).value, argument);
 }
 
 kvalue k_cos(kbuilder *b, kvalue argument) {
     term x = term_of(b, argument);
-    return rarely(is_huge(x), cosine(reduce_angle(x)), huge_cosine, x, x).value;
+    return k_note_sinusoid(b, rarely(is_huge(x), cosine(reduce_angle(x)), huge_cosine, x, x).value, argument);
 }
 
 kvalue k_tan(kbuilder *b, kvalue x) { return over(term_of(b, k_sin(b, x)), term_of(b, k_cos(b, x))).value; }
