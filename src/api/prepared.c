@@ -6,7 +6,17 @@
 
 #include "api/jit.h"
 #include "api/scope.h"
+#include "base/pool.h"
 #include "runtime/steps.h"
+
+/* A plan that is one native kernel on the caller's buffers is called without its schedule, whose tables would
+ * take as long to fill as a small kernel takes to run. */
+typedef struct shortcut {
+    kernel_function *native; /* NULL if there is no shortcut */
+    launch call;
+    int port_count;
+    plan_buffer *ports; /* what the function closes over counts as a constant here */
+} shortcut;
 
 /* The scratch holds the addresses of the graph's inputs and outputs, and then the schedule's memory. */
 typedef struct prepared {
@@ -17,6 +27,7 @@ typedef struct prepared {
     const void **captured; /* the data of the inputs that follow the arguments */
     LIST(int) copies;      /* the outputs that are an input or another output */
     size_t table_bytes;
+    shortcut shortcut;
     lw_prepared call;
 } prepared;
 
@@ -59,6 +70,25 @@ static void hold_captured(prepared *p, const branch *captured) {
     }
 }
 
+static void find_shortcut(prepared *p) {
+    const schedule *s = p->schedule;
+    if (s->plan->step_count != 1 || s->plan->steps[0].kind != STEP_KERNEL || p->copies.count) return;
+    const prepared_launch *only = &s->steps[0].launch;
+    if (only->slots || only->tasks != 1 || only->lanes == 0) return;
+    int count = only->step->kernel->port_count;
+    plan_buffer *ports = NEW(&p->memory, plan_buffer, count);
+    for (int i = 0; i < count; i++) {
+        plan_buffer b = s->plan->buffers[only->step->buffers[i]];
+        if (b.origin == BUFFER_INPUT && b.index >= p->call.input_count)
+            b = (plan_buffer){BUFFER_CONSTANT, .data = p->captured[b.index - p->call.input_count]};
+        const lw_buffer_type *types = b.origin == BUFFER_INPUT ? p->call.inputs : p->call.outputs;
+        if (b.origin == BUFFER_TEMPORARY || (b.origin != BUFFER_CONSTANT && !types[b.index].bytes)) return;
+        ports[i] = b;
+    }
+    launch call = {.parameters = only->parameters, .end = only->lanes};
+    p->shortcut = (shortcut){executable_native(only->code), call, count, ports};
+}
+
 static void finish_prepared(void *finished) { arena_free(&((prepared *)finished)->memory); }
 
 static const lw_prepared *prepare(lowered made) {
@@ -76,6 +106,7 @@ static const lw_prepared *prepare(lowered made) {
     for (int i = 0; i < s->plan->output_count; i++)
         if (shared_buffer(s->plan, i) && p->call.outputs[i].bytes) PUSH(&p->memory, &p->copies, i);
     schedule_compile(s);
+    find_shortcut(p);
     return &((const prepared *)retain(p))->call;
 }
 
@@ -120,8 +151,24 @@ static bool are_sound(const lw_prepared *call, lw_inputs inputs, lw_outputs outp
     return true;
 }
 
-__attribute__((always_inline)) static inline lw_status run(const prepared *p, lw_inputs inputs,
-                                                           lw_outputs outputs, void *scratch) {
+static void take_shortcut(const shortcut *way, lw_inputs inputs, lw_outputs outputs, void *scratch) {
+    void **ports = (void **)align_up(scratch, SCRATCH_ALIGNMENT);
+    for (int i = 0; i < way->port_count; i++) {
+        const plan_buffer *b = &way->ports[i];
+        ports[i] = b->origin == BUFFER_OUTPUT  ? outputs.items[b->index]
+                   : b->origin == BUFFER_INPUT ? (void *)inputs.items[b->index]
+                                               : (void *)b->data;
+    }
+    launch call = way->call;
+    call.ports = ports;
+    call.scratch = align_up(ports + way->port_count, SCRATCH_ALIGNMENT);
+    uint64_t callers_mode = float_mode_enter();
+    way->native(&call);
+    float_mode_leave(callers_mode);
+}
+
+__attribute__((noinline)) static lw_status run(const prepared *p, lw_inputs inputs, lw_outputs outputs,
+                                               void *scratch) {
     const lw_prepared *call = &p->call;
     const schedule *s = p->schedule;
     char *memory = align_up(scratch, SCRATCH_ALIGNMENT);
@@ -151,5 +198,7 @@ lw_status lw_launch(const lw_prepared *call, lw_inputs inputs, lw_outputs output
     if (!scratch || scratch_bytes < call->scratch_bytes) return LW_ERROR_MEMORY;
     if (!are_sound(call, inputs, outputs, (span){scratch, call->scratch_bytes})) return LW_ERROR_VALUE;
     const prepared *p = prepared_of(call);
-    return p->callbacks ? run_with_callbacks(p, inputs, outputs, scratch) : run(p, inputs, outputs, scratch);
+    if (!p->shortcut.native) return (p->callbacks ? run_with_callbacks : run)(p, inputs, outputs, scratch);
+    take_shortcut(&p->shortcut, inputs, outputs, scratch);
+    return LW_OK;
 }

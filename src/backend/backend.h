@@ -22,4 +22,7 @@ typedef struct launch {
     void *poll_context;
 } launch;
 
+/* Native code. It returns false if its poll made it give up. */
+typedef bool kernel_function(const launch *call);
+
 #endif

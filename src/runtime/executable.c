@@ -205,12 +205,12 @@ static void count_interpreting(executable *code, int64_t elapsed) {
     drop_lock();
 }
 
-static kernel_function *allowed_native(const executable *code) {
+kernel_function *executable_native(const executable *code) {
     if (chosen_backend() == LW_BACKEND_INTERPRETER) return NULL;
     return atomic_load_explicit(&code->native, memory_order_acquire);
 }
 
-bool executable_is_native(const executable *code) { return allowed_native(code) != NULL; }
+bool executable_is_native(const executable *code) { return executable_native(code) != NULL; }
 
 static bool earns(const executable *code) {
     return code->wanted != EFFORT_COMPILER && chosen_backend() != LW_BACKEND_INTERPRETER;
@@ -240,7 +240,7 @@ static bool should_give_up(void *context) {
 }
 
 bool executable_run(executable *code, const launch *call) {
-    kernel_function *native = allowed_native(code);
+    kernel_function *native = executable_native(code);
     if (native) return native(call);
     interpretation run = {code, call, earns(code) ? nanoseconds() : 0};
     launch watched = *call;
@@ -252,7 +252,7 @@ bool executable_run(executable *code, const launch *call) {
 }
 
 bool executable_run_as_is(const executable *code, const launch *call) {
-    kernel_function *native = allowed_native(code);
+    kernel_function *native = executable_native(code);
     return native ? native(call) : interpreter_run(code->interpreter, call);
 }
 

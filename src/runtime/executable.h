@@ -30,6 +30,7 @@ void executable_count(executable *code, int64_t elapsed);
 
 /* Whether executable_run would run native code now. */
 bool executable_is_native(const executable *code);
+kernel_function *executable_native(const executable *code); /* or NULL. It lasts as long as the executable. */
 
 /* Takes native code from the disk cache at once, for those that its hints say it has. It compiles nothing. */
 void executables_load(executable *const *codes, int count);

@@ -6,9 +6,8 @@
 #include "base/target.h"
 #include "kernel/kernel.h"
 
-/* What the source exports. It returns false if its poll made it give up. */
+/* The kernel_function that the source exports. */
 #define KERNEL_SYMBOL "lanewise_kernel"
-typedef bool kernel_function(const launch *call);
 
 /* In scratch(). It depends on nothing but the kernel and the target. */
 const char *emit_source(const kernel *k, const target *cpu);
