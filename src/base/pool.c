@@ -15,11 +15,20 @@ enum { SPIN_NANOSECONDS = 100000 };
 /* A caller that has waited this long for its workers naps, which delays it by a twentieth at most. */
 enum { PATIENT_NANOSECONDS = 4000000, NAP_NANOSECONDS = 100000 };
 
+/* Each worker starts on a run of tasks of its own, and then helps with the others. So from one job to the next
+ * it meets the same part of the data, which its cache still holds, and workers seldom contend for a counter. */
+enum { MOST_SHARES = 32 };
+
+typedef struct share {
+    _Alignas(CACHE_LINE) atomic_int next;
+    int end;
+} share;
+
 typedef struct job {
     pool_task *task;
     void *context;
-    int count, workers;
-    atomic_int next;
+    int workers, share_count;
+    share *shares;
 } job;
 
 static struct {
@@ -62,11 +71,21 @@ void float_mode_leave(uint64_t before) {
     if (before != DEFAULT_MODE) set_float_mode(before);
 }
 
-static void take_tasks(job *work, int worker) {
+static void take_tasks(const job *work, int worker) {
     uint64_t mode = float_mode_enter();
-    for (int index = 0; (index = atomic_fetch_add(&work->next, 1)) < work->count;)
-        work->task(work->context, index, worker);
+    for (int turn = 0; turn < work->share_count; turn++) {
+        share *some = &work->shares[(worker + turn) % work->share_count];
+        for (int index = 0; atomic_load_explicit(&some->next, memory_order_relaxed) < some->end && (index = atomic_fetch_add(&some->next, 1)) < some->end;)
+            work->task(work->context, index, worker);
+    }
     float_mode_leave(mode);
+}
+
+static void share_out(job *work, int count) {
+    for (int i = 0; i < work->share_count; i++) {
+        atomic_init(&work->shares[i].next, (int)((int64_t)count * i / work->share_count));
+        work->shares[i].end = (int)((int64_t)count * (i + 1) / work->share_count);
+    }
 }
 
 static unsigned await_job(unsigned seen, bool spin) {
@@ -142,8 +161,12 @@ void pool_run(int count, int workers, pool_task *task, void *context) {
 }
 
 void pool_run_watched(int count, int workers, pool_task *task, void (*waiting)(void *), void *context) {
-    job work = {.task = task, .context = context, .count = count, .workers = MIN(workers, count)};
-    if (work.workers <= 1 || atomic_exchange(&pool.busy, true)) {
+    share shares[MOST_SHARES];
+    workers = MIN(workers, count);
+    bool is_alone = workers <= 1 || atomic_exchange(&pool.busy, true);
+    job work = {task, context, workers, is_alone ? 1 : MIN(workers, MOST_SHARES), shares};
+    share_out(&work, count);
+    if (is_alone) {
         take_tasks(&work, 0);
         return;
     }
