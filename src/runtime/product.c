@@ -2,7 +2,6 @@
  * making the regions, and finishing those that were summed into totals. */
 #include "runtime/product.h"
 
-#include "backend/product/multiply.h"
 #include "base/pool.h"
 #include "runtime/product_epilogue.h"
 
@@ -36,11 +35,10 @@ static bool should_stop(void *context, double cycles) {
 static product_region region_numbered(const prepared_product *p, int64_t number) {
     product_region region;
     for (int axis = RESULT_AXES - 1; axis >= 0; axis--) {
-        int64_t extent = p->shape.extents[axis], most = p->region[axis];
-        int64_t parts = number && most < extent ? divided_up(extent, most) : 1;
-        region.first[axis] = parts > 1 ? number % parts * most : 0;
+        int64_t extent = p->shape.extents[axis], most = p->region[axis], parts = divided_up(extent, most);
+        region.first[axis] = number % parts * most;
         region.count[axis] = MIN(most, extent - region.first[axis]);
-        if (parts > 1) number /= parts;
+        number /= parts;
     }
     return region;
 }
@@ -67,25 +65,24 @@ static void pack_piece(worker *w, int64_t piece) {
                     r->packed[side]);
 }
 
-static inline void multiply_region(worker *w, const product_region *region, const region_part *to, bool adds,
-                                   int64_t depth_begin, int64_t depth_end) {
+static void multiply_region(worker *w, const product_region *region, const region_part *to, bool adds,
+                            int64_t depth_begin, int64_t depth_end) {
     const running *r = w->run;
-    product_block block = {.packed = {r->packed[0], r->packed[1]},
-                           .first = {region->first[PRODUCT_ROWS], region->first[PRODUCT_COLUMNS]},
-                           .count = {region->count[PRODUCT_ROWS], region->count[PRODUCT_COLUMNS]},
-                           .depth_begin = depth_begin,
-                           .depth_end = depth_end,
-                           .result_strides = {to->strides[PRODUCT_ROWS], to->strides[PRODUCT_COLUMNS]},
-                           .adds = adds,
-                           .poll = should_stop,
-                           .poll_context = w};
-    for (int64_t item = 0; item < region->count[PRODUCT_INNER]; item++) {
-        for (int side = 0; side < 2; side++)
-            block.operands[side] =
-                operand_of(r, side, region->first[PRODUCT_OUTER], region->first[PRODUCT_INNER] + item);
-        block.result = to->first + item * to->strides[PRODUCT_INNER];
-        multiply_block(&r->prepared->method, &block, w->room);
+    product_block block = r->prepared->block;
+    block_call call = {.result = to->first, .room = w->room, .poll = should_stop, .poll_context = w};
+    for (int side = 0; side < 2; side++) {
+        call.sides[side] =
+            r->packed[side] ? r->packed[side]
+                            : operand_of(r, side, region->first[PRODUCT_OUTER], region->first[PRODUCT_INNER]);
+        block.sides[side].first = region->first[PRODUCT_ROWS + side];
+        block.sides[side].count = region->count[PRODUCT_ROWS + side];
+        block.result_strides[side] = to->strides[PRODUCT_ROWS + side];
     }
+    block.items = region->count[PRODUCT_INNER];
+    block.depth_begin = depth_begin, block.depth_end = depth_end;
+    block.result_strides[2] = to->strides[PRODUCT_INNER];
+    block.adds = adds;
+    multiply_block(&r->prepared->method, &block, &call);
 }
 
 static region_part part_in_room(const worker *w, const product_region *region) {
@@ -190,11 +187,28 @@ __attribute__((noinline)) static void run_passes(running *r) {
              p->totals_bytes >= SHARED_TOTALS * sizeof(double) ? p->workers : 1);
 }
 
+static inline void make_only_region(worker *w) {
+    const running *r = w->run;
+    const prepared_product *p = r->prepared;
+    int buffer = p->shape.step->buffers[PRODUCT_RESULT];
+    char *result =
+        buffer == PRODUCT_BLOCK
+            ? w->room + p->multiply_bytes
+            : (char *)r->buffers[buffer] + p->shape.views[PRODUCT_RESULT].offset * p->method.routines->size;
+    block_call call = {{operand_of(r, 0, 0, 0), operand_of(r, 1, 0, 0)}, result, w->room, should_stop, w};
+    multiply_block(&p->method, &p->block, &call);
+    if (!p->epilogue) return;
+    product_region whole = {0};
+    memcpy(whole.count, p->region, sizeof whole.count);
+    const int64_t *strides = p->block.result_strides;
+    run_epilogue(w, &whole, &(region_part){result, {0, strides[2], strides[0], strides[1]}});
+}
+
 /* One region with nothing shared is most small products, and needs no pass. */
 void product_run(const prepared_product *prepared, void *const *buffers, void *room, watch *over) {
     running r = {prepared, buffers, .rooms = room, .watch = over};
     if (prepared->regions == 1 && prepared->bytes == prepared->worker_bytes)
-        make_region(&(worker){&r, 0, room}, 0);
+        make_only_region(&(worker){&r, 0, room});
     else if (prepared->regions)
         run_passes(&r);
 }

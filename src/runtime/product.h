@@ -2,7 +2,7 @@
 #ifndef LW_RUNTIME_PRODUCT_H
 #define LW_RUNTIME_PRODUCT_H
 
-#include "backend/product/method.h"
+#include "backend/product/multiply.h"
 #include "runtime/executable.h"
 #include "runtime/product_shape.h"
 #include "runtime/watch.h"
@@ -19,6 +19,7 @@ typedef struct prepared_product {
     int slices;
     int64_t slice_depth, stretch_depth;
     int64_t region[RESULT_AXES]; /* the counts of a whole one */
+    product_block block;         /* the first region, but for its addresses */
     int64_t regions;             /* 0 if the result is empty */
     int workers;
     /* The room has each side that is packed beforehand, the totals, and then each worker's own: its room for

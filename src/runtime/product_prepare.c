@@ -1,16 +1,17 @@
 /* Dividing a product into slices and regions, and laying out its room. */
 #include <math.h>
 
-#include "backend/product/multiply.h"
 #include "runtime/product.h"
 #include "runtime/product_epilogue.h"
 
 enum {
     UNIT_CYCLES = 1 << 14, /* the least that is worth handing to another thread */
-    UNITS_FOR_EACH_THREAD = 4,
+    LONG_CYCLES =
+        1 << 22,      /* of a thread, beyond which balance gains more from small units than reuse loses */
     ITEM_CYCLES = 40, /* of one product of a batch, beside what its method counts */
     /* Slices: */
     STRETCH_BLOCKS = 64,
+    SHORTEST_STRETCH = 2048,
     ENOUGH_UNITS = 64,
     UNIT_ELEMENTS = 4096, /* a result with fewer for each unit is better divided along the depth */
     TOTAL_CYCLES = 256,   /* of a slice for each element, so that totalling costs little beside it */
@@ -34,28 +35,35 @@ static bool is_stored(const product_shape *shape) {
     return shape->step->buffers[PRODUCT_RESULT] != PRODUCT_BLOCK;
 }
 
-/* Along the rows and the columns, where a region of these counts is made. */
+/* As a block has them, where a region of these counts is made. */
 static void result_strides(const prepared_product *p, const int64_t *count, int64_t *strides) {
+    static const int axes[] = {PRODUCT_ROWS, PRODUCT_COLUMNS, PRODUCT_INNER};
     int size = dtype_size(p->shape.step->dtype);
+    bool in_place = is_stored(&p->shape) && !p->has_totals;
     region_part dense = dense_part(NULL, size, count);
-    for (int side = 0; side < 2; side++)
-        strides[side] = is_stored(&p->shape) && !p->has_totals
-                            ? shape_stride(&p->shape, PRODUCT_RESULT, PRODUCT_ROWS + side) * size
-                            : dense.strides[PRODUCT_ROWS + side];
+    for (int i = 0; i < COUNT_OF(axes); i++)
+        strides[i] =
+            in_place ? shape_stride(&p->shape, PRODUCT_RESULT, axes[i]) * size : dense.strides[axes[i]];
+}
+
+/* Operands of no depth are never read, and may have no buffers. */
+static int64_t operand_stride(const product_shape *shape, int side, int axis) {
+    return shape->extents[PRODUCT_DEPTH]
+               ? shape_stride(shape, shape->operands[side], axis) * dtype_size(shape->step->dtype)
+               : 0;
 }
 
 static void choose_method(prepared_product *p, const product_routines *routines) {
     const product_shape *shape = &p->shape;
-    int64_t depth = shape->extents[PRODUCT_DEPTH], strides[2], unit = depth ? routines->size : 0;
+    int64_t strides[3];
     result_strides(p, shape->extents, strides);
     product_side sides[2];
     for (int side = 0; side < 2; side++)
-        sides[side] =
-            (product_side){.count = shape->extents[PRODUCT_ROWS + side],
-                           .stride = shape_stride(shape, shape->operands[side], PRODUCT_ROWS + side) * unit,
-                           .depth_stride = shape_stride(shape, shape->operands[side], PRODUCT_DEPTH) * unit,
-                           .result_stride = strides[side]};
-    p->method = product_method_for(routines, sides, depth);
+        sides[side] = (product_side){.count = shape->extents[PRODUCT_ROWS + side],
+                                     .stride = operand_stride(shape, side, PRODUCT_ROWS + side),
+                                     .depth_stride = operand_stride(shape, side, PRODUCT_DEPTH),
+                                     .result_stride = strides[side]};
+    p->method = product_method_for(routines, sides, shape->extents[PRODUCT_DEPTH]);
 }
 
 static void divide_depth(prepared_product *p, double cycles) {
@@ -66,8 +74,8 @@ static void divide_depth(prepared_product *p, double cycles) {
     int64_t slice_blocks = divided_up(blocks, (int64_t)fmax(1, fmin((double)wanted, repaid)));
     p->slices = (int)divided_up(blocks, slice_blocks);
     p->slice_depth = slice_blocks * m->depth_block;
-    p->stretch_depth = STRETCH_BLOCKS * m->depth_block;
-    p->has_totals = p->slices > 1 || blocks > STRETCH_BLOCKS;
+    p->stretch_depth = round_up(MAX(STRETCH_BLOCKS * m->depth_block, SHORTEST_STRETCH), m->depth_block);
+    p->has_totals = p->slices > 1 || m->depth > p->stretch_depth;
 }
 
 /* Regions start at a panel, and at a whole tile of dots. */
@@ -86,7 +94,7 @@ static int64_t divide_for_cache(const product_method *m, int64_t *parts) {
     int64_t cache = m->routines->cache_bytes, depth = MIN(m->depth, MOST_ELEMENTS);
     int64_t elements = MIN(MAX(depth * cache / 2048, FEWEST_ELEMENTS), MOST_ELEMENTS);
     int64_t kept = MIN(cache / (m->depth_block * m->routines->size),
-                       elements / MIN(m->sides[passing].count, FEWEST_PASSING));
+                       elements / MIN(m->sides[passing].count, MIN(FEWEST_PASSING, depth + 1)));
     parts[staying] = m->dots ? 1 : divided_up(m->sides[staying].count, kept);
     int64_t passed =
         MIN(elements / part_count(m, staying, parts[staying]), MOST_PASSING_ELEMENTS / m->depth_block);
@@ -94,7 +102,8 @@ static int64_t divide_for_cache(const product_method *m, int64_t *parts) {
     return elements;
 }
 
-/* Cuts the longer side, until the parts are enough and divide evenly among the threads. */
+/* Cuts until the parts are enough, and divide evenly among the threads. The side that passes is kept the
+ * longer, since its length is what repays bringing the other into cache. */
 static void divide_for_threads(const product_method *m, int64_t *parts, int64_t copies, int64_t wanted,
                                int threads) {
     for (;;) {
@@ -107,7 +116,7 @@ static void divide_for_threads(const product_method *m, int64_t *parts, int64_t 
         if (units >= 2 * wanted || (units >= wanted && units % threads == 0)) return;
         if (!room_to_cut[0] && !room_to_cut[1]) return;
         int passing = passing_side(m);
-        parts[room_to_cut[passing] >= 1 * room_to_cut[!passing] ? passing : !passing]++;
+        parts[room_to_cut[passing] >= 2 * room_to_cut[!passing] ? passing : !passing]++;
     }
 }
 
@@ -118,7 +127,8 @@ static int64_t regions_along(const prepared_product *p, int axis) {
 static void divide_result(prepared_product *p, double cycles, int threads) {
     const product_method *m = &p->method;
     int64_t parts[2], items = item_count(&p->shape), elements = divide_for_cache(m, parts);
-    int64_t wanted = (int64_t)fmax(1, fmin(cycles / UNIT_CYCLES, UNITS_FOR_EACH_THREAD * threads));
+    int each = cycles > (double)threads * LONG_CYCLES ? 4 : 2;
+    int64_t wanted = (int64_t)fmax(1, fmin(cycles / UNIT_CYCLES, each * threads));
     threads = (int)MIN(threads, wanted);
     wanted = threads == 1 ? 1 : wanted / threads * threads;
     divide_for_threads(m, parts, items * p->slices, wanted, threads);
@@ -145,18 +155,23 @@ static bool is_packed_beforehand(const prepared_product *p, int side) {
     return readers >= 3 && packed_side_bytes(&p->method, side) <= MOST_PACKED_BYTES;
 }
 
+static void describe_block(prepared_product *p) {
+    p->block = (product_block){
+        .items = p->region[PRODUCT_INNER], .depth_end = p->method.depth, .adds = p->shape.step->adds};
+    for (int side = 0; side < 2; side++)
+        p->block.sides[side] = (block_side){.is_packed = is_packed_beforehand(p, side),
+                                            .item_stride = operand_stride(&p->shape, side, PRODUCT_INNER),
+                                            .count = p->region[PRODUCT_ROWS + side]};
+    result_strides(p, p->region, p->block.result_strides);
+}
+
 static void lay_out_room(prepared_product *p) {
-    bool beforehand[2];
-    for (int side = 0; side < 2; side++) {
-        beforehand[side] = is_packed_beforehand(p, side);
-        if (beforehand[side]) p->packed_bytes[side] = packed_side_bytes(&p->method, side);
-    }
+    for (int side = 0; side < 2; side++)
+        if (p->block.sides[side].is_packed) p->packed_bytes[side] = packed_side_bytes(&p->method, side);
     if (p->has_totals)
         p->totals_bytes = (size_t)round_up(p->slices * element_count(&p->shape) * (int64_t)sizeof(double),
                                            SCRATCH_ALIGNMENT);
-    int64_t strides[2];
-    result_strides(p, p->region, strides);
-    p->multiply_bytes = multiply_room(&p->method, p->region + PRODUCT_ROWS, beforehand, strides);
+    p->multiply_bytes = multiply_room(&p->method, &p->block);
     if (p->has_totals || !is_stored(&p->shape))
         p->region_bytes = (size_t)round_up(
             dense_part(NULL, p->method.routines->size, p->region).strides[PRODUCT_OUTER], SCRATCH_ALIGNMENT);
@@ -178,6 +193,7 @@ prepared_product product_prepare_for(const product_routines *routines, const pro
         cycles += (double)element_count(&p.shape) * (double)step->epilogue->cost / WORK_EACH_CYCLE;
     }
     divide_result(&p, cycles, threads);
+    describe_block(&p);
     lay_out_room(&p);
     p.work = cycles * WORK_EACH_CYCLE;
     return p;

@@ -57,15 +57,26 @@ INLINE void dot_tile(int rows, const product_grid *g, int64_t row, int64_t colum
             store_dot(g, row + i, column + j, sums[j * rows + i]);
 }
 
-/* The rows are few, and stay in cache while the columns pass through once. */
-INLINE void run_dots(int rows, product_grid g) {
-    for (int64_t column = 0; column < g.columns; column += DOTS_AT_ONCE / rows)
-        for (int64_t row = 0; row < g.rows; row += rows) dot_tile(rows, &g, row, column);
+INLINE product_grid one_item(const product_grid *all, int item) {
+    product_grid g = *all;
+    g.left.first += item * g.left.item_stride;
+    g.right.first += item * g.right.item_stride;
+    g.result += item * g.item_stride;
+    return g;
 }
 
-static TARGET void dots(const product_grid *g) { run_dots(1, *g); }
+/* The rows are few, and stay in cache while the columns pass through once. */
+INLINE void run_dots(int rows, const product_grid *all) {
+    for (int item = 0; item < all->items; item++) {
+        product_grid g = one_item(all, item);
+        for (int64_t column = 0; column < g.columns; column += DOTS_AT_ONCE / rows)
+            for (int64_t row = 0; row < g.rows; row += rows) dot_tile(rows, &g, row, column);
+    }
+}
 
-static TARGET void paired_dots(const product_grid *g) { run_dots(2, *g); }
+static TARGET void dots(const product_grid *g) { run_dots(1, g); }
+
+static TARGET void paired_dots(const product_grid *g) { run_dots(2, g); }
 
 INLINE real lone_dot(const char *left, const char *right, int64_t depth) {
     enum { CHAINS = 4 };
@@ -85,10 +96,13 @@ INLINE real lone_dot(const char *left, const char *right, int64_t depth) {
     return sums[0];
 }
 
-static TARGET void lone_dots(const product_grid *g) {
-    for (int64_t column = 0; column < g->columns; column++)
-        for (int64_t row = 0; row < g->rows; row++)
-            store_dot(g, row, column,
-                      lone_dot(g->left.first + row * g->left.step, g->right.first + column * g->right.step,
-                               g->depth));
+static TARGET void lone_dots(const product_grid *all) {
+    for (int item = 0; item < all->items; item++) {
+        product_grid g = one_item(all, item);
+        for (int64_t column = 0; column < g.columns; column++)
+            for (int64_t row = 0; row < g.rows; row++)
+                store_dot(&g, row, column,
+                          lone_dot(g.left.first + row * g.left.step, g.right.first + column * g.right.step,
+                                   g.depth));
+    }
 }

@@ -9,11 +9,21 @@
 
 enum {
     FIRST_CACHE_BYTES = 32 << 10,
-    BYTES_EACH_CYCLE = 16, /* from the outer caches */
+    FAR_BYTES = 2 << 20,    /* of an operand that no second cache holds */
+    COMPACT_STRIDE = 640,   /* up to which the CPU fetches rows as one stream */
+    CLASHING_STRIDE = 1024, /* whose multiples put the rows in a few sets of the first cache */
+    BYTES_EACH_CYCLE = 16,  /* from the outer caches */
     FMA_LATENCY = 4,
+    STEPS_AHEAD = 8,
     USUAL_ROWS = 6, /* of a tile. More can fill every way of a set of the cache, at a stride of 4 KB. */
-    FEW_PANELS = 2, /* that read the other side, which then does not repay packing */
+    FEW_STRIPS = 4, /* that read the right side, which then does not repay packing */
     MOST_DOTTED_ROWS = 32,
+    MOST_ITEMS_TOGETHER = 32,
+    /* Of blocks of the depth: */
+    USUAL_DEPTH = 512,
+    MANY_BLOCKS = 4,
+    SHALLOW_DEPTH = 64,
+    STREAMS = 8, /* as many rows as the CPU can fetch side by side */
     DOT_STEPS = 256
 };
 
@@ -29,15 +39,15 @@ const product_routines *product_routines_for(lw_dtype dtype) {
 /* Blocks of equal depth, so that none is too shallow to repay loading and storing the result. */
 static int64_t even_depth_block(const product_method *m, int64_t most) {
     if (m->depth <= most) return MAX(m->depth, 1);
-    return round_up(divided_up(m->depth, divided_up(m->depth, most)), m->routines->lanes);
+    return round_up(divided_up(m->depth, divided_up(m->depth, most)), MIN(most, m->routines->lanes));
 }
 
 /* To lay out `rows` of `count` elements each, from those strides. */
 static double packing_cycles(const product_routines *r, int64_t count, int64_t stride, int64_t rows,
                              int64_t row_stride) {
     double vectors = (double)divided_up(count, r->lanes);
-    if (stride == r->size) return 2 * vectors * (double)rows;
-    if (row_stride == r->size) return 4 * vectors * (double)round_up(rows, r->lanes);
+    if (stride == r->size) return 3 * vectors * (double)rows;
+    if (row_stride == r->size) return 6 * vectors * (double)round_up(rows, r->lanes);
     return 1.5 * (double)count * (double)rows;
 }
 
@@ -70,26 +80,59 @@ static void choose_tile(product_method *m) {
     }
 }
 
-static bool fits_first_cache(const product_side *side, int64_t depth) {
-    return depth * llabs(side->depth_stride) <= FIRST_CACHE_BYTES;
+static double bytes_spanned(const product_side *side, int64_t depth) {
+    return (double)depth * (double)llabs(side->depth_stride);
+}
+
+/* A deep product of two narrow operands reads them in place, and fetches each block during the one before. */
+static bool streams_both(product_method *m) {
+    product_side *left = &m->sides[!m->right], *right = &m->sides[m->right];
+    if (right->packed || m->depth <= MANY_BLOCKS * USUAL_DEPTH) return false;
+    if (llabs(left->depth_stride) + llabs(right->depth_stride) > COMPACT_STRIDE) return false;
+    if (llabs(left->depth_stride) <= m->routines->size && left->count > 1) return false;
+    m->depth_block = even_depth_block(m, SHALLOW_DEPTH);
+    for (product_side *side = m->sides; side < m->sides + 2; side++)
+        side->ahead = m->depth_block * side->depth_stride;
+    return true;
+}
+
+/* With few rows on the left, a large right side is read about once. Shallow blocks then take it in the order
+ * that it lies in, and it is packed only if its rows would evict one another before they are read again. */
+static bool streams_right(product_method *m) {
+    product_side *left = &m->sides[!m->right], *right = &m->sides[m->right];
+    double bytes = bytes_spanned(right, m->depth);
+    if (right->packed || llabs(right->depth_stride) <= COMPACT_STRIDE ||
+        bytes <= (double)m->routines->cache_bytes)
+        return false;
+    if (left->count > 2 * FEW_STRIPS * USUAL_ROWS) return false;
+    bool is_awkward = bytes > FAR_BYTES || right->depth_stride % CLASHING_STRIDE == 0;
+    bool is_read_once = left->count <= MOST_TILE_ROWS;
+    m->depth_block = even_depth_block(m, is_awkward && is_read_once ? STREAMS : SHALLOW_DEPTH);
+    right->packed = is_awkward && !is_read_once;
+    if (!right->packed) right->ahead = 2 * CACHE_LINE;
+    return true;
 }
 
 static product_method by_tiles(product_method m) {
     const product_routines *r = m.routines;
     product_side *left = &m.sides[!m.right], *right = &m.sides[m.right];
     choose_tile(&m);
-    m.depth_block = even_depth_block(&m, 512);
-    bool is_dense = right->stride == r->size, is_reread = left->count > 4 * left->width;
-    bool is_one_panel = llabs(right->depth_stride) <= right->width * r->size;
-    bool is_near = is_one_panel || fits_first_cache(right, m.depth_block);
-    right->packed = !is_dense || (is_reread && !is_near);
-    /* Few rows are read side by side, so that the CPU sees each as a stream and fetches it early. */
-    if (!right->packed && !is_near && (double)m.depth * (double)llabs(right->depth_stride) > r->cache_bytes)
-        m.depth_block = even_depth_block(&m, 16);
-    bool is_scattered = llabs(left->depth_stride) > CACHE_LINE && !fits_first_cache(left, m.depth_block);
-    left->packed = is_scattered && left->count > 1 &&
-                   (right->count > FEW_PANELS * right->width || left->count > 4 * left->width);
-    if (is_scattered) m.cycles += 3 * (double)divided_up(left->count, left->width) * (double)m.depth;
+    m.depth_block = even_depth_block(&m, USUAL_DEPTH);
+    right->packed = right->stride != r->size;
+    bool has_many_strips = left->count > FEW_STRIPS * left->width;
+    if (!streams_both(&m)) {
+        if (!streams_right(&m) && has_many_strips && llabs(right->depth_stride) > right->width * r->size)
+            right->packed |= bytes_spanned(right, m.depth_block) > FIRST_CACHE_BYTES;
+        bool is_scattered =
+            llabs(left->depth_stride) > CACHE_LINE && bytes_spanned(left, m.depth_block) > FIRST_CACHE_BYTES;
+        left->packed =
+            is_scattered && left->count > 1 && (has_many_strips || right->count > 2 * right->width);
+        if (is_scattered) m.cycles += 3 * (double)divided_up(left->count, left->width) * (double)m.depth;
+    }
+    if (right->packed)
+        right->ahead = STEPS_AHEAD * right->width * r->size;
+    else if (!right->ahead)
+        right->ahead = STEPS_AHEAD * right->depth_stride;
     if (right->packed)
         m.cycles += packing_cycles(r, right->count, right->stride, m.depth, right->depth_stride);
     if (right->result_stride != r->size) m.cycles += 20 + 1.5 * (double)left->count * (double)right->count;
@@ -107,7 +150,7 @@ static product_method by_dots(product_method m) {
         int64_t together = MIN(rows, 2);
         m.dots = together == 1 ? r->dots : r->paired_dots;
         m.cycles = (double)(divided_up(rows, together) * divided_up(columns, DOTS_AT_ONCE / together)) *
-                   (4.5 * steps + 30);
+                   (6.5 * steps + 40);
     }
     m.depth_block = even_depth_block(&m, (int64_t)DOT_STEPS * r->lanes / (rows > 4 ? 2 : 1));
     for (product_side *side = m.sides; side < m.sides + 2; side++) {
@@ -134,6 +177,12 @@ product_method product_method_for(const product_routines *routines, const produc
         if (dotted.cycles < best.cycles) best = dotted;
     }
     double rows = (double)sides[0].count, columns = (double)sides[1].count;
-    best.cycles += ((rows + columns) * (double)depth + rows * columns) * routines->size / BYTES_EACH_CYCLE;
+    double bytes = ((rows + columns) * (double)depth + rows * columns) * routines->size;
+    best.cycles += bytes / BYTES_EACH_CYCLE;
+    best.items_together = (int)fmax(1, fmin(MOST_ITEMS_TOGETHER, 0.5 * FIRST_CACHE_BYTES / bytes));
+    /* One more line takes what packing overwrites, and keeps panels from sharing the sets of the cache. */
+    for (product_side *side = best.sides; side < best.sides + 2; side++)
+        side->panel_bytes =
+            round_up(side->width * best.depth_block * routines->size, CACHE_LINE) + CACHE_LINE;
     return best;
 }

@@ -10,6 +10,8 @@ typedef struct product_side {
     int64_t result_stride;
     int width; /* of a panel */
     bool packed;
+    int64_t ahead;       /* see panels */
+    int64_t panel_bytes; /* once packed */
 } product_side;
 
 /* It depends on the shapes and strides alone, and it fixes the order of every sum. */
@@ -19,7 +21,8 @@ typedef struct product_method {
     int right;          /* which side is the routines' right. With 0 they make the transposed result. */
     grid_routine *dots; /* or NULL, for tiles */
     int64_t depth, depth_block;
-    double cycles; /* about how long one product takes */
+    int items_together; /* of a batch, which fit the first cache */
+    double cycles;      /* about how long one product takes */
 } product_method;
 
 /* One side stays in cache while this one passes through. */

@@ -28,20 +28,15 @@ void move_reals(real_row to, real_row from, int64_t count, bool adds) {
         MOVE_REALS(double, double)
 }
 
-/* One more line takes what packing overwrites, and keeps panels from sharing the sets of the cache. */
-static int64_t panel_bytes(const product_method *m, int side) {
-    return round_up(m->sides[side].width * m->depth_block * m->routines->size, CACHE_LINE) + CACHE_LINE;
-}
-
 static int64_t packed_bytes(const product_method *m, int side, int64_t count) {
-    return divided_up(count, m->sides[side].width) * panel_bytes(m, side);
+    return divided_up(count, m->sides[side].width) * m->sides[side].panel_bytes;
 }
 
 static void pack_panels(const product_method *m, int side, const char *from, int64_t count, int64_t depth,
                         char *to) {
     const product_side *s = &m->sides[side];
     const product_routines *r = m->routines;
-    int64_t step = panel_bytes(m, side);
+    int64_t step = m->sides[side].panel_bytes;
     if (m->dots)
         r->pack(&(packing){to, 0, step, round_up(depth, r->lanes), from, s->depth_stride, s->stride, depth,
                            count});
@@ -78,59 +73,88 @@ static int64_t passing_count(const product_method *m) {
 }
 
 /* Tiles store whole vectors, so a result that is not dense along them is made in the room, and then moved. */
-static bool is_made_aside(const product_method *m, const int64_t *result_strides) {
-    return !m->dots && m->sides[m->right].count > 1 && result_strides[m->right] != m->routines->size;
+static bool is_made_aside(const product_method *m, const product_block *b) {
+    return !m->dots && b->result_strides[m->right] != m->routines->size && m->sides[m->right].count > 1;
 }
 
-size_t multiply_room(const product_method *m, const int64_t *count, const bool *packed_beforehand,
-                     const int64_t *result_strides) {
-    int64_t bytes = 0;
-    for (int side = 0; side < 2; side++)
-        if (m->sides[side].packed && !packed_beforehand[side])
-            bytes += packed_bytes(m, side,
-                                  side == passing_side(m) ? MIN(count[side], passing_count(m)) : count[side]);
-    if (is_made_aside(m, result_strides))
-        bytes += round_up(count[0] * count[1] * m->routines->size, CACHE_LINE);
+static int64_t aside_bytes(const product_method *m, const product_block *b) {
+    return round_up(b->items * b->sides[0].count * b->sides[1].count * m->routines->size, CACHE_LINE);
+}
+
+size_t multiply_room(const product_method *m, const product_block *largest) {
+    int64_t bytes = is_made_aside(m, largest) ? aside_bytes(m, largest) : 0;
+    for (int side = 0; side < 2; side++) {
+        const block_side *s = &largest->sides[side];
+        int64_t count = side == passing_side(m) ? MIN(s->count, passing_count(m)) : s->count;
+        if (m->sides[side].packed && !s->is_packed)
+            bytes += MIN(largest->items, m->items_together) * packed_bytes(m, side, count);
+    }
     return (size_t)bytes;
 }
 
-/* Takes from the room what it packs. */
-static inline panels side_panels(const product_method *m, const product_block *b, int side, int64_t first,
-                                 int64_t count, int64_t k, int64_t depth, char **room) {
-    const product_side *s = &m->sides[side];
-    const char *from = b->operands[side] + first * s->stride + k * s->depth_stride;
-    if (!s->packed) return (panels){from, s->width * s->stride, s->stride, s->depth_stride};
-    panels packed = {*room, panel_bytes(m, side), m->routines->size, s->width * m->routines->size};
-    if (b->packed[side]) {
-        packed.first = b->packed[side] + packed_offset(m, side, first, k);
-    } else {
-        pack_panels(m, side, from, count, depth, *room);
-        *room += packed_bytes(m, side, count);
-    }
-    return packed;
+/* Where a grid is in its block. */
+typedef struct position {
+    const block_call *call;
+    int64_t item, k;
+    char *room; /* what is still free */
+} position;
+
+static void pack_items(const product_method *m, int side, const char *from, int64_t item_stride, int count,
+                       const product_grid *g, char *to) {
+    for (int item = 0; item < g->items; item++)
+        pack_panels(m, side, from + item * item_stride, count, g->depth,
+                    to + item * packed_bytes(m, side, count));
 }
 
-/* Strips of one height. Counts within a block are small, and dividing them in 32 bits is quicker. */
+/* The panels of `count` rows or columns of a side, from this one of the block's on. */
+static inline __attribute__((always_inline)) panels side_panels(const product_method *m,
+                                                                const product_block *b, int side,
+                                                                int64_t first, int count, position *at,
+                                                                const product_grid *g) {
+    const product_side *how = &m->sides[side];
+    const block_side *s = &b->sides[side];
+    const char *from = at->call->sides[side];
+    int64_t size = m->routines->size, item_stride = 0;
+    first += s->first;
+    if (s->is_packed) {
+        from += packed_offset(m, side, first, at->k);
+    } else {
+        from += at->item * s->item_stride + first * how->stride + at->k * how->depth_stride;
+        if (!how->packed)
+            return (panels){
+                from, how->width * how->stride, how->stride, how->depth_stride, s->item_stride, how->ahead};
+        pack_items(m, side, from, s->item_stride, count, g, at->room);
+        from = at->room;
+        item_stride = packed_bytes(m, side, count);
+        at->room += g->items * item_stride;
+    }
+    return (panels){from, how->panel_bytes, size, how->width * size, item_stride, how->ahead};
+}
+
+/* Strips of one height. The grid is left as it was. */
 static inline void run_strips(const product_method *m, product_grid *g, int height) {
     grid_routine *const *tiles = m->routines->tiles[height - 1];
-    int width = m->sides[m->right].width, lanes = m->routines->lanes, shift = __builtin_ctz((unsigned)lanes);
-    int columns = (int)g->columns, whole = columns / width, rest = columns % width;
-    if (!rest) {
-        tiles[(width >> shift) - 1](g);
+    int width = m->sides[m->right].width, shift = __builtin_ctz((unsigned)m->routines->lanes),
+        columns = g->columns;
+    int whole = columns > width ? columns / width : 0, rest = columns - whole * width;
+    if (!whole || !rest) {
+        tiles[(MIN(columns, width) - 1) >> shift](g);
         return;
     }
-    product_grid part = *g;
-    part.columns = columns - rest;
-    if (whole) tiles[(width >> shift) - 1](&part);
-    part.right.first += whole * g->right.step;
-    part.result += part.columns * m->routines->size;
-    part.columns = rest;
-    tiles[(rest - 1) >> shift](&part);
+    const char *right = g->right.first;
+    char *result = g->result;
+    g->columns = columns - rest;
+    tiles[(width - 1) >> shift](g);
+    g->right.first += whole * g->right.step;
+    g->result += g->columns * m->routines->size;
+    g->columns = rest;
+    tiles[(rest - 1) >> shift](g);
+    g->right.first = right, g->result = result, g->columns = columns;
 }
 
 static inline void run_tiles(const product_method *m, product_grid *g) {
-    int height = m->sides[!m->right].width, rows = (int)g->rows, whole = rows / height, rest = rows % height;
-    g->rows = rows - rest;
+    int height = m->sides[!m->right].width, whole = g->rows / height, rest = g->rows % height;
+    g->rows -= rest;
     if (whole) run_strips(m, g, height);
     if (!rest) return;
     g->left.first += whole * g->left.step;
@@ -139,59 +163,70 @@ static inline void run_tiles(const product_method *m, product_grid *g) {
     run_strips(m, g, rest);
 }
 
-static void multiply_depth_block(const product_method *m, const product_block *b, int64_t k, char *room) {
+static inline void multiply_depth_block(const product_method *m, const product_block *b, position at) {
     int passing = passing_side(m), staying = !passing;
-    int64_t depth = MIN(m->depth_block, b->depth_end - k), most = passing_count(m);
-    panels kept = side_panels(m, b, staying, b->first[staying], b->count[staying], k, depth, &room);
-    for (int64_t at = 0; at < b->count[passing]; at += most) {
-        int64_t count = MIN(most, b->count[passing] - at);
-        char *free_room = room;
-        panels passed = side_panels(m, b, passing, b->first[passing] + at, count, k, depth, &free_room);
-        product_grid g = {.result = b->result + at * b->result_strides[passing],
-                          .row_stride = b->result_strides[!m->right],
-                          .column_stride = b->result_strides[m->right],
-                          .depth = depth,
-                          .adds = b->adds || k > b->depth_begin};
-        if (m->dots) {
-            g.left = kept, g.right = passed, g.rows = b->count[staying], g.columns = count;
+    product_grid g;
+    g.item_stride = b->result_strides[2];
+    g.row_stride = b->result_strides[!m->right];
+    g.column_stride = b->result_strides[m->right];
+    g.items = (int)MIN(m->items_together, b->items - at.item);
+    g.depth = (int)MIN(m->depth_block, b->depth_end - at.k);
+    g.adds = b->adds || at.k > b->depth_begin;
+    int kept = *(m->dots ? &g.rows : &g.columns) = (int)b->sides[staying].count;
+    *(m->dots ? &g.left : &g.right) = side_panels(m, b, staying, 0, kept, &at, &g);
+    for (int64_t first = 0, most = passing_count(m), all = b->sides[passing].count; first < all;
+         first += most) {
+        position rest = at;
+        int count = *(m->dots ? &g.columns : &g.rows) = (int)MIN(most, all - first);
+        *(m->dots ? &g.right : &g.left) = side_panels(m, b, passing, first, count, &rest, &g);
+        g.result = at.call->result + at.item * g.item_stride + first * b->result_strides[passing];
+        if (m->dots)
             m->dots(&g);
-        } else {
-            g.left = passed, g.right = kept, g.rows = count, g.columns = b->count[staying];
+        else
             run_tiles(m, &g);
+    }
+}
+
+static void multiply_in_place(const product_method *m, const product_block *b, const block_call *call) {
+    for (int64_t item = 0; item < b->items; item += m->items_together)
+        for (int64_t k = b->depth_begin;; k += m->depth_block) {
+            multiply_depth_block(m, b, (position){call, item, k, call->room});
+            if (k + m->depth_block >= b->depth_end) break;
+            double steps =
+                (double)(b->sides[0].count * b->sides[1].count * m->depth_block) / m->routines->lanes;
+            if (call->poll(call->poll_context, steps)) return;
         }
-    }
 }
 
-static void multiply_in_place(const product_method *m, const product_block *b, char *room) {
-    for (int64_t k = b->depth_begin;; k += m->depth_block) {
-        multiply_depth_block(m, b, k, room);
-        if (k + m->depth_block >= b->depth_end) return;
-        double steps = (double)(b->count[0] * b->count[1] * m->depth_block) / m->routines->lanes;
-        if (b->poll(b->poll_context, steps)) return;
-    }
+static real_row line_of(lw_dtype dtype, char *result, const int64_t *strides, int64_t item, int along,
+                        int64_t i) {
+    return (real_row){dtype, result + item * strides[2] + i * strides[!along], strides[along]};
 }
 
-static void multiply_aside(const product_method *m, const product_block *b, char *room) {
+static void multiply_aside(const product_method *m, const product_block *b, const block_call *call) {
     int left = !m->right, size = m->routines->size;
-    int64_t rows = b->count[left], columns = b->count[m->right];
+    int64_t rows = b->sides[left].count, columns = b->sides[m->right].count;
     product_block aside = *b;
-    aside.result = room;
-    aside.result_strides[left] = columns * size;
     aside.result_strides[m->right] = size;
+    aside.result_strides[left] = columns * size;
+    aside.result_strides[2] = rows * columns * size;
     aside.adds = false;
-    multiply_in_place(m, &aside, room + round_up(rows * columns * size, CACHE_LINE));
+    block_call in_room = *call;
+    in_room.result = call->room;
+    in_room.room += aside_bytes(m, b);
+    multiply_in_place(m, &aside, &in_room);
     int along = rows >= MIN(columns, CACHE_LINE / size) ? left : m->right;
-    for (int64_t i = 0; i < b->count[!along]; i++)
-        move_reals((real_row){m->routines->dtype, b->result + i * b->result_strides[!along],
-                              b->result_strides[along]},
-                   (real_row){m->routines->dtype, room + i * aside.result_strides[!along],
-                              aside.result_strides[along]},
-                   b->count[along], b->adds);
+    lw_dtype dtype = m->routines->dtype;
+    for (int64_t item = 0; item < b->items; item++)
+        for (int64_t i = 0; i < b->sides[!along].count; i++)
+            move_reals(line_of(dtype, call->result, b->result_strides, item, along, i),
+                       line_of(dtype, call->room, aside.result_strides, item, along, i),
+                       b->sides[along].count, b->adds);
 }
 
-void multiply_block(const product_method *m, const product_block *block, char *room) {
-    if (is_made_aside(m, block->result_strides))
-        multiply_aside(m, block, room);
+void multiply_block(const product_method *m, const product_block *block, const block_call *call) {
+    if (is_made_aside(m, block))
+        multiply_aside(m, block, call);
     else
-        multiply_in_place(m, block, room);
+        multiply_in_place(m, block, call);
 }

@@ -4,27 +4,34 @@
 
 #include "backend/product/method.h"
 
-/* A range of each side, which starts at a panel, and of the depth, which starts at a block. Strides count
- * bytes. */
+/* One side's part of a block. Strides count bytes. */
+typedef struct block_side {
+    bool is_packed; /* beforehand, and whole */
+    int64_t item_stride;
+    int64_t first, count; /* it starts at a panel */
+} block_side;
+
+/* Some rows and columns of some items of a batch, over a range of the depth that starts at a block. */
 typedef struct product_block {
-    const char *operands[2]; /* their first elements */
-    const char *packed[2];   /* the whole of a side that was packed beforehand, or NULL */
-    int64_t first[2], count[2];
-    int64_t depth_begin, depth_end;
-    char *result; /* the block's first element */
-    int64_t result_strides[2];
+    block_side sides[2];
+    int64_t items, depth_begin, depth_end;
+    int64_t result_strides[3]; /* along each side, and then the items */
     bool adds;
+} product_block;
+
+typedef struct block_call {
+    const char *sides[2]; /* where each was packed, or else the first element of its first item */
+    char *result;         /* the block's first element */
+    char *room;           /* aligned to CACHE_LINE */
     /* Asked between blocks of the depth, with the cycles since it was last asked. True abandons the block. */
     bool (*poll)(void *context, double cycles);
     void *poll_context;
-} product_block;
+} block_call;
 
-/* The room for blocks of up to these counts, whose results have these strides. */
-size_t multiply_room(const product_method *m, const int64_t *count, const bool *packed_beforehand,
-                     const int64_t *result_strides);
+/* The room for blocks like this one, of up to its counts. */
+size_t multiply_room(const product_method *m, const product_block *largest);
 
-/* `room` is aligned to CACHE_LINE. */
-void multiply_block(const product_method *m, const product_block *block, char *room);
+void multiply_block(const product_method *m, const product_block *block, const block_call *call);
 
 /* A side that many blocks read is packed beforehand, in pieces that any threads may make. */
 size_t packed_side_bytes(const product_method *m, int side);

@@ -13,15 +13,16 @@ enum { MOST_TILE_ROWS = 8, MOST_TILE_VECTORS = 8, DOTS_AT_ONCE = 8 };
 typedef struct panels {
     const char *first;
     int64_t step; /* from one panel to the next */
-    int64_t stride, depth_stride;
+    int64_t stride, depth_stride, item_stride;
+    int64_t ahead; /* how far past what they read tiles prefetch. With 0 on the left, it is the next panel. */
 } panels;
 
-/* Part of the result, and what it is made from. */
+/* The same part of the results of some items of a batch, and what it is made from. */
 typedef struct product_grid {
     panels left, right;
     char *result;
-    int64_t row_stride, column_stride;
-    int64_t rows, columns, depth;
+    int64_t item_stride, row_stride, column_stride;
+    int items, rows, columns, depth;
     bool adds;
 } product_grid;
 

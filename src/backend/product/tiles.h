@@ -13,18 +13,27 @@ INLINE vector load_column(tile_shape shape, const char *row, int j, int last_lan
     return shape.ragged && j == shape.vectors - 1 ? load_part(from, last_lanes) : load(from);
 }
 
+/* Hides how a pointer was made. Otherwise the compiler gives each row one of its own to advance. */
+#define OPAQUE(x) __asm__("" : "+r"(x))
+
 INLINE void sum_tile(tile_shape shape, tile_sums sums, const product_grid *g, const char *left,
-                     const char *right, int last_lanes) {
+                     const char *right, int last_lanes, int64_t left_ahead) {
     int64_t stride = g->left.stride, left_step = g->left.depth_stride, right_step = g->right.depth_stride;
+    int64_t right_ahead = g->right.ahead;
     UNROLLED (int i = 0; i < shape.rows; i++)
         UNROLLED (int j = 0; j < shape.vectors; j++) sums[i][j] = splat(0);
-    int64_t at = 0, right_at = 0;
-    for (int64_t k = g->depth; k > 0; k--, at += left_step, right_at += right_step) {
+    for (int k = g->depth; k > 0; k--, left += left_step, right += right_step) {
+        OPAQUE(left);
+        OPAQUE(right);
         vector columns[MOST_TILE_VECTORS];
-        UNROLLED (int j = 0; j < shape.vectors; j++)
-            columns[j] = load_column(shape, right + right_at, j, last_lanes);
+        UNROLLED (int j = 0; j < shape.vectors; j++) {
+            columns[j] = load_column(shape, right, j, last_lanes);
+            if (shape.vectors > 1 && j * VECTOR_BYTES % CACHE_LINE == 0)
+                prefetch(right, right_ahead + j * VECTOR_BYTES);
+        }
+        if (shape.rows > 3 && shape.vectors > 1) prefetch(left, left_ahead);
         UNROLLED (int i = 0; i < shape.rows; i++) {
-            vector factor = splat(load_real(left + i * stride + at));
+            vector factor = splat(load_real(left + i * stride));
             UNROLLED (int j = 0; j < shape.vectors; j++)
                 sums[i][j] = multiply_add(factor, columns[j], sums[i][j]);
         }
@@ -49,15 +58,22 @@ INLINE void store_tile(tile_shape shape, tile_sums sums, const product_grid *g, 
         }
 }
 
-/* A panel of the left side stays in the first cache while all those of the right pass through. */
+/* A panel of the left side stays in the first cache while all those of the right pass through. Each tile
+ * fetches one row of the next. */
 INLINE void run_tiles(tile_shape shape, const product_grid *g) {
-    int last_lanes = (int)(g->columns & (LANES - 1));
-    for (int64_t row = 0, strip = 0; row < g->rows; row += shape.rows, strip++)
-        for (int64_t column = 0, panel = 0; column < g->columns; column += shape.vectors * LANES, panel++) {
-            tile_sums sums;
-            sum_tile(shape, sums, g, g->left.first + strip * g->left.step,
-                     g->right.first + panel * g->right.step, last_lanes);
-            store_tile(shape, sums, g, g->result + row * g->row_stride + column * REAL_BYTES, last_lanes);
+    int last_lanes = g->columns & (LANES - 1);
+    for (int item = 0; item < g->items; item++)
+        for (int row = 0, strip = 0; row < g->rows; row += shape.rows, strip++) {
+            const char *left = g->left.first + item * g->left.item_stride + strip * g->left.step;
+            const char *right = g->right.first + item * g->right.item_stride;
+            char *result = g->result + item * g->item_stride + row * g->row_stride;
+            for (int column = 0, panel = 0; column < g->columns; column += shape.vectors * LANES, panel++) {
+                tile_sums sums;
+                int64_t next_strip = g->left.step + MIN(panel, shape.rows - 1) * g->left.stride;
+                sum_tile(shape, sums, g, left, right + panel * g->right.step, last_lanes,
+                         g->left.ahead ? g->left.ahead : next_strip);
+                store_tile(shape, sums, g, result + column * REAL_BYTES, last_lanes);
+            }
         }
 }
 

@@ -57,6 +57,7 @@ enum { GROUP_BYTES = 16, GROUP = GROUP_BYTES / REAL_BYTES, GROUPS = LANES / GROU
 /* Every other group of a, and then of b. */
 #define UNZIPPED(half, i) (((i) / GROUP * 2 + (half)) * GROUP + (i) % GROUP)
 
+#define ROTATED(by, i) (((i) + (by)) % LANES)
 #define SAME(x, i) (x)
 #define NUMBER(x, i) (i)
 
@@ -72,13 +73,19 @@ INLINE vector load(const char *from) {
 
 INLINE void store(char *to, vector v) { memcpy(to, &v, sizeof v); }
 
+/* A prefetch may lie outside every array, where C allows no pointer. */
+INLINE void prefetch(const char *near, int64_t ahead) {
+    __builtin_prefetch(
+        (const void *)((uintptr_t)near + (uintptr_t)ahead)); // NOLINT(performance-no-int-to-ptr)
+}
+
 #ifdef FUSED
 INLINE vector multiply_add(vector a, vector b, vector c) { return FUSED(a, b, c); }
 #else
 INLINE vector multiply_add(vector a, vector b, vector c) { return a * b + c; }
 #endif
 
-/* A part is the first `count` lanes, of which there are at least one. Nothing past them is touched, and the
+/* A part is the first `count` lanes, at least one and not all. Nothing past them is touched, and the
  * other lanes load as zero. */
 INLINE vector load_part(const char *from, int count) {
 #ifdef LOAD_PART
@@ -96,11 +103,12 @@ INLINE void store_part(char *to, vector v, int count) {
     STORE_PART(to, v, count);
 #else
     /* AVX2 has a masked store, but AMD's CPUs take longer over it than over this. */
-    const char *from = (const char *)&v;
-    UNROLLED (int lanes = LANES; lanes; lanes /= 2) {
-        if (!(count & lanes)) continue;
-        memcpy(to, from, (size_t)lanes * REAL_BYTES);
-        to += lanes * REAL_BYTES, from += lanes * REAL_BYTES;
+#define STORE_LANES(lanes)                                                                                   \
+    if ((lanes) < LANES && count & (lanes)) {                                                                \
+        memcpy(to, &v, MIN(lanes, LANES) * REAL_BYTES);                                                      \
+        to += (lanes)*REAL_BYTES;                                                                            \
+        v = SHUFFLE(v, v, ROTATED, lanes);                                                                   \
     }
+    STORE_LANES(8) STORE_LANES(4) STORE_LANES(2) STORE_LANES(1)
 #endif
 }
