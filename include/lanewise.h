@@ -5,6 +5,7 @@
 #define LANEWISE_H
 
 #include "lanewise/arrays.h"
+#include "lanewise/auto_vmap.h"
 #include "lanewise/control.h"
 #include "lanewise/custom.h"
 #include "lanewise/expr.h"

@@ -98,8 +98,8 @@ typedef struct lw_jit_options {
 } lw_jit_options;
 
 /* lw_jit(f, ...) traces f and keeps its compiled code. One trace serves every size of a named dimension, of
- * the axis that a directly enclosed lw_vmap maps, and of an extent above 16 once it has been seen to vary.
- * See sizes.h. */
+ * the axis that a directly enclosed lw_vmap or lw_auto_vmap maps, and of an extent above 16 once it has been
+ * seen to vary. See sizes.h. */
 LW_API lw_fn lw_jit_with(lw_fn function, const lw_jit_options *options);
 
 typedef struct lw_jit_history {

@@ -4,6 +4,7 @@
 #define LANEWISE_MACROS_H
 
 #include "arrays.h"
+#include "auto_vmap.h"
 #include "control.h"
 #include "custom.h"
 #include "expr.h"
@@ -30,11 +31,13 @@
 #define lw_prepare(...) lw_prepare_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 #define lw_graph(...) lw_graph_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 #define lw_bind_inputs(evaluator, ...) lw_bind_inputs_with(evaluator, LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
+#define lw_auto_vmap_axes(...) lw_auto_vmap_axes_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 #define lw_compile(...) lw_compile_with(LW_FUNCTION_AND_VALUES_(__VA_ARGS__))
 
 /* Options follow the operands, by name: lw_vmap(function, .shared = LW_ARG(0), .axis_name = "i"). */
 #define lw_closure(...) lw_closure_with(LW_OPTIONS_(lw_closure_options, __VA_ARGS__, ))
 #define lw_vmap(...) lw_vmap_with(LW_OPTIONS_(lw_vmap_options, __VA_ARGS__, ))
+#define lw_auto_vmap(...) lw_auto_vmap_with(LW_OPTIONS_(lw_auto_vmap_options, __VA_ARGS__, ))
 #define lw_grad(...) lw_grad_with(LW_OPTIONS_(lw_grad_options, __VA_ARGS__, ))
 #define lw_value_and_grad(...) lw_value_and_grad_with(LW_OPTIONS_(lw_grad_options, __VA_ARGS__, ))
 #define lw_jacfwd(...) lw_jacfwd_with(LW_OPTIONS_(lw_grad_options, __VA_ARGS__, ))

@@ -3,11 +3,11 @@
 
 #include <string.h>
 
+#include "api/auto_vmap.h"
 #include "api/jit_trace.h"
 #include "api/lock.h"
 #include "api/scope.h"
 #include "api/size.h"
-#include "api/vmap.h"
 
 static int position_among(const branch *names, value name) {
     for (int i = 0; names && i < names->count; i++)
@@ -113,9 +113,7 @@ static value jit_new(function *inner, const lw_jit_options *given) {
     j->static_names = function_hold(&j->function, names).branch;
     j->naming =
         (naming){function_hold(&j->function, named.shapes), function_hold(&j->function, constraints).branch};
-    j->vmap = inner->kind == &jit_kind     ? ((const jit *)inner)->vmap
-              : is_vmap_of_any_size(inner) ? inner
-                                           : NULL;
+    j->vmap = inner->kind == &jit_kind ? ((const jit *)inner)->vmap : maps_any_size(inner) ? inner : NULL;
     return function_value(&j->function);
 }
 

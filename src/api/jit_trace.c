@@ -4,10 +4,10 @@
 
 #include <string.h>
 
+#include "api/auto_vmap.h"
 #include "api/lock.h"
 #include "api/size.h"
 #include "api/tree.h"
-#include "api/vmap.h"
 #include "base/settings.h"
 #include "transform/transform.h"
 
@@ -76,13 +76,13 @@ static int count_symbolic(const intent *in) {
 /* Gives the number of extents that are symbolic for the vmap's sake. */
 static int free_batch(const jit *j, intent *in) {
     const call *c = in->key->call;
-    const int *axes = j->vmap ? vmap_layout(j->vmap, c).axes : NULL;
+    const axis_set *axes = j->vmap ? mapped_axes(j->vmap, c) : NULL;
     int count = 0;
-    for (int leaf = 0; axes && leaf < c->leaf_count; leaf++) {
-        if (in->key->is_static[leaf] || axes[leaf] == NOT_BATCHED) continue;
-        generality *word = &in->generality[in->places[leaf] + axes[leaf]];
-        if (*word != WORD_READ) *word = WORD_SYMBOLIC, count++;
-    }
+    for (int leaf = 0; axes && leaf < c->leaf_count; leaf++)
+        for (int axis = 0; !in->key->is_static[leaf] && axis < value_outline(c->leaves[leaf]).rank; axis++) {
+            generality *word = &in->generality[in->places[leaf] + axis];
+            if ((axes[leaf] & AXIS(axis)) && *word != WORD_READ) *word = WORD_SYMBOLIC, count++;
+        }
     return count;
 }
 

@@ -187,6 +187,13 @@ bool is_vmap_of_any_size(const function *f) {
     return f->kind == &vmap_kind && !is_given(((const vmap *)f)->axis_size);
 }
 
+function *vmap_along(function *inner, value in_axes) {
+    vmap *v = function_new(&vmap_kind, sizeof *v, inner);
+    v->in_axes = function_hold(&v->function, in_axes);
+    v->out_axes = number_value(LW_I64, 0);
+    return &v->function;
+}
+
 static value axes_option(const char *option, lw_value handle) {
     value axes = option_of("vmap", handle);
     if (!is_given(axes)) return number_value(LW_I64, 0);

@@ -1,4 +1,4 @@
-/* What jit needs to know of a vmap, to leave the batch's size symbolic. */
+/* vmap, for the transforms that are built on it. */
 #ifndef LW_API_VMAP_H
 #define LW_API_VMAP_H
 
@@ -15,5 +15,8 @@ bool is_vmap_of_any_size(const function *f);
 
 /* Fails as calling the vmap would, if the arguments do not fit its options or one another. */
 batch_layout vmap_layout(const function *f, const call *c);
+
+/* `in_axes` is a tuple with 0 or None for each argument. The batch is the first axis of every result. */
+function *vmap_along(function *inner, value in_axes);
 
 #endif
