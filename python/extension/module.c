@@ -1,6 +1,6 @@
 /* The module lanewise._core: its start, and the settings. The library has one state for the whole process,
  * and so has this module. */
-#include "core.h"
+#include "auto_vmap.h"
 
 static PyObject *set_threads(PyObject *module, PyObject *argument) {
     (void)module;
@@ -93,6 +93,11 @@ static PyMethodDef functions[] = {
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "lanewise._core", .m_size = -1,
                                  .m_methods = functions};
 
+PyTypeObject *add_new_type(PyObject *module, PyType_Spec *spec) {
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    return type && PyModule_AddType(module, type) == 0 ? type : NULL;
+}
+
 static int add_operations_module(void) {
     PyObject *operations = PyImport_AddModule("lanewise._operations");
     return operations ? add_operations(operations) : -1;
@@ -104,7 +109,8 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (module && (import_numpy() < 0 || add_node_registry(module) < 0 || add_array(module) < 0 ||
                    add_size(module) < 0 || add_function(module) < 0 || add_custom(module) < 0 ||
                    add_operators(module) < 0 || add_structure(module) < 0 || add_expressions(module) < 0 ||
-                   add_testing(module) < 0 || add_operations_module() < 0 ||
+                   add_testing(module) < 0 || add_guard(module) < 0 || add_mapper(module) < 0 ||
+                   add_dispatcher(module) < 0 || add_operations_module() < 0 ||
                    PyModule_AddStringConstant(module, "version", lw_version()) < 0))
         Py_CLEAR(module);
     return module;

@@ -16,6 +16,9 @@
 
 #include <lanewise.h>
 
+/* Makes a type that lasts as long as the process, and adds it to the module. NULL on failure (module.c). */
+PyTypeObject *add_new_type(PyObject *module, PyType_Spec *spec);
+
 /* Calls (calls.c) */
 
 typedef struct call {

@@ -19,6 +19,17 @@ from lanewise import (
     typing,
 )
 from lanewise._array import block_until_ready, device_get, device_put
+from lanewise._auto_vmap import auto_vmap
+from lanewise._auto_vmap_defaults import (
+    auto_vmap_default_shapes,
+    auto_vmap_defaults,
+    get_auto_vmap_default_shapes,
+    get_auto_vmap_defaults,
+    reset_auto_vmap_default_shapes,
+    reset_auto_vmap_defaults,
+    set_auto_vmap_default_shapes,
+    set_auto_vmap_defaults,
+)
 from lanewise._callback import pure_callback
 from lanewise._checkpoint import checkpoint, remat
 from lanewise._config import config
@@ -58,6 +69,9 @@ __all__ = [
     "Array", "block_until_ready", "device_get", "device_put",
     "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
     "linearize", "linear_transpose", "closure_convert", "checkpoint", "remat",
+    "auto_vmap", "auto_vmap_defaults", "get_auto_vmap_defaults", "set_auto_vmap_defaults",
+    "reset_auto_vmap_defaults", "auto_vmap_default_shapes", "get_auto_vmap_default_shapes",
+    "set_auto_vmap_default_shapes", "reset_auto_vmap_default_shapes",
     "custom_jvp", "custom_vjp", "custom_gradient",
     "custom_transforms", "defjvp", "defvjp", "defjvp_all", "defvjp_all",
     "operators", "custom_batching", "pure_callback", "ShapeDtypeStruct",

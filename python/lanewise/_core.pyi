@@ -85,6 +85,56 @@ class Function:
     def _closure_convert(self, examples: tuple[Any, ...], /) -> tuple[Function, list[Array]]: ...
 
 @final
+class Guard:
+    def __new__(cls, check: tuple[str, Any, list[Any]], /) -> Self: ...
+    def holds(self, obj: object, /) -> bool: ...
+    def revoke(self) -> None: ...
+
+@final
+class Mapper:
+    def __new__(
+        cls,
+        name: str,
+        parameters: tuple[str, ...],
+        ranks: Any = None,
+        shapes: Any = None,
+        signature: str | None = None,
+        broadcast: bool = False,
+        jit: bool = False,
+        vectorizes: bool = False,
+    ) -> Self: ...
+    def run(self, function: Callable[..., Any], /, *inputs: Any) -> Any: ...
+    def axes(self, /, *inputs: Any) -> tuple[Any, ...]: ...
+
+class Dispatcher:
+    # The subclass has these two.
+    __wrapped__: Callable[..., Any]
+    _validates: bool
+    def __new__(
+        cls,
+        kinds: bytes,
+        positions: dict[str, int],
+        defaults: list[tuple[Any, ...]],
+        recent: list[Any],
+        by_owner: dict[int, Any],
+        owner: int,
+        bound_type: type[Bound] | None,
+        binds_class: bool,
+        /,
+    ) -> Self: ...
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
+    def _bind(self, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]: ...
+    def _repeat(self, bound: tuple[Any, ...], /) -> tuple[Any, ...]: ...
+    def _find(self, bound: tuple[Any, ...], /) -> Any: ...
+
+class Bound:
+    __func__: Any
+    __self__: Any
+    def __new__(cls, function: Dispatcher, instance: object, /) -> Self: ...
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+
+@final
 class PyTreeDef:
     @property
     def num_leaves(self) -> int: ...

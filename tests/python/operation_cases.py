@@ -149,6 +149,7 @@ PRODUCTS = cases("""
     q.trace(-1); q.trace(5); np.trace(t, 0, 1, 2); np.trace(t, axis1=-1, axis2=0); np.trace(i); np.trace(b)
     np.trace(i, dtype="float32"); np.trace(v); e.trace(); np.trace(q, 0, 1, 1); np.diagonal(m)
     t.diagonal(1, 2, 1); q.diagonal(-4); np.diagonal(v); np.diag(v, -1); np.diag(m); np.diag(t)
+    np.vectorize(np.dot, signature="(n),(n)->()")(m, v); np.vectorize(np.add)(m, 2)
     d[[0, 1]]; m[:, numpy.array([0])]; np.take(m, 1); lax.dynamic_slice(v, (1,), (2,))
     lax.dynamic_update_slice(v, v[:1], (9,)); lax.dynamic_slice_in_dim(m, -1, 2, 1)
     lax.dynamic_index_in_dim(m, 1); lax.dynamic_update_slice_in_dim(m, m[:1], 1, 0)

@@ -133,6 +133,7 @@ from lanewise.numpy._shapes import (
     swapaxes,
     transpose,
 )
+from lanewise.numpy._vectorize import vectorize
 
 abs = absolute
 acos = arccos
@@ -178,5 +179,5 @@ __all__ = [
     "remainder", "reshape", "result_type", "right_shift", "rint", "round", "shape", "sign", "signedinteger",
     "sin", "single", "sinh", "size", "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum",
     "swapaxes", "take", "tan", "tanh", "trace", "transpose", "true_divide", "trunc", "uint", "uint16",
-    "uint32", "uint64", "uint8", "unsignedinteger", "var", "where", "zeros", "zeros_like",
+    "uint32", "uint64", "uint8", "unsignedinteger", "var", "vectorize", "where", "zeros", "zeros_like",
 ]  # fmt: skip

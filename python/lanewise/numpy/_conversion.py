@@ -1,6 +1,7 @@
 """Arrays from Python's objects, and questions about any operand."""
 
 import math
+import reprlib
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -105,6 +106,27 @@ def asarray(
     if copy is False and type(a) is not Array:
         raise ValueError(f"asarray: copy=False, but an array cannot share the memory of a {type(a).__name__}")
     return _convert("asarray", a, dtype)
+
+
+def is_usable_array(value: Any) -> bool:
+    """Whether it is an Array, or a plain array or scalar of NumPy's in a dtype that lanewise has."""
+    if type(value) is numpy.ndarray or isinstance(value, numpy.generic):
+        return value.dtype.kind in "biu" or value.dtype.char in "fd"
+    return type(value) is Array
+
+
+def as_operand(operation: str, name: str, value: Any) -> Any:
+    """An array or a number as it is, and a list or a foreign array as an Array. All else is a ValueError."""
+    if is_usable_array(value) or type(value) in (float, bool):
+        return value
+    try:
+        converted = asarray(value)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise ValueError(
+            f"{operation}: {name} is {reprlib.repr(value)}; expected an array, a number, or nested lists of "
+            f"numbers that are not ragged\n{str(error).removeprefix('asarray: ')}"
+        ) from None
+    return value if type(value) is int else converted
 
 
 def astype(x: Operand, dtype: DTypeLike | None, /, *, copy: bool = False, device: None = None) -> Array:

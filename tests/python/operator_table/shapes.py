@@ -100,6 +100,14 @@ ENTRIES = [
         lambda draw: [((2, 3), draw()), ((2, 3), draw(3))],
         errors=lambda draw: [Failing(ValueError, "broadcast", (2,), draw(3))],
     ),
+    entry(
+        "numpy.vectorize",
+        lambda x, y: x * y[..., None],
+        lambda draw: [(draw(2, 1, 3), draw(2)), (draw(3), draw())],
+        FLOATS,
+        np.vectorize(lambda x, y: x * y, signature="(n),()->(n)"),
+        errors=lambda draw: [Failing(ValueError, "broadcast", draw(2, 3), draw(3))],
+    ),
     entry("numpy.full_like", numpy.full_like, lambda draw: [(draw(2, 3), draw())]),
     entry(
         "numpy.linspace",

@@ -1,0 +1,58 @@
+"""vectorize, on the library's rule for ranks."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from lanewise import _core
+from lanewise._function import _name_of, positional_names
+from lanewise.numpy._conversion import as_operand
+
+
+def vectorize(
+    pyfunc: Callable[..., Any], *, excluded: Iterable[int | str] = frozenset(), signature: str | None = None
+) -> Callable[..., Any]:
+    """A function that maps `pyfunc` over the leading axes of its arguments, which broadcast.
+
+    `signature`, such as "(m,n),(n)->(m)", names the axes that `pyfunc` itself takes and gives. Without one it
+    takes scalars. An argument with no such axes may be None. The positions and keywords in `excluded` are
+    passed as they are. Other keywords are mapped, and come last in the signature, as in NumPy.
+    """
+    if not callable(pyfunc):
+        raise TypeError(f"vectorize: expected a callable, got {pyfunc!r}")
+    excluded = frozenset(excluded)
+    if not all(isinstance(each, int | str) for each in excluded):
+        raise TypeError(f"vectorize: excluded must hold positions and keywords, got {set(excluded)}")
+    if any(isinstance(each, int) and each < 0 for each in excluded):
+        raise ValueError(f"vectorize: excluded has a negative position: {set(excluded)}")
+    known = positional_names(pyfunc)
+
+    @functools.lru_cache(maxsize=8)
+    def mapper(names: tuple[str, ...]) -> _core.Mapper:
+        ranks = 0 if signature is None else None
+        return _core.Mapper(
+            _name_of(pyfunc), names, ranks, signature=signature, broadcast=True, vectorizes=True
+        )
+
+    mapper(())  # A bad signature fails here, and not at a call.
+
+    @functools.wraps(pyfunc)
+    def vectorized(*args: Any, **kwargs: Any) -> Any:
+        given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+        mapped = [place for place in given if place not in excluded]
+        names = tuple(
+            place if isinstance(place, str) else known[place] if place < len(known) else f"args[{place}]"
+            for place in mapped
+        )
+
+        def on_sample(*samples: Any) -> Any:
+            values = given | dict(zip(mapped, samples, strict=True))
+            return pyfunc(*(values[i] for i in range(len(args))), **{name: values[name] for name in kwargs})
+
+        inputs = tuple(
+            None if given[place] is None else as_operand("vectorize", name, given[place])
+            for place, name in zip(mapped, names, strict=True)
+        )
+        return mapper(names).run(on_sample, *inputs)
+
+    return vectorized
