@@ -9,6 +9,7 @@
 #include "lanewise/control.h"
 #include "lanewise/custom.h"
 #include "lanewise/expr.h"
+#include "lanewise/foreach.h"
 #include "lanewise/functions.h"
 #include "lanewise/linalg.h"
 #include "lanewise/macros.h"

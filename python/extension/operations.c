@@ -74,7 +74,9 @@ static PyMethodDef functions[] = {
     {"promote_types", promote_types, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL}};
 
-int add_operations(PyObject *module) { return PyModule_AddFunctions(module, functions); }
+int add_operations(PyObject *module) {
+    return add_foreach(module) < 0 ? -1 : PyModule_AddFunctions(module, functions);
+}
 
 /* Operators */
 

@@ -45,4 +45,7 @@ bool to_index(PyObject *object, lw_indices *index);
 PyObject *array_subscript(PyObject *array, PyObject *index);
 int array_assign_subscript(PyObject *array, PyObject *index, PyObject *value);
 
+/* Adds the function behind lanewise.foreach (foreach.c). -1 on failure. */
+int add_foreach(PyObject *module);
+
 #endif

@@ -8,6 +8,7 @@ from lanewise import (
     custom_batching,
     errors,
     expr,
+    foreach,
     lax,
     numpy,
     operators,
@@ -44,6 +45,7 @@ from lanewise._custom import (
     defvjp,
     defvjp_all,
 )
+from lanewise._foreach import *  # noqa: F403
 from lanewise._library import get_include, get_library_dir, load_library
 from lanewise._struct import ShapeDtypeStruct
 from lanewise._transforms import (
@@ -65,7 +67,7 @@ from lanewise._transforms import (
 __version__ = _core.version
 
 __all__ = [
-    "errors", "expr", "lax", "numpy", "scipy", "stages", "testing", "tree", "tree_util", "typing",
+    "errors", "expr", "foreach", "lax", "numpy", "scipy", "stages", "testing", "tree", "tree_util", "typing",
     "Array", "block_until_ready", "device_get", "device_put",
     "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
     "linearize", "linear_transpose", "closure_convert", "checkpoint", "remat",

@@ -1,37 +1,18 @@
 /* Finding overlap. A detached array of the library's own overlaps only itself, which a mark on it shows. With
- * borrowed memory about, the spans are sorted. */
+ * borrowed memory about, the regions are compared. */
 #include "api/overlap.h"
 
 #include "runtime/loan.h"
 
-span span_of(const array *a, int item) {
-    if (!is_copied(a)) return (span){(uintptr_t)a->data, (uintptr_t)a->data + array_bytes(a), item};
-    span found = {(uintptr_t)a->loan->data, (uintptr_t)a->loan->data + (size_t)dtype_size(a->loan->dtype),
-                  item};
+region region_of(const array *a, bool written) {
+    if (!is_copied(a)) return (region){(uintptr_t)a->data, array_bytes(a), written};
+    region found = {(uintptr_t)a->loan->data, (size_t)dtype_size(a->loan->dtype), written};
     for (int axis = 0; axis < a->rank; axis++) {
         int64_t reach = (a->shape[axis] - 1) * a->loan->strides[axis];
-        *(reach < 0 ? &found.start : &found.end) += (uintptr_t)reach;
+        found.start += (uintptr_t)MIN(reach, 0);
+        found.bytes += (size_t)MAX(reach, -reach);
     }
     return found;
-}
-
-enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
-
-const span *sort_spans(span *spans, int count) {
-    uintptr_t differing = 0;
-    for (int i = 0; i < count; i++) differing |= spans[i].start ^ spans[0].start;
-    span *sorted = NEW_UNSET(scratch(), span, count);
-    while (differing) {
-        int shift = __builtin_ctzll(differing), places[DIGITS + 1] = {0};
-        differing &= ~((uintptr_t)(DIGITS - 1) << shift);
-        for (int i = 0; i < count; i++) places[(spans[i].start >> shift) % DIGITS + 1]++;
-        for (int digit = 0; digit < DIGITS; digit++) places[digit + 1] += places[digit];
-        for (int i = 0; i < count; i++) sorted[places[(spans[i].start >> shift) % DIGITS]++] = spans[i];
-        span *spare = spans;
-        spans = sorted;
-        sorted = spare;
-    }
-    return spans;
 }
 
 bool same_elements(const array *a, const array *b) {
@@ -72,30 +53,23 @@ static findings compare_identities(int count, const value *targets, int list_cou
 
 static bool has_memory(value v) { return v.kind == LW_ARRAY && !v.traced && v.array->size; }
 
-static bool compare_spans(int count, const value *targets, int list_count, const uses *lists) {
+static bool compare_regions(int count, const value *targets, int list_count, const uses *lists) {
     size_t most = (size_t)count;
     for (int k = 0; k < list_count; k++) most += (size_t)lists[k].count;
-    span *spans = NEW_UNSET(scratch(), span, most), *next = spans;
+    region *regions = NEW_UNSET(scratch(), region, most), *next = regions;
     for (int i = 0; i < count; i++)
-        if (has_memory(targets[i])) *next++ = span_of(targets[i].array, true);
+        if (has_memory(targets[i])) *next++ = region_of(targets[i].array, true);
     for (const uses *list = lists; list < lists + list_count; list++)
         for (int i = 0; i < list->count; i++) {
             value v = list->values[i],
                   partner = partner_of(list, i) < 0 ? (value){0} : targets[partner_of(list, i)];
             if (has_memory(v) && !(has_memory(partner) && same_elements(v.array, partner.array)))
-                *next++ = span_of(v.array, false);
+                *next++ = region_of(v.array, false);
         }
-    const span *sorted = sort_spans(spans, (int)(next - spans));
-    uintptr_t used = 0, written = 0; /* how far those before reach */
-    for (const span *s = sorted; s < sorted + (next - spans); s++) {
-        if (s->start < (s->item ? used : written)) return true;
-        used = MAX(used, s->end);
-        if (s->item) written = s->end;
-    }
-    return false;
+    return regions_overlap(regions, (int)(next - regions));
 }
 
 bool any_overlap(int count, const value *targets, int list_count, const uses *lists) {
     findings found = compare_identities(count, targets, list_count, lists);
-    return found.overlap || (found.borrows && compare_spans(count, targets, list_count, lists));
+    return found.overlap || (found.borrows && compare_regions(count, targets, list_count, lists));
 }

@@ -3,19 +3,10 @@
 #define LW_API_OVERLAP_H
 
 #include "api/value.h"
+#include "runtime/overlap.h"
 
-/* The addresses that an array stands for, from `start` to before `end`. A strided one need not use them all.
- */
-typedef struct span {
-    uintptr_t start, end;
-    int item; /* the caller's */
-} span;
-
-span span_of(const array *a, int item);
-static inline bool spans_meet(span a, span b) { return a.start < b.end && b.start < a.end; }
-
-/* The spans by their starts, in linear time. It may reorder those that it is given. */
-const span *sort_spans(span *spans, int count);
+/* The memory that an array stands for. A strided one need not use it all. */
+region region_of(const array *a, bool written);
 
 /* Whether two arrays are the same elements in the same order and shape. */
 bool same_elements(const array *a, const array *b);

@@ -30,11 +30,11 @@ static const char *tracer_refusal(const tracer *target) {
 
 /* A function that is only differentiated runs once for each call, so a write to a known array can happen at
  * once. The traces have frozen what they hold, but for borrowed memory. */
-const char *write_refusal(value target) {
+const char *write_refusal(value target, bool recorded) {
     if (target.kind != LW_ARRAY) return "is not an array, so it cannot be written";
     if (target.traced) return tracer_refusal(live_value("write", target).tracer);
     for (const trace *t = innermost_trace(); t; t = t->outer)
-        if (t->kind != TRACE_DERIVATIVE || target.array->borrowed) return made_outside(t);
+        if (t->kind != TRACE_DERIVATIVE || target.array->borrowed || recorded) return made_outside(t);
     if (target.array->read_only) return "is read-only";
     return repeats_elements(target.array) ? "has several elements at one address, so it cannot be written"
                                           : NULL;
@@ -49,13 +49,11 @@ static _Noreturn void refuse_leaf(const call *c, const value *leaves, int leaf, 
 bool begin_writes(const call *c, int leaf_count, const value *leaves, int count, const int *written) {
     value *targets = NEW_UNSET(scratch(), value, count);
     int *partners = memset(NEW_UNSET(scratch(), int, leaf_count), -1, (size_t)leaf_count * sizeof(int));
-    const trace *t = innermost_trace();
-    bool any_traced = false;
-    for (int i = 0; t && i < leaf_count; i++) any_traced |= leaves[i].traced;
+    bool any_traced = false, is_tracing = innermost_trace();
+    for (int i = 0; is_tracing && i < leaf_count; i++) any_traced |= leaves[i].traced;
     for (int i = 0; i < count; i++) {
         value target = targets[i] = leaves[written[i]];
-        const char *refusal = write_refusal(target);
-        if (!refusal && any_traced && !target.traced) refusal = made_outside(t);
+        const char *refusal = write_refusal(target, any_traced);
         if (refusal) refuse_leaf(c, leaves, written[i], refusal);
         if (!target.traced) array_detach(target.array);
         partners[written[i]] = i;

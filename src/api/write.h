@@ -5,8 +5,9 @@
 
 #include "api/function.h"
 
-/* Why a value cannot be written now, as the rest of a sentence about it; or NULL if it can. */
-const char *write_refusal(value target);
+/* Why a value cannot be written now, as the rest of a sentence about it; or NULL if it can. What is
+ * written is traced if `recorded` says so. */
+const char *write_refusal(value target, bool recorded);
 
 /* Whether a stand-in has been written. It then stands for its latest value. */
 static inline bool was_written(value v) { return v.traced && v.tracer->written; }

@@ -3,6 +3,8 @@
  * Arguments that are the same elements get one stand-in. Those that overlap in part form a cluster, which has
  * a node for their memory as a whole: a write is scattered into that, and the others are gathered from it
  * again. So the graph stays free of effects, and the call writes everything or nothing. */
+#include <stdlib.h>
+
 #include "api/overlap.h"
 #include "api/size.h"
 #include "api/trace.h"
@@ -10,6 +12,11 @@
 #include "api/write.h"
 #include "ops/ops.h"
 #include "runtime/loan.h"
+
+typedef struct placed_leaf {
+    region region;
+    int leaf;
+} placed_leaf;
 
 typedef struct member {
     int leaf;
@@ -94,37 +101,43 @@ void write_cluster(const tracer *target, node source) {
 
 /* Adds a leaf to a cluster, or gives it the stand-in of a member that is the same elements. Members come in
  * the order of their starts, so only the last few can be. */
-static void join(trace *t, cluster *shared, span at, value *stand_ins) {
-    const array *a = t->call->leaves[at.item].array;
+static void join(trace *t, cluster *shared, placed_leaf at, value *stand_ins) {
+    const array *a = t->call->leaves[at.leaf].array;
     for (int i = shared->members.count - 1; i >= 0; i--) {
         int leaf = shared->members.items[i].leaf;
         const array *earlier = t->call->leaves[leaf].array;
-        if (span_of(earlier, leaf).start != at.start) break;
+        if (region_of(earlier, false).start != at.region.start) break;
         if (!same_elements(earlier, a) || earlier->weak != a->weak) continue;
-        stand_ins[at.item] = stand_ins[leaf];
+        stand_ins[at.leaf] = stand_ins[leaf];
         return;
     }
-    PUSH(scratch(), &shared->members, (member){at.item, stand_ins[at.item].tracer, NO_NODE});
-    shared->end = MAX(shared->end, at.end);
+    PUSH(scratch(), &shared->members, (member){at.leaf, stand_ins[at.leaf].tracer, NO_NODE});
+    shared->end = MAX(shared->end, at.region.start + at.region.bytes);
     if (shared->members.count == 1) return;
-    shared->members.items[0].stand_in->cluster = stand_ins[at.item].tracer->cluster = shared;
+    shared->members.items[0].stand_in->cluster = stand_ins[at.leaf].tracer->cluster = shared;
+}
+
+static int by_start(const void *a, const void *b) {
+    const placed_leaf *left = a, *right = b;
+    if (left->region.start == right->region.start) return left->leaf - right->leaf;
+    return left->region.start < right->region.start ? -1 : 1;
 }
 
 static void form_clusters(trace *t, value *stand_ins) {
     const call *c = t->call;
-    span *spans = NEW(scratch(), span, c->leaf_count);
+    placed_leaf *placed = NEW(scratch(), placed_leaf, c->leaf_count);
     int count = 0;
     for (int i = 0; i < c->leaf_count; i++)
         if (c->leaves[i].kind == LW_ARRAY && c->leaves[i].array->size)
-            spans[count++] = span_of(c->leaves[i].array, i);
-    const span *sorted = sort_spans(spans, count);
+            placed[count++] = (placed_leaf){region_of(c->leaves[i].array, false), i};
+    qsort(placed, (size_t)count, sizeof *placed, by_start);
     cluster *shared = NULL;
     for (int i = 0; i < count; i++) {
-        if (!shared || sorted[i].start >= shared->end) {
+        if (!shared || placed[i].region.start >= shared->end) {
             shared = NEW(scratch(), cluster, 1);
-            shared->start = sorted[i].start;
+            shared->start = placed[i].region.start;
         }
-        join(t, shared, sorted[i], stand_ins);
+        join(t, shared, placed[i], stand_ins);
     }
 }
 

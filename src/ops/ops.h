@@ -23,6 +23,7 @@ node op_round(builder *b, node x, int decimals);
 
 node op_pow(builder *b, node x, node y);
 node op_integer_pow(builder *b, node x, int64_t exponent);
+node op_power_by_bits(builder *b, node x, node y, int bits); /* of one integer type; y's low bits count */
 
 /* reductions.c */
 

@@ -32,12 +32,13 @@ node op_integer_pow(builder *b, node x, int64_t exponent) {
 /* As in JAX, only these bits of the exponent count: beyond them, every base but 0, 1 and -1 overflows. */
 enum { EXPONENT_BITS = 6 };
 
-static node power_of_integers(builder *b, node x, node y) {
+node op_power_by_bits(builder *b, node x, node y, int bits) {
     node zero = constant_like(b, x, 0);
     node vanishes = build_binary(b, OP_and, build_binary(b, OP_eq, x, zero), build_binary(b, OP_ne, y, zero));
     node product = build_select(b, vanishes, zero, constant_like(b, x, 1));
-    for (int bit = 0; bit < EXPONENT_BITS; bit++) {
-        node is_set = build_binary(b, OP_ne, build_binary(b, OP_and, y, constant_like(b, y, 1 << bit)), zero);
+    for (int bit = 0; bit < bits; bit++) {
+        node is_set = build_binary(b, OP_ne, build_binary(b, OP_and, y, constant_like(b, y, 1)), zero);
+        y = build_binary(b, OP_shift_right, y, constant_like(b, y, 1));
         product = build_select(b, is_set, build_binary(b, OP_mul, product, x), product);
         x = build_binary(b, OP_mul, x, x);
     }
@@ -54,7 +55,7 @@ node op_pow(builder *b, node x, node y) {
         working = (element_type){base.dtype, base.weak && exponent.weak};
     unify(b, "pow", operands, 2, working);
     if (dtype_is(working.dtype, KIND_INTEGER))
-        return strengthen(b, power_of_integers(b, operands[0], operands[1]));
+        return strengthen(b, op_power_by_bits(b, operands[0], operands[1], EXPONENT_BITS));
 
     /* A square is rounded once either way, and the product is many times faster. */
     scalar known;

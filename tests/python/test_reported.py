@@ -131,3 +131,16 @@ class TestShapes:
             total, rest = f(np.ones((n, 3)))
             same(total, [n] * 3)
             same(rest, numpy.full((max(n - 1, 0), 3), 2))
+
+
+class TestForeach:
+    @beyond_jax
+    def test_empty_arrays_keep_their_places(self):
+        inputs = [A([3.0, 4.0]), np.zeros(0), np.zeros((2, 0)), A([5.0, 12.0])]
+        same([float(n) for n in lib.foreach.norm(inputs)], [5, 0, 0, 13])
+
+    @beyond_jax
+    def test_an_operand_that_overlaps_the_target(self):
+        x = numpy.array([1.0, 2.0, 4.0])
+        lib.foreach.add_([x], [x[::-1]])
+        same(x, [5, 4, 5])
