@@ -2,10 +2,11 @@
  * piece is copied through the room. */
 #include "runtime/product_epilogue.h"
 
-enum {
-    STAGED_LANES = 2048, /* of a piece, so that its copies stay in the first cache */
-    LONG_ROW = 256       /* for which a launch of its own costs less than copying */
-};
+/* Of a piece, so that its copies stay in the first cache. */
+enum { STAGED_LANES = 2048 };
+
+/* From this length on, a launch for each row costs less than copying. */
+enum { LONG_NATIVE_ROW = 64, LONG_INTERPRETED_ROW = 512 };
 
 typedef struct epilogue_port {
     region_part part;
@@ -53,10 +54,11 @@ static bool mark_staged(const kernel *k, epilogue_port *ports, const int64_t *co
 }
 
 /* A piece has part of a row, whole rows, or whole items. */
-static void choose_piece(const kernel *k, epilogue_port *ports, const int64_t *count, int64_t *piece) {
+static void choose_piece(const executable *code, epilogue_port *ports, const int64_t *count, int64_t *piece) {
+    const kernel *k = executable_kernel(code);
     memcpy(piece, count, RESULT_AXES * sizeof *piece);
     if (!mark_staged(k, ports, piece)) return;
-    if (count[PRODUCT_COLUMNS] >= LONG_ROW) {
+    if (count[PRODUCT_COLUMNS] >= (executable_is_native(code) ? LONG_NATIVE_ROW : LONG_INTERPRETED_ROW)) {
         piece[PRODUCT_INNER] = piece[PRODUCT_ROWS] = 1;
         if (!mark_staged(k, ports, piece)) return;
     }
@@ -161,7 +163,7 @@ void epilogue_run(const epilogue_call *call, const product_region *region, regio
         next += stage_bytes(k->ports[i], lanes_of(region->count));
     }
     int64_t most[RESULT_AXES];
-    choose_piece(k, ports, region->count, most);
+    choose_piece(call->code, ports, region->count, most);
     product_region piece = {0};
     memcpy(piece.count, most, sizeof most);
     do run_piece(call, ports, next, &piece);

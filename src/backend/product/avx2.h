@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 #define VECTOR_BYTES 32
-#define REGISTERS 16
+#define MOST_SUMS 12
 #define CACHE_BYTES (256 << 10)
 #define TARGET __attribute__((target("avx2,fma")))
 

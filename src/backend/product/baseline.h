@@ -6,10 +6,10 @@
 #ifdef __aarch64__
 #include <arm_neon.h>
 
-#define REGISTERS 32
+#define MOST_SUMS 20 /* with more, gcc spills: it loads all the factors of a step first */
 #define FUSED(a, b, c) BY_DTYPE(vfmaq_f32, vfmaq_f64)(c, a, b)
 #else
-#define REGISTERS 16
+#define MOST_SUMS 12
 #endif
 
 #include "backend/product/typed.h"

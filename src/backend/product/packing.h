@@ -1,22 +1,42 @@
 /* Copying part of a side into panels, by whole vectors where it is dense along either axis. */
 
-enum { ROWS_COPIED_TOGETHER = 8 };
+enum { ROWS_FETCHED_AHEAD = 4 };
 
-/* A few rows at a time, so that both reading and writing run on through whole cache lines. */
-static TARGET void pack_by_copying(packing p) {
-    for (int64_t start = 0; start < p.depth; start += ROWS_COPIED_TOGETHER) {
-        int64_t rows = MIN(ROWS_COPIED_TOGETHER, p.depth - start);
-        char *panel = p.to + start * p.pitch;
-        for (int64_t first = 0; first < p.count; first += p.width, panel += p.step) {
-            int64_t count = MIN(p.width, p.count - first), whole = count / LANES * VECTOR_BYTES;
-            int rest = (int)(count % LANES);
-            for (int64_t k = 0; k < rows; k++) {
-                const char *from = p.from + (start + k) * p.depth_stride + first * REAL_BYTES;
-                char *to = panel + k * p.pitch;
-                for (int64_t at = 0; at < whole; at += VECTOR_BYTES) store(to + at, load(from + at));
-                if (rest) store(to + whole, load_part(from + whole, rest));
+/* Whatever is left of row k, from this panel on. */
+INLINE void copy_rest(const packing *p, int64_t k, int64_t panel) {
+    for (int64_t first = panel * p->width; first < p->count; first += p->width, panel++) {
+        int64_t count = MIN(p->width, p->count - first), whole = count / LANES * VECTOR_BYTES;
+        const char *from = p->from + k * p->depth_stride + first * REAL_BYTES;
+        char *to = p->to + panel * p->step + k * p->pitch;
+        for (int64_t at = 0; at < whole; at += VECTOR_BYTES) store(to + at, load(from + at));
+        if (count % LANES) store(to + whole, load_part(from + whole, (int)(count % LANES)));
+    }
+}
+
+/* Reads in the order of the source. Panels take `vectors` each, for as long as those lie within the row. */
+INLINE void copy_rows(const packing *p, int vectors) {
+    int64_t panel_count =
+        !vectors || p->count < vectors * LANES ? 0 : (p->count - vectors * LANES) / p->width + 1;
+    for (int64_t k = 0; k < p->depth; k++) {
+        char *to = p->to + k * p->pitch;
+        const char *from = p->from + k * p->depth_stride;
+        for (int64_t i = 0; i < panel_count; i++, to += p->step, from += p->width * REAL_BYTES)
+            UNROLLED (int at = 0; at < vectors * VECTOR_BYTES; at += VECTOR_BYTES) {
+                if (at % CACHE_LINE == 0)
+                    prefetch((uintptr_t)from + at + ROWS_FETCHED_AHEAD * p->depth_stride);
+                store(to + at, load(from + at));
             }
-        }
+        copy_rest(p, k, panel_count);
+    }
+}
+
+static TARGET void pack_by_copying(packing p) {
+    switch (divided_up(p.width, LANES)) {
+    case 1: copy_rows(&p, 1); break;
+    case 2: copy_rows(&p, 2); break;
+    case 3: copy_rows(&p, 3); break;
+    case 4: copy_rows(&p, 4); break;
+    default: copy_rows(&p, 0);
     }
 }
 

@@ -13,49 +13,66 @@ INLINE vector load_column(tile_shape shape, const char *row, int j, int last_lan
     return shape.ragged && j == shape.vectors - 1 ? load_part(from, last_lanes) : load(from);
 }
 
-/* Hides how a pointer was made. Otherwise the compiler gives each row one of its own to advance. */
+/* Hides how an address was made. Otherwise compilers rework the addresses of a tile, and spend instructions
+ * or registers on each. */
 #define OPAQUE(x) __asm__("" : "+r"(x))
+
+/* A tile of one vector has no loads to spare. The largest have few instructions to spare, and leave every
+ * other line to the CPU, which fetches them in pairs. */
+INLINE void prefetch_step(tile_shape shape, uintptr_t left, uintptr_t right) {
+    if (shape.vectors == 1) return;
+    if (shape.rows > 3) prefetch(left);
+    int bytes = shape.vectors * VECTOR_BYTES,
+        gap = shape.rows * shape.vectors > 16 ? 2 * CACHE_LINE : CACHE_LINE;
+    if (bytes > 2 * gap) OPAQUE(right);
+    UNROLLED (int at = 0; at < bytes; at += gap) prefetch(right + at);
+}
 
 INLINE void sum_tile(tile_shape shape, tile_sums sums, const product_grid *g, const char *left,
                      const char *right, int last_lanes, int64_t left_ahead) {
-    int64_t stride = g->left.stride, left_step = g->left.depth_stride, right_step = g->right.depth_stride;
-    int64_t right_ahead = g->right.ahead;
+    int64_t left_step = g->left.depth_stride, right_step = g->right.depth_stride;
+    int64_t right_ahead = g->right.ahead, offsets[MOST_TILE_ROWS] = {0};
+    UNROLLED (int i = 1; i < shape.rows; i++) {
+        offsets[i] = offsets[i - 1] + g->left.stride;
+        OPAQUE(offsets[i]);
+    }
     UNROLLED (int i = 0; i < shape.rows; i++)
         UNROLLED (int j = 0; j < shape.vectors; j++) sums[i][j] = splat(0);
-    for (int k = g->depth; k > 0; k--, left += left_step, right += right_step) {
-        OPAQUE(left);
-        OPAQUE(right);
+    for (int k = g->depth; k > 0; k--) {
+        prefetch_step(shape, (uintptr_t)left + left_ahead, (uintptr_t)right + right_ahead);
         vector columns[MOST_TILE_VECTORS];
-        UNROLLED (int j = 0; j < shape.vectors; j++) {
-            columns[j] = load_column(shape, right, j, last_lanes);
-            if (shape.vectors > 1 && j * VECTOR_BYTES % CACHE_LINE == 0)
-                prefetch(right, right_ahead + j * VECTOR_BYTES);
-        }
-        if (shape.rows > 3 && shape.vectors > 1) prefetch(left, left_ahead);
+        UNROLLED (int j = 0; j < shape.vectors; j++) columns[j] = load_column(shape, right, j, last_lanes);
         UNROLLED (int i = 0; i < shape.rows; i++) {
-            vector factor = splat(load_real(left + i * stride));
+            vector factor = splat(load_real(left + offsets[i]));
             UNROLLED (int j = 0; j < shape.vectors; j++)
                 sums[i][j] = multiply_add(factor, columns[j], sums[i][j]);
         }
+        left += left_step, right += right_step;
+        OPAQUE(left);
+        if (shape.rows == 1) OPAQUE(right);
     }
 }
 
+/* All loads come first, since one may wait for an earlier store whose address is alike. */
 INLINE void store_tile(tile_shape shape, tile_sums sums, const product_grid *g, char *result,
                        int last_lanes) {
     int64_t stride = g->row_stride;
+    const char *row = result;
     if (g->adds) {
-        UNROLLED (int i = 0; i < shape.rows; i++)
-            UNROLLED (int j = 0; j < shape.vectors; j++)
-                sums[i][j] += load_column(shape, result + i * stride, j, last_lanes);
-    }
-    UNROLLED (int i = 0; i < shape.rows; i++)
-        UNROLLED (int j = 0; j < shape.vectors; j++) {
-            char *to = result + i * stride + j * VECTOR_BYTES;
-            if (shape.ragged && j == shape.vectors - 1)
-                store_part(to, sums[i][j], last_lanes);
-            else
-                store(to, sums[i][j]);
+        UNROLLED (int i = 0; i < shape.rows; i++, row += stride) {
+            OPAQUE(row);
+            UNROLLED (int j = 0; j < shape.vectors; j++) sums[i][j] += load_column(shape, row, j, last_lanes);
         }
+    }
+    UNROLLED (int i = 0; i < shape.rows; i++, result += stride) {
+        OPAQUE(result);
+        UNROLLED (int j = 0; j < shape.vectors; j++) {
+            if (shape.ragged && j == shape.vectors - 1)
+                store_part(result + j * VECTOR_BYTES, sums[i][j], last_lanes);
+            else
+                store(result + j * VECTOR_BYTES, sums[i][j]);
+        }
+    }
 }
 
 /* A panel of the left side stays in the first cache while all those of the right pass through. Each tile
@@ -77,19 +94,19 @@ INLINE void run_tiles(tile_shape shape, const product_grid *g) {
         }
 }
 
-#define UP_TO_1(X, rows) X(rows, 1)
-#define UP_TO_2(X, rows) UP_TO_1(X, rows) X(rows, 2)
+#define UP_TO_2(X, rows) X(rows, 1) X(rows, 2)
 #define UP_TO_3(X, rows) UP_TO_2(X, rows) X(rows, 3)
 #define UP_TO_4(X, rows) UP_TO_3(X, rows) X(rows, 4)
 #define UP_TO_8(X, rows) UP_TO_4(X, rows) X(rows, 5) X(rows, 6) X(rows, 7) X(rows, 8)
 
 /* clang-format off */
-#if REGISTERS == 32
-#define TILE_SHAPES(X) UP_TO_8(X, 1) UP_TO_4(X, 2) UP_TO_4(X, 3) UP_TO_4(X, 4) UP_TO_4(X, 5) UP_TO_4(X, 6)   \
-                       UP_TO_2(X, 7) UP_TO_2(X, 8)
+#define FEW_ROWS(X) UP_TO_8(X, 1) UP_TO_4(X, 2)
+#if MOST_SUMS == 12
+#define TILE_SHAPES(X) FEW_ROWS(X) UP_TO_3(X, 3) UP_TO_2(X, 4) UP_TO_2(X, 5) UP_TO_2(X, 6) X(7, 1) X(8, 1)
+#elif MOST_SUMS == 20
+#define TILE_SHAPES(X) FEW_ROWS(X) UP_TO_4(X, 3) UP_TO_4(X, 4) UP_TO_4(X, 5) UP_TO_3(X, 6) UP_TO_2(X, 7) UP_TO_2(X, 8)
 #else
-#define TILE_SHAPES(X) UP_TO_8(X, 1) UP_TO_4(X, 2) UP_TO_3(X, 3) UP_TO_2(X, 4) UP_TO_2(X, 5) UP_TO_2(X, 6)   \
-                       UP_TO_1(X, 7) UP_TO_1(X, 8)
+#define TILE_SHAPES(X) FEW_ROWS(X) UP_TO_4(X, 3) UP_TO_4(X, 4) UP_TO_4(X, 5) UP_TO_4(X, 6) UP_TO_2(X, 7) UP_TO_2(X, 8)
 #endif
 /* clang-format on */
 

@@ -3,7 +3,7 @@
  *   ROUTINES      the name of the table to make
  *   REAL_BYTES    4 or 8
  *   VECTOR_BYTES  16, 32 or 64
- *   REGISTERS     16 or 32
+ *   MOST_SUMS     the registers that a tile may fill: 12, 20 or 24
  *   CACHE_BYTES   see product_routines
  *   TARGET        the attribute of each function
  *

@@ -73,10 +73,9 @@ INLINE vector load(const char *from) {
 
 INLINE void store(char *to, vector v) { memcpy(to, &v, sizeof v); }
 
-/* A prefetch may lie outside every array, where C allows no pointer. */
-INLINE void prefetch(const char *near, int64_t ahead) {
-    __builtin_prefetch(
-        (const void *)((uintptr_t)near + (uintptr_t)ahead)); // NOLINT(performance-no-int-to-ptr)
+/* The address may lie outside every array, where C allows no pointer. */
+INLINE void prefetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
 }
 
 #ifdef FUSED
