@@ -243,20 +243,36 @@ class AutoVmapped(_core.Dispatcher):
             for result in self._repeat(call.arguments):
                 return result
         shapes, reader = self._shapes(call)
+        if not self._options.jit:
+            return self._run_once(call, shapes, False)
         names, inputs = self._inputs(call, lifts=False)
-        mapper = self._mapper(call, names, shapes, jit=False)
-        if not self._options.jit or _core.is_tracing():
-            return mapper.run(functools.partial(self._run_function, call, False), *inputs)
-        mapper.axes(*inputs)  # Its errors come before jit's.
+        self._mapper(call, names, shapes, jit=False).axes(*inputs)  # Its errors come before jit's.
+        is_tracing = _core.is_tracing()
+        entry = None if is_tracing else self._find(call.arguments)
+
+        def run(lifts: bool) -> Any:
+            if is_tracing:  # The transform outside keeps the trace, if anything does.
+                return self._run_once(call, shapes, lifts)
+            return self._run_and_keep(
+                call, lifts, shapes, reader, entry if entry and entry.lifts == lifts else None
+            )
 
         # Undeclared arrays are inputs, so changing them needs no trace, unless the function must read them.
-        entry, lifts = self._find(call.arguments), False
-        with contextlib.suppress(RecursionError):
-            lifts = entry.lifts if entry else len(self._inputs(call, lifts=True)[0]) > len(names)
-        if lifts:
+        if entry.lifts if entry else self._has_arrays_to_lift(call):
             with contextlib.suppress(_NeedsElements):
-                return self._run_and_keep(call, True, shapes, reader, entry)
-        return self._run_and_keep(call, False, shapes, reader, None if lifts else entry)
+                return run(lifts=True)
+        return run(lifts=False)
+
+    def _has_arrays_to_lift(self, call: _Call) -> bool:
+        try:
+            return len(self._inputs(call, lifts=True)[0]) > len(call.ranks)
+        except RecursionError:  # A container holds itself.
+            return False
+
+    def _run_once(self, call: _Call, shapes: dict[int, Any], lifts: bool) -> Any:
+        names, inputs = self._inputs(call, lifts)
+        mapper = self._mapper(call, names, shapes, jit=False)
+        return mapper.run(functools.partial(self._run_function, call, lifts), *inputs)
 
     def _run_and_keep(
         self, call: _Call, lifts: bool, shapes: dict[int, Any], reader: ShapeReader, entry: Entry | None

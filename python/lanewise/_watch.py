@@ -52,7 +52,8 @@ _ATOMS = frozenset({type(None), bool, int, float, str, bytes, type(...)})
 # Nothing that a result could depend on changes in these.
 _INERT = (
     numpy.dtype, numpy.ufunc, type(numpy.sum), re.Pattern, types.CodeType, type(threading.Lock()),
-    type(threading.RLock()), types.MethodDescriptorType, types.WrapperDescriptorType,
+    type(threading.RLock()), types.MethodDescriptorType, types.WrapperDescriptorType, types.GenericAlias,
+    types.UnionType,
 )  # fmt: skip
 _INERT_BY_NAME = frozenset({
     "logging.Logger", "logging.RootLogger", "decimal.Decimal", "datetime.date", "datetime.datetime",
@@ -133,11 +134,20 @@ def _is_ours(obj: Any) -> bool:
     return str(module).partition(".")[0] == "lanewise"
 
 
-def _is_library(module: types.ModuleType) -> bool:
+def _is_library(module: types.ModuleType | None) -> bool:
     """Such a module is taken for code, and any other for a place where a program keeps its settings."""
+    if module is None:
+        return False
     if module.__name__.partition(".")[0] in {"lanewise", "numpy", *sys.stdlib_module_names}:
         return True
     return "-packages" in str(vars(module).get("__file__"))
+
+
+def _is_bookkeeping(name: str, value: Any) -> bool:
+    """Whether a member of a class or a module is Python's own description of it, as `__annotations__` is."""
+    if name.startswith("__") and name.endswith("__") and type(value) not in _ATOMS:
+        return isinstance(value, type) or not callable(value)
+    return name == "_abc_impl" or isinstance(value, _FIELD_DESCRIPTORS)
 
 
 def plain_code(function: Any) -> types.CodeType | None:
@@ -321,7 +331,7 @@ class Watcher:
             yield from [] if _is_library(obj) else [self._members(obj)]
         elif issubclass(kind, enum.Enum):
             self._pin(watched)
-            yield self._attribute(obj, "_value_")
+            yield self._members(obj)
         elif (_is_ours(obj) or kind is _MEMOIZED) and hasattr(obj, "__wrapped__"):
             yield self._attribute(obj, "__wrapped__")
         elif kind is types.FunctionType:
@@ -354,6 +364,8 @@ class Watcher:
     def _class(self, kind: type) -> Iterator[Check]:
         if _is_mutable(kind):
             yield self._members(kind)
+            if _is_mutable(type(kind)) and not _is_library(sys.modules.get(type(kind).__module__)):
+                yield check("class", None, self.watch(type(kind)))
             yield from (self._elsewhere(base, WHOLE) for base in kind.__bases__ if _is_mutable(base))
 
     def _members(self, owner: Any) -> Check:
@@ -368,10 +380,7 @@ class Watcher:
         if isinstance(value, property | classmethod | staticmethod):
             part = "fget" if isinstance(value, property) else "__func__"
             return check("attribute", part, self._member(name, getattr(value, part)))
-        is_bookkeeping = name == "_abc_impl" or (
-            name.startswith("__") and name.endswith("__") and not callable(value)
-        )
-        return check("all") if is_bookkeeping or isinstance(value, _FIELD_DESCRIPTORS) else self.watch(value)
+        return check("all") if _is_bookkeeping(name, value) else self.watch(value)
 
     def _instance(self, obj: Any) -> Iterator[Check]:
         kind, base = type(obj), _base(type(obj))
@@ -404,7 +413,9 @@ class Watcher:
 
     def _buffer(self, obj: Any) -> Iterator[Check]:
         is_numpy = isinstance(obj, numpy.ndarray | numpy.generic)
-        if is_numpy:
+        if is_numpy and obj.dtype.kind in "SU":  # Such a dtype is made anew for each scalar.
+            yield check("attribute", "dtype", self._attribute(obj.dtype, "str"))
+        elif is_numpy:
             yield self._attribute(obj, "dtype")
         if is_numpy and obj.dtype.hasobject:
             yield self._attribute(obj, "shape")

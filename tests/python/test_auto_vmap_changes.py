@@ -133,6 +133,7 @@ PROVABLE = [
     (lambda: Plain(k=numpy.ones(4)), "o.k = o.k.view('i8')", "float(o.k[0])"),
     (lambda: Plain(k=lnp.ones(100)), "o.k = o.k + 1", "o.k.sum()"),
     (lambda: Plain(k=numpy.float32(2)), "o.k = numpy.float32(3)", "o.k"),
+    (lambda: Plain(k=numpy.str_("a")), "o.k = numpy.str_('b')", "ord(o.k)"),
     (lambda: Plain(k=Colour.RED), "o.k = type(o.k).GREEN", "o.k.value"),
     (lambda: Plain(k=lnp.sin), "o.k = lnp.cos", "o.k(1.0)"),
     (lambda: Plain(k=lnp.sum), "o.k = lnp.max", "o.k(X)"),
@@ -164,6 +165,8 @@ PROVABLE = [
     (lambda: lw.vmap(lambda x, k=[1]: x * k[0]), "o.__wrapped__.__defaults__[0][0] = 2", "o(X)[0]"),
     (subclass, "o.__base__.k = 3.0", "o.k"),
     (subclass, "o.k = 3.0", "o().k"),
+    (lambda: type("Meta", (type,), {"k": 2.0})("Made", (), {}), "type(o).k = 3.0", "o.k"),
+    (lambda: enum.Enum("Unit", "ONE").ONE, "o.k = 3.0", "o.value * getattr(o, 'k', 1)"),
     (lambda: subclass()(), "type(o).__base__.k = 3.0", "o.k"),
     (lambda: subclass()(), "type(o).__base__.k = 3.0", "type(o).k"),
     (lambda: subclass()(), "o.k = 3.0", "o.k"),
@@ -240,6 +243,24 @@ def test_undeclared_arrays_change_with_no_new_trace():
         parameters = {"w": numpy.full(3, step), "layers": [lnp.full(2, step)], "name": "net"}
         assert_allclose(f(X, parameters), X * 3 * step + step)
     assert len(traces) == 1
+
+
+def test_an_undeclared_array_takes_a_traced_index_inside_transforms_too():
+    lookup, choose = (
+        auto_vmap(i=0)(lambda i, table: table[i]),
+        auto_vmap(x=1)(lambda x, ends: x[ends.tolist()[0] :]),
+    )
+    for wrap in (lambda f: f, lw.jit, lw.vmap):
+        assert wrap(lambda i: lookup(i, X))(numpy.array([2, 0])).tolist() == [3, 1]
+        assert wrap(lambda x: choose(x, numpy.array([2])))(numpy.array([X])).tolist() == [[3]]
+
+
+def test_an_array_that_is_written_in_place_is_seen():
+    o = Plain(k=lnp.ones(100))
+    f = auto_vmap(x=0)(lambda x, o: x * o.k.sum())
+    for step in range(1, 4):
+        assert f(1, o) == f(1, o) == 100 * step
+        lw.foreach.add_([o.k], 1.0)
 
 
 def test_a_function_that_changes_its_argument_is_not_mistaken_for_another_call():
