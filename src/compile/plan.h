@@ -56,6 +56,19 @@ typedef struct window_step {
     const plan_scalar *starts;
 } window_step;
 
+/* Gathers `count` windows of an array into its result, or scatters values over them in order, in place. A
+ * window is `runs` runs of adjacent elements. Lengths, strides and offsets count elements. */
+typedef struct indexed_step {
+    primitive op; /* dynamic_slice, dynamic_set, dynamic_add, min or max */
+    lw_dtype dtype;
+    int whole, result;
+    int offsets;   /* an int32 for each window, which is -1 if it misses the array */
+    int values;    /* what is scattered, or what a miss gathers; else NO_BUFFER */
+    bool splats;   /* one value serves a whole window */
+    bool disjoint; /* two windows are either the same or apart */
+    size_index whole_size, count, runs, run_length, run_stride, values_stride;
+} indexed_step;
+
 enum { LINALG_BUFFERS = 4 };
 
 typedef struct linalg_step {
@@ -121,6 +134,7 @@ typedef enum step_kind {
     STEP_PRODUCT,
     STEP_COPY,
     STEP_WINDOW,
+    STEP_INDEXED,
     STEP_LINALG,
     STEP_CALLBACK,
     STEP_SCAN,
@@ -137,6 +151,7 @@ typedef struct plan_step {
         product_step product;
         copy_step copy;
         window_step window;
+        indexed_step indexed;
         linalg_step linalg;
         callback_step callback;
         loop_step loop;

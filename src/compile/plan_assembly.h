@@ -86,6 +86,8 @@ static inline type operand_type(lone_node n, int operand) {
 }
 
 void plan_window(assembly *a, lone_node n);
+bool plan_indexed(assembly *a,
+                  lone_node n); /* false, having done nothing, unless it is a scan of indexed.h */
 void plan_map(assembly *a, lone_node n);
 void plan_linalg(assembly *a, lone_node n);
 void plan_callback(assembly *a, lone_node n);

@@ -11,6 +11,7 @@ typedef struct block {
 } block;
 
 static void plan_lone(assembly *a, lone_node n) {
+    if (plan_indexed(a, n)) return;
     switch (n.node->op) {
     case OP_scan: plan_scan(a, n); break;
     case OP_while: plan_while(a, n); break;

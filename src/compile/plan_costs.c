@@ -3,6 +3,7 @@
  * Nothing here depends on the CPU or the thread count, since the choice changes how sums round. */
 #include <math.h>
 
+#include "compile/indexed.h"
 #include "compile/plan_grouping.h"
 #include "graph/control.h"
 
@@ -81,6 +82,12 @@ static cost cost_of_loop(const node_data *n) {
     return (cost){MAX(trips, 1) * step.scalar, MAX(trips, 1) * step.host};
 }
 
+static double cost_as_indexed(const graph *g, const node_data *n) {
+    indexed_loop loop;
+    if (!find_indexed_loop(g, n, &loop)) return INFINITY;
+    return 2 * LAUNCH + (double)scan_form_of(n).length.value * (2 + elements_in(loop.window) / VECTOR_GAIN);
+}
+
 static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
     if (n->op == OP_map || n->op == OP_callback || primitives[n->op].family == FAMILY_LINALG)
         return (cost){INFINITY, LAUNCH};
@@ -90,6 +97,7 @@ static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
         found = (cost){moved, HOST_STEP + moved / VECTOR_GAIN};
     } else if (n->op == OP_scan || n->op == OP_while) {
         found = cost_of_loop(n);
+        found.host = fmin(found.host, cost_as_indexed(g, n));
     } else {
         for (int k = 0; k < n->body_count; k++) {
             cost body = cost_of_graph(n->bodies[k], repeated);

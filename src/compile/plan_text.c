@@ -64,6 +64,13 @@ static void print_window(printer *p, const window_step *step) {
         append(&p->out, " %s", buffer_name(p, step->starts[axis].buffer));
 }
 
+static void print_indexed(printer *p, const indexed_step *step) {
+    bool gathers = step->op == OP_dynamic_slice;
+    append(line(p), "%s of many windows: %s %s %s at %s", primitives[step->op].name,
+           buffer_name(p, gathers ? step->result : step->values), gathers ? "from" : "into",
+           buffer_name(p, step->whole), buffer_name(p, step->offsets));
+}
+
 static void print_linalg(printer *p, const linalg_step *step) {
     static const char *const names[] = {[LINALG_LU] = "lu",
                                         [LINALG_LU_SOLVE] = "lu_solve",
@@ -133,6 +140,7 @@ static void print_steps(printer *p, int first, int end) {
                    buffer_name(p, step->copy.from), buffer_name(p, step->copy.to));
             break;
         case STEP_WINDOW: print_window(p, &step->window); break;
+        case STEP_INDEXED: print_indexed(p, &step->indexed); break;
         case STEP_LINALG: print_linalg(p, &step->linalg); break;
         case STEP_CALLBACK: print_callback(p, &step->callback); break;
         case STEP_SCAN:

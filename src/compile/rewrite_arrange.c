@@ -1,4 +1,5 @@
 /* Choosing how each outermost map runs: in lanes, flattened with a map inside it, or a sample at a time. */
+#include "compile/indexed.h"
 #include "compile/rewrite_passes.h"
 #include "transform/batch.h"
 #include "transform/simplify.h"
@@ -10,6 +11,8 @@ enum {
     COPY_WORK = 32,          /* what those cost for each element, in a scalar loop's additions */
     MANY_SAMPLES = 1 << 10,  /* these fill lanes and threads, whatever each holds */
     WIDE_SAMPLE = 1 << 8,    /* a step over this many elements repays a launch of its own */
+    WIDE_WINDOW = 1 << 5,    /* the host moves it so much faster than lanes that fusing would not repay */
+    LONE_WINDOW = 3,         /* the same, where there is nothing to fuse with */
     LIGHT_MAP = 1 << 11,     /* so little work in all does not */
     TINY_BATCH = 4,          /* lanes gain little over scalar code */
     STORED_SHARES = 1 << 20 /* flattening may store this many elements that the inner map would have summed */
@@ -33,6 +36,18 @@ static bool has_costly_windows(const node_data *map) {
         if (primitives[g->nodes[i].op].family == FAMILY_INDEX && node_work(g, &g->nodes[i]) >= WIDE_SAMPLE)
             return true;
     return summed_elements(map) >= LARGE_TOTAL;
+}
+
+/* Whether a map only gathers or scatters windows of at least some size, which as a scan it does in one step.
+ */
+static bool only_moves_windows(const builder *b, const node_data *map, const node *operands, int least) {
+    const graph *body = map->bodies[0];
+    if (map->result_count != 1 || body->nesting || !has_family(body, FAMILY_INDEX)) return false;
+    const graph *g = graph_of_rule(b, map, operands, run_in_turn, NULL);
+    indexed_loop loop;
+    for (const node_data *n = g->nodes; n < g->nodes + g->node_count; n++)
+        if (find_indexed_loop(g, n, &loop)) return estimate_elements(loop.window) >= least;
+    return false;
 }
 
 /* Clearing and adding up the lanes' copies of a total may cost more than all the samples' loops do. */
@@ -62,7 +77,8 @@ static bool belongs_inside(const node_data *map) {
 static node thin_out(builder *b, const node_data *n, const node *operands, const void *in_loop) {
     if (n->op != OP_map) return build_like(b, n, operands);
     if (belongs_inside(n)) return map_by_rules(b, n, operands, INTERCHANGE_UNIFORM);
-    if (has_costly_windows(n) || has_costly_total(n)) return map_as_scan(b, n, operands);
+    if (has_costly_windows(n) || has_costly_total(n) || only_moves_windows(b, n, operands, WIDE_WINDOW))
+        return map_as_scan(b, n, operands);
     if (!*(const bool *)in_loop || !is_light(n)) return build_like(b, n, operands);
     return build_inlined(b, without_maps(graph_of_rule(b, n, operands, run_as_it_is, NULL)), operands);
 }
@@ -132,6 +148,7 @@ static node place(builder *b, const node_data *n, const node *operands, const vo
         node_data placed = with_bodies(n, arrange_body, &(bool){in_loop || is_loop(n->op)});
         return build_like(b, &placed, operands);
     }
+    if (only_moves_windows(b, n, operands, LONE_WINDOW)) return map_as_scan(b, n, operands);
     const graph *flat = flattened(b, n, operands);
     if (flat) return build_inlined(b, arrange(flat, in_loop), operands);
     bool in_turn = is_better_in_turn(n);

@@ -1,4 +1,5 @@
 /* Lifting a loop that was batched by hand: it becomes a map of the loop for one sample. */
+#include "compile/indexed.h"
 #include "compile/rewrite_classes.h"
 #include "compile/rewrite_passes.h"
 #include "transform/simplify.h"
@@ -315,6 +316,8 @@ static node lift_node(builder *b, const node_data *n, const node *operands, cons
         *l->changed = true;
         return scan_as_map(b, n, operands);
     }
+    if (n->op == OP_scan && match_indexed_loop(n, data_of(b, operands[0]), &(indexed_loop){0}))
+        return build_like(b, n, operands);
     if (is_loop(n->op) && has_long_result(n) && !is_room(b, n, operands) &&
         (l->loops > 1 || !only_streams(n))) {
         const graph *alone = graph_of_rule(b, n, operands, run_as_it_is, NULL);

@@ -5,7 +5,10 @@
 
 #include "backend/lapack.h"
 #include "base/pool.h"
+#include "runtime/indexed.h"
 #include "runtime/window.h"
+
+enum { COPIED_PIECE = 1 << 18 }; /* bytes, which take about ten microseconds */
 
 typedef struct run {
     const plan *plan;
@@ -16,6 +19,7 @@ typedef struct run {
     watch *watch;
     const callbacks *user;
     uint64_t callers_float_mode;
+    int threads;
 } run;
 
 static inline void run_steps(const run *r, int first, int end);
@@ -96,6 +100,27 @@ static void run_branch(const run *r, const branch_step *step) {
     run_steps(r, step->bounds[taken], step->bounds[taken + 1]);
 }
 
+typedef struct copying {
+    char *to;
+    const char *from;
+    int64_t bytes;
+} copying;
+
+static void copy_piece(void *context, int piece, int worker) {
+    (void)worker;
+    const copying *all = context;
+    int64_t first = (int64_t)piece * COPIED_PIECE;
+    memcpy(all->to + first, all->from + first, (size_t)MIN(COPIED_PIECE, all->bytes - first));
+}
+
+static void run_copy(const run *r, const copy_step *step) {
+    copying all = {r->buffers[step->to], r->buffers[step->from], r->sizes[step->bytes]};
+    if (r->threads == 1 || all.bytes < 2 * COPIED_PIECE)
+        memcpy(all.to, all.from, (size_t)all.bytes);
+    else
+        pool_run((int)divided_up(all.bytes, COPIED_PIECE), r->threads, copy_piece, &all);
+}
+
 static void run_linalg(const run *r, const linalg_step *step) {
     void *buffers[LINALG_BUFFERS] = {0};
     for (int i = 0; i < step->operand_count + step->result_count; i++)
@@ -134,10 +159,9 @@ __attribute__((noinline)) static void run_on_host(const run *r, int index) {
     const plan_step *step = &r->plan->steps[index];
     switch (step->kind) {
     case STEP_PRODUCT: product_run(&r->prepared[index].product, r->buffers, r->room, r->watch); break;
-    case STEP_COPY:
-        memcpy(r->buffers[step->copy.to], r->buffers[step->copy.from], (size_t)r->sizes[step->copy.bytes]);
-        break;
+    case STEP_COPY: run_copy(r, &step->copy); break;
     case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
+    case STEP_INDEXED: indexed_run(&step->indexed, r->sizes, r->buffers, r->threads, r->watch); break;
     case STEP_LINALG: run_linalg(r, &step->linalg); break;
     case STEP_CALLBACK: run_callback(r, &step->callback); break;
     case STEP_BRANCH: run_branch(r, &step->branch); break;
@@ -170,8 +194,8 @@ static void locate_buffers(const run *r, const void *const *inputs, void *const 
 
 void schedule_run_in(const schedule *s, const callbacks *user, const void *const *inputs,
                      void *const *outputs, char *memory, watch *over) {
-    run r = {s->plan, s->sizes, s->steps,          (void **)memory, memory + s->room_offset,
-             over,    user,     float_mode_enter()};
+    run r = {s->plan, s->sizes, s->steps,           (void **)memory, memory + s->room_offset,
+             over,    user,     float_mode_enter(), s->threads};
     locate_buffers(&r, inputs, outputs, memory + s->temporaries_offset);
     run_steps(&r, 0, s->plan->step_count);
     float_mode_leave(r.callers_float_mode);

@@ -60,6 +60,11 @@ static lw_value solved(lw_value a, lw_value x) {
     return lw_solve(lw_add(lw_sin(a), lw_mul(lw_eye(LW_F64, lw_extent(x, 0)), 50)), x);
 }
 
+static lw_value shuffled_rows(lw_value a, lw_value x) {
+    lw_value rows = lw_cast(lw_mul(x, 3), LW_I32);
+    return lw_update(a, LW_INDEX(LW_AT(lw_neg(rows))), lw_index(a, LW_AT(rows)));
+}
+
 static lw_value shared_results(lw_value a, lw_value x) {
     lw_value twice = lw_mul(x, 2);
     return lw_tuple(twice, a, VECTOR(1, 2, 3), twice, x, 7, lw_zeros(LW_F64, LW_SHAPE(0, 3)),
@@ -151,7 +156,8 @@ static void check_functions(lw_backend backend) {
     lw_set_backend(backend);
     lw_set_threads(THREADS);
     lw_fn functions[] = {lw_def(pointwise),          lw_def(reductions), lw_def(scan_gradient),
-                         lw_def(loops_and_branches), lw_def(solved),     lw_def(shared_results)};
+                         lw_def(loops_and_branches), lw_def(solved),     lw_def(shared_results),
+                         lw_def(shuffled_rows)};
     for (int i = 0; i < COUNT_OF(functions); i++) {
         check_function(functions[i], 3);
         check_function(functions[i], 300);

@@ -1,0 +1,179 @@
+"""Indexing by many positions, which the host gathers and scatters in one step, against NumPy."""
+
+import numpy
+import pytest
+
+import lanewise as lw
+import lanewise.numpy as np
+
+RNG = numpy.random.default_rng(0)
+DTYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
+UFUNCS = {"add": numpy.add, "min": numpy.minimum, "max": numpy.maximum}
+ALL = slice(None)
+
+# A shape, and the index into it that two arrays of positions make.
+LAYOUTS = {
+    "elements": ((50,), lambda i, j: (i,)),
+    "short rows": ((50, 3), lambda i, j: (i,)),
+    "long rows": ((50, 7, 21), lambda i, j: (i,)),
+    "parts of rows": ((50, 60), lambda i, j: (i, slice(5, 45))),
+    "columns": ((70, 50), lambda i, j: (ALL, i)),
+    "a middle axis": ((5, 4, 50, 18), lambda i, j: (ALL, ALL, i)),
+    "two axes": ((50, 50, 40), lambda i, j: (i, j)),
+    "two axes apart": ((50, 40, 50), lambda i, j: (i, ALL, j)),
+}
+
+
+def numbers(shape, dtype="float32"):
+    return numpy.asarray(RNG.normal(0, 40, shape)).astype("int64" if "int" in dtype else dtype).astype(dtype)
+
+
+def positions(count=1500, reach=50, dtype="int32"):
+    return RNG.integers(-reach, reach, count).astype(dtype)
+
+
+def in_one_step(f, *args):
+    compiled = lw.jit(f)
+    assert "of many windows" in compiled.lower(*args).as_text("plan")
+    return numpy.asarray(compiled(*args))
+
+
+def updated(how, x, index, values):
+    x = x.copy()
+    if how == "set":
+        x[index] = values
+    else:
+        UFUNCS[how].at(x, index, values)
+    return x
+
+
+@pytest.fixture(params=[1, 3])
+def threads(request):
+    before = lw.threads()
+    lw.set_threads(request.param)
+    yield
+    lw.set_threads(before)
+
+
+@pytest.mark.parametrize("layout", list(LAYOUTS)[1:])
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+def test_a_gather_reads_each_window(layout, dtype, threads):
+    shape, index = LAYOUTS[layout]
+    x, i, j = numbers(shape, dtype), positions(), positions(dtype="int64")
+    numpy.testing.assert_array_equal(in_one_step(lambda x, i, j: x[index(i, j)], x, i, j), x[index(i, j)])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("how", ["set", "add", "max"])
+def test_repeated_positions_are_updated_in_order_with_any_threads(layout, how, threads):
+    shape, index = LAYOUTS[layout]
+    x, i, j = numbers(shape), positions(), positions(dtype="int64")
+    values = numbers(x[index(i, j)].shape)
+    result = in_one_step(lambda x, i, j, v: getattr(x.at[index(i, j)], how)(v), x, i, j, values)
+    numpy.testing.assert_array_equal(result, updated(how, x, index(i, j), values))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("how", ["set", "add", "min", "max"])
+def test_each_dtype_is_combined_as_it_should_be(dtype, how):
+    x, i, values = numbers((50, 19), dtype), positions(), numbers((1500, 19), dtype)
+    result = in_one_step(lambda x, i, v: getattr(x.at[i], how)(v), x, i, values)
+    numpy.testing.assert_array_equal(result, updated(how, x, i, values))
+
+
+@pytest.mark.parametrize("how", ["min", "max"])
+def test_an_extreme_keeps_nan_and_puts_the_zeros_in_order(how):
+    special = numpy.array([numpy.nan, -0.0, 0.0, -numpy.inf, 1.0] * 10)
+    old, given = (grid.ravel() for grid in numpy.meshgrid(special, special))
+    result = in_one_step(lambda x, i, v: getattr(x.at[i], how)(v), old, numpy.arange(len(old)), given)
+    numpy.testing.assert_array_equal(result, UFUNCS[how](old, given))
+    signs = (numpy.logical_or if how == "min" else numpy.logical_and)(
+        numpy.signbit(old), numpy.signbit(given)
+    )
+    zeros = (old == 0) & (given == 0)
+    numpy.testing.assert_array_equal(numpy.signbit(result)[zeros], signs[zeros])
+
+
+@pytest.mark.parametrize("shape", [(), (40,), (1500, 1)], ids=["one number", "one row", "one column"])
+def test_values_broadcast(shape):
+    x, i, values = numbers((50, 40)), positions(), numbers(shape)
+    result = lw.jit(lambda x, i, v: x.at[i].add(v))(x, i, values)
+    numpy.testing.assert_array_equal(result, updated("add", x, i, values))
+
+
+@pytest.mark.parametrize("layout", ["short rows", "long rows", "columns"])
+def test_positions_outside_are_clamped_filled_or_dropped(layout):
+    shape, index = LAYOUTS[layout]
+    x, i = numbers(shape), positions(reach=80, dtype="int64")
+    i[:2] = 1 << 32, -(1 << 40)
+    inside = (i >= -50) & (i < 50)
+    clamped = x[index(numpy.clip(i, -50, 49), None)]
+    numpy.testing.assert_array_equal(in_one_step(lambda x, i: x[index(i, None)], x, i), clamped)
+
+    filled, values = clamped.copy(), numbers(clamped.shape)
+    filled[index(~inside, None)] = 7
+    fill = lambda x, i: x.at[index(i, None)].get(mode="fill", fill_value=7)
+    numpy.testing.assert_array_equal(in_one_step(fill, x, i), filled)
+
+    result = in_one_step(lambda x, i, v: x.at[index(i, None)].add(v), x, i, values)
+    numpy.testing.assert_array_equal(
+        result, updated("add", x, index(i[inside], None), values[index(inside, None)])
+    )
+
+
+@pytest.mark.parametrize("shape", [(600, 1), (40, 30)])
+def test_windows_that_overlap_all_land(shape, threads):
+    length, width = shape[0] // 2, max(shape[1] - 1, 1)
+    starts, weights = RNG.integers(0, length, (1000, 2)), numbers((1000, length, width), "int32")
+    window = lambda x, at: lw.lax.dynamic_slice(x, (at[0], at[1]), (length, width))
+    total = lambda x: np.sum(lw.vmap(window, (None, 0))(x, starts) * weights)
+    expected = numpy.zeros(shape)
+    for (row, column), weight in zip(numpy.minimum(starts, [length, shape[1] - width]), weights, strict=True):
+        expected[row : row + length, column : column + width] += weight
+    numpy.testing.assert_array_equal(in_one_step(lw.grad(total), numpy.zeros(shape)), expected)
+
+
+def test_an_array_can_be_scattered_into_itself():
+    x, i = numbers((900, 40)), RNG.permutation(900)
+    numpy.testing.assert_array_equal(in_one_step(lambda x, i: x.at[i].set(x), x, i), updated("set", x, i, x))
+
+
+def test_a_loop_that_reads_what_it_has_written_stays_a_loop():
+    x, i = numbers((50, 40), "int32"), positions()
+    step = lambda x, at: (x.at[at].add(x[at - 1]), None)
+    expected = x.copy()
+    for at in i % 50:
+        expected[at] += expected[at - 1]
+    numpy.testing.assert_array_equal(lw.jit(lambda x, i: lw.lax.scan(step, x, i)[0])(x, i % 50), expected)
+
+
+def test_an_embedding_has_its_gradient_at_every_size():
+    gradient = lw.jit(lw.grad(lambda table, words: np.sum(np.take(table, words, axis=0) ** 2)))
+    for rows, count in [(300, 700), (310, 900), (500, 2000), (17, 20), (400, 1), (400, 0)]:
+        table, words = numbers((rows, 48), "float64"), RNG.integers(0, rows, count)
+        expected = 2 * table * numpy.bincount(words, minlength=rows)[:, None]
+        numpy.testing.assert_allclose(gradient(table, words), expected, rtol=1e-13)
+
+
+def test_a_scatter_inside_a_loop_updates_the_carry():
+    x, i, values = numbers((50, 40)), positions((4, 500)), numbers((4, 500, 40))
+    run = lambda x, i, v: lw.lax.scan(lambda x, row: (x.at[row[0]].add(row[1])[:, ::-1], None), x, (i, v))[0]
+    expected = x
+    for row in zip(i, values, strict=True):
+        expected = updated("add", expected, *row)[:, ::-1]
+    numpy.testing.assert_array_equal(in_one_step(run, x, i, values), expected)
+
+
+def test_more_windows_than_one_round_holds():
+    x, i = numbers((50, 1000), "int8"), positions(9000)
+    rows = in_one_step(lambda x, i: x[i], x, i)
+    assert numpy.array_equal(rows, x[i])
+    expected = x * (1 + numpy.bincount(i % 50)[:, None]).astype("int8")
+    assert numpy.array_equal(in_one_step(lambda x, i, v: x.at[i].add(v), x, i, rows), expected)
+
+
+def test_values_may_be_computed_in_the_loop():
+    x, i, values, scale = numbers((50, 40)), positions(), numbers((1500, 40)), numbers(40)
+    step = lambda x, row: (x.at[row[0]].max(np.abs(row[1]) / scale), None)
+    result = in_one_step(lambda x, i, v: lw.lax.scan(step, x, (i, v))[0], x, i, values)
+    numpy.testing.assert_array_equal(result, updated("max", x, i, numpy.abs(values) / scale))
