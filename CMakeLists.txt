@@ -91,6 +91,9 @@ foreach(source ${benchmarks})
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(bench_${name} PRIVATE lanewise m)
 endforeach()
+# The benchmark of peers builds this by itself, and the linter takes its flags from here.
+add_library(bench_peers OBJECT EXCLUDE_FROM_ALL bench/peers/prepared.c)
+target_link_libraries(bench_peers PRIVATE lanewise)
 
 if(LANEWISE_TESTS)
   enable_testing()

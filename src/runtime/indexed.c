@@ -130,7 +130,7 @@ static inline void prefetch_scatter(const movement *m, int64_t window) {
         }                                                                                                    \
     }                                                                                                        \
     static void name##_long(movement m) {                                                                    \
-        int64_t step = !m.splats, picked[PICKED];                                                            \
+        int64_t step = !m.splats, picked[PICKED] = {0};                                                      \
         for (int64_t first = m.ranges[BY_WINDOWS].first; first < m.ranges[BY_WINDOWS].end; first += PICKED)  \
             for (int i = 0, count = pick_windows(&m, first, picked); i < count; i++) {                       \
                 if (i + AHEAD < count && m.window_length == m.run_length)                                    \
