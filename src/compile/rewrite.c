@@ -1,6 +1,7 @@
 /* The order of the passes that prepare a graph for planning, and the walk that they share. */
 #include "compile/rewrite.h"
 
+#include "compile/algebra.h"
 #include "compile/rewrite_passes.h"
 #include "transform/batch.h"
 #include "transform/custom.h"
@@ -9,11 +10,11 @@
 static bool has_compounds(const graph *g) { return g->families >= 1U << FAMILY_CONTROL; }
 
 const graph *rewrite_for_planning(const graph *g) {
-    if (!has_compounds(g)) return g;
+    if (!has_compounds(g)) return factor_sums(g);
     g = simplify_graph(expand_calls(g));
     if (has_family(g, FAMILY_CALLBACK)) g = simplify_graph(run_callbacks_in_turn(g));
     if (has_family(g, FAMILY_LINALG)) g = simplify_graph(expand_linalg(g));
-    return simplify_graph(arrange_maps(dissolve_wrappers(g)));
+    return simplify_graph(arrange_maps(factor_sums(dissolve_wrappers(g))));
 }
 
 const graph *rewrite_compounds(const graph *g, compound_rule *rule, const void *context) {

@@ -1,0 +1,346 @@
+/* Finding the large arrays that only sums read, and rewriting the sums that gain by it. */
+#include "compile/algebra.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "compile/algebra_checks.h"
+#include "compile/rewrite_labels.h"
+#include "compile/rewrite_passes.h"
+
+enum {
+    LARGE_ARRAY = 1 << 14,
+    GROWTH = 2,           /* an array is left unformed only if it is this many times its largest factor */
+    STORE_COST = 10,      /* of an element that goes through memory, where a kernel would have kept it */
+    CHECK_COST = 4,       /* of an element of a factor or of the result */
+    STEPS_COST = 1 << 16, /* of the further steps of a plan */
+    MOST_ATTEMPTS = 1 << 12
+};
+
+static bool is_sum(primitive op) { return op == OP_reduce_sum || op == OP_contract; }
+
+/* Whether a formula can hold the node, with this operand unformed. A cast that rounds cannot move. */
+static bool passes_through(const graph *g, const node_data *n, int operand) {
+    switch (n->op) {
+    case OP_neg:
+    case OP_abs:
+    case OP_add:
+    case OP_sub:
+    case OP_mul:
+    case OP_select:
+    case OP_stop_gradient: return true;
+    case OP_div:
+    case OP_surrogate: return operand == 0;
+    case OP_cast: return dtype_size(n->type.dtype) >= dtype_size(g->nodes[n->operands[0]].type.dtype);
+    case OP_broadcast:
+    case OP_contract:
+        return estimate_elements(n->type) <= estimate_elements(g->nodes[n->operands[operand]].type);
+    default: return n->op == OP_reduce_sum || primitives[n->op].family == FAMILY_SHAPE;
+    }
+}
+
+/* What is known of each node of a graph. */
+typedef struct survey {
+    const graph *g;
+    bool *varies; /* with the inputs. A Jacobian's basis does not, and its products vanish where they are. */
+    bool *needed; /* something that is not a sum reads it, so it will be formed */
+    bool *unformed; /* it is a formula over much smaller factors */
+    double *factor; /* the elements of the largest of those */
+} survey;
+
+/* A symbolic axis that is summed within each sample is a sequence, which tracing will ask about. */
+static double factor_elements(const graph *g, const node_data *n, int operand) {
+    type t = g->nodes[n->operands[operand]].type;
+    double elements = estimate_elements(g->nodes[repeated_source(g, n->operands[operand])].type),
+           sequence = 1;
+    bool batched = false;
+    for (int axis = 0; n->op == OP_contract && axis < t.rank; axis++) {
+        int label = operand_label(g, n, operand, axis);
+        if (label < n->type.rank)
+            batched |= axis_with_label(g, n, !operand, label) >= 0;
+        else if (t.shape[axis].node)
+            sequence *= estimate(t.shape[axis]);
+    }
+    return batched ? elements / sequence : elements;
+}
+
+static bool is_unformed(survey *s, node at) {
+    const node_data *n = &s->g->nodes[at];
+    if (is_compound(n->op) || s->needed[at] || !dtype_is(n->type.dtype, KIND_FLOAT)) return false;
+    bool inherits = false, multiplies = n->op == OP_mul || n->op == OP_contract;
+    bool arranges = primitives[n->op].family == FAMILY_SHAPE;
+    double factor = 0;
+    for (int i = 0; i < (n->op == OP_surrogate ? 1 : n->operand_count); i++) {
+        node operand = n->operands[i];
+        bool through = s->unformed[operand] && passes_through(s->g, n, i);
+        if (!estimate_elements(s->g->nodes[operand].type) && !arranges) return false;
+        if (through || !arranges)
+            factor = fmax(factor, through ? s->factor[operand] : factor_elements(s->g, n, i));
+        inherits |= through;
+        multiplies &= s->varies[operand];
+    }
+    if (!inherits && !multiplies) return false;
+    s->factor[at] = factor;
+    double elements = estimate_elements(n->type);
+    return elements >= (inherits ? 1 : LARGE_ARRAY) && (arranges || elements >= GROWTH * factor);
+}
+
+static bool find_unformed(survey *s) {
+    bool any = false;
+    for (node i = s->g->input_count; i < s->g->node_count; i++) any |= s->unformed[i] = is_unformed(s, i);
+    return any;
+}
+
+static void find_needed(survey *s) {
+    const graph *g = s->g;
+    for (int i = 0; i < g->output_count; i++) s->needed[g->outputs[i]] = true;
+    for (node i = g->node_count - 1; i >= g->input_count; i--) {
+        const node_data *n = &g->nodes[i];
+        bool spares = is_sum(n->op) || (s->unformed[i] && !s->needed[i]);
+        for (int k = 0; k < n->operand_count; k++)
+            if (s->unformed[n->operands[k]] && !(spares && passes_through(g, n, k)))
+                s->needed[n->operands[k]] = true;
+    }
+}
+
+/* Whether each node may be left unformed; or NULL, if none may. */
+static const bool *unformed_nodes(const graph *g) {
+    int count = g->node_count;
+    survey s = {g, NEW(scratch(), bool, count), NEW(scratch(), bool, count), NEW(scratch(), bool, count),
+                NEW(scratch(), double, count)};
+    for (node i = 0; i < count; i++) {
+        s.varies[i] = i < g->input_count;
+        for (int k = 0; k < g->nodes[i].operand_count; k++) s.varies[i] |= s.varies[g->nodes[i].operands[k]];
+    }
+    if (!find_unformed(&s)) return NULL;
+    find_needed(&s);
+    return find_unformed(&s) ? s.unformed : NULL;
+}
+
+/* What a summand costs as it is written. */
+typedef struct costs {
+    double work, largest; /* the latter is the elements of the largest formula */
+    double fused_factors; /* the elements of those that no matrix product stores already */
+    double factors;
+} costs;
+
+static costs costs_as_written(const network *net, const summand *s) {
+    costs c = {.work = elements_along(net, s->kept | s->summed)};
+    bool *stored = NEW(scratch(), bool, s->formulas.count);
+    for (int i = s->root; i >= 0; i--) {
+        const formula *f = &s->formulas.items[i];
+        double elements = elements_along(net, f->labels);
+        label_set summed = f->summed | (i == s->root ? s->summed : 0);
+        if (f->op == OP_input) {
+            c.factors += elements;
+            c.fused_factors += stored[i] ? 0 : elements;
+            continue;
+        }
+        c.largest = fmax(c.largest, elements);
+        if (f->op != OP_contract || !summed) {
+            c.work += elements_along(net, f->labels | f->summed);
+            continue;
+        }
+        const int *sides = f->operands;
+        stored[sides[0]] = stored[sides[1]] = true;
+        c.work +=
+            product_cost(net, s->formulas.items[sides[0]].labels, s->formulas.items[sides[1]].labels, summed);
+        if (i != s->root) c.work += STORE_COST * elements;
+    }
+    return c;
+}
+
+/* One contraction of two factors multiplies the same numbers as were written, so it needs no check. */
+static bool is_one_contraction(const summand *s) {
+    const formula *f = &s->formulas.items[s->root];
+    if ((f->op != OP_mul && f->op != OP_contract) || f->summed) return false;
+    for (int i = 0; i < 2; i++) {
+        const formula *side = &s->formulas.items[f->operands[i]];
+        if (side->op != OP_input || (s->summed & ~side->labels)) return false;
+    }
+    return true;
+}
+
+/* A sum with no axis left is checked along the label that most factors have, and then summed over that. */
+static label_set label_to_keep(const network *net, const summand *s) {
+    int best = 0, counts[MOST_LABELS] = {0};
+    for (int label = 0; label < net->outer_count; label++) {
+        for (int i = 0; i <= s->root; i++)
+            counts[label] += position_of_label(s->formulas.items[i].factor.labels, label) >= 0;
+        if (counts[label] > counts[best]) best = label;
+    }
+    return AXIS(best);
+}
+
+/* The factored sum, if it is the cheaper. */
+static bool try_factoring(network *net, summand s, tensor *sum) {
+    if (!s.summed) return false;
+    costs written = costs_as_written(net, &s);
+    if (written.work < STEPS_COST) return false;
+    bool checked = !is_one_contraction(&s);
+    label_set late = checked && !s.kept ? label_to_keep(net, &s) : 0;
+    s.kept |= late;
+    s.summed &= ~late;
+    factored_sum factored;
+    if (!factor_summand(net, &s, &factored)) return false;
+    double work = net->cost + STORE_COST * written.fused_factors;
+    if (checked) work += CHECK_COST * (written.factors + elements_along(net, s.kept)) + STEPS_COST;
+    if (work >= written.work || GROWTH * net->largest > written.largest) return false;
+    *sum =
+        checked ? tensor_reduce(net, OP_reduce_sum, checked_sum(net, &s, &factored), late) : factored.value;
+    return true;
+}
+
+/* One sum of the graph. */
+typedef struct rewriting {
+    builder *b;
+    source_graph source;
+    const node_data *sum;
+    int axis_count;
+    axis_set summed;
+    int attempts;
+    bool gained; /* in some block */
+} rewriting;
+
+/* A part of a sum's range, as a span of each of its axes. Labels increase along the axes. */
+typedef struct block {
+    span spans[MAX_RANK];
+    int label_count;
+    expr extents[MOST_LABELS];
+} block;
+
+static int axis_of_label(const block *part, int label) {
+    int axis = 0;
+    while (position_of_label(part->spans[axis].labels, label) < 0) axis++;
+    return axis;
+}
+
+/* Puts others, of these extents, in place of one of an axis's labels. An extent of 1 needs no label. */
+static block *with_extents(const rewriting *r, const block *part, int label, const expr *extents, int count) {
+    block *changed = COPY(scratch(), part, 1);
+    changed->label_count = 0;
+    for (int axis = 0; axis < r->axis_count; axis++) {
+        label_list old = part->spans[axis].labels, *labels = &changed->spans[axis].labels;
+        labels->count = 0;
+        for (int i = 0; i < old.count; i++) {
+            for (int k = 0; k < (old.items[i] == label ? count : 1); k++) {
+                expr extent = old.items[i] == label ? extents[k] : part->extents[old.items[i]];
+                if (expr_is(extent, 1)) continue;
+                labels->items[labels->count++] = (uint8_t)changed->label_count;
+                changed->extents[changed->label_count++] = extent;
+            }
+        }
+    }
+    return changed;
+}
+
+static node sum_block(rewriting *r, const block *part);
+
+/* Pieces that were cut along the same axis are joined at once. */
+static node join_pieces(builder *b, const node *halves, int axis) {
+    LIST(node) pieces = {0};
+    for (int i = 0; i < 2; i++) {
+        const node_data *n = data_of(b, halves[i]);
+        bool joined = n->op == OP_concatenate && n->parameters[0].value == axis;
+        for (int k = 0; k < (joined ? n->operand_count : 1); k++)
+            PUSH(scratch(), &pieces, joined ? n->operands[k] : halves[i]);
+    }
+    return build_concatenate(b, pieces.items, pieces.count, axis);
+}
+
+static node sum_divided(rewriting *r, const block *part, division d) {
+    expr extent = part->extents[d.label];
+    if (d.kind == DIVISION_SPLIT) {
+        if (part->label_count == MOST_LABELS) return NO_NODE;
+        return sum_block(r, with_extents(r, part, d.label, (expr[]){expr_floor_div(extent, d.at), d.at}, 2));
+    }
+    int axis = axis_of_label(part, d.label);
+    label_list labels = part->spans[axis].labels;
+    if (labels.items[0] != d.label) return NO_NODE;
+    block *rest = with_extents(r, part, d.label, (expr[]){expr_sub(extent, d.at)}, 1);
+    expr skipped = expr_mul(d.at, expr_product(part->extents + d.label + 1, labels.count - 1));
+    rest->spans[axis].start = expr_add(part->spans[axis].start, skipped);
+    node halves[2] = {sum_block(r, with_extents(r, part, d.label, &d.at, 1)), NO_NODE};
+    if (halves[0] != NO_NODE) halves[1] = sum_block(r, rest);
+    if (halves[1] == NO_NODE) return NO_NODE;
+    if (r->summed & AXIS(axis)) return build_binary(r->b, OP_add, halves[0], halves[1]);
+    return join_pieces(r->b, halves, __builtin_popcount(~r->summed & (AXIS(axis) - 1)));
+}
+
+/* The sum over a block, with an axis for each of the sum's own; or NO_NODE. */
+static node sum_block(rewriting *r, const block *part) {
+    if (++r->attempts > MOST_ATTEMPTS) return NO_NODE;
+    network *net = NEW(scratch(), network, 1);
+    *net = (network){.b = r->b, .label_count = part->label_count, .outer_count = part->label_count};
+    for (int label = 0; label < part->label_count; label++) {
+        net->extents[label] = part->extents[label];
+        net->estimates[label] = estimate(part->extents[label]);
+    }
+    summand s = {.dtype = r->sum->type.dtype};
+    expr *shape = NEW(scratch(), expr, r->axis_count);
+    for (int axis = 0, rank = 0; axis < r->axis_count; axis++) {
+        bool summed = r->summed & AXIS(axis);
+        *(summed ? &s.summed : &s.kept) |= label_set_of(part->spans[axis].labels);
+        if (!summed) shape[rank++] = extent_along(net, part->spans[axis].labels);
+    }
+    division needed = {0};
+    if (!trace_summand(net, &r->source, r->sum, part->spans, &s, &needed))
+        return needed.kind ? sum_divided(r, part, needed) : NO_NODE;
+    tensor sum;
+    if (try_factoring(net, s, &sum))
+        r->gained = true;
+    else
+        sum = form_sum(net, &s, factor_values(&s), s.dtype);
+    return build_reshape(r->b, tensor_with_axes(net, sum, label_list_of(s.kept)), r->sum->type.rank, shape);
+}
+
+/* What stands for a node; or NO_NODE, unless it is a sum that gains. */
+static node rewrite_sum(builder *b, source_graph source, const node_data *n) {
+    bool reads_unformed = false;
+    for (int i = 0; is_sum(n->op) && i < n->operand_count; i++)
+        reads_unformed |= source.unformed[n->operands[i]];
+    if (!reads_unformed || !estimate_elements(n->type)) return NO_NODE;
+    rewriting r = {.b = b, .source = source, .sum = n};
+    expr extents[MAX_RANK];
+    r.axis_count = sum_axes(source.g, n, extents, &r.summed);
+    if (r.axis_count < 0 || r.axis_count > MOST_LABELS) return NO_NODE;
+    block *whole = NEW(scratch(), block, 1);
+    for (int axis = 0; axis < r.axis_count; axis++) {
+        whole->spans[axis] = (span){.step = 1, .labels = label_list_of(AXIS(axis))};
+        whole->extents[axis] = extents[axis];
+    }
+    node sum = sum_block(&r, with_extents(&r, whole, NO_LABEL, NULL, 0));
+    return sum != NO_NODE && r.gained ? build_retype(b, sum, n->type) : NO_NODE;
+}
+
+static const graph *factor_body(const graph *body, const void *changed) {
+    const graph *result = factor_sums(body);
+    **(bool *const *)changed |= result != body;
+    return result;
+}
+
+const graph *factor_sums(const graph *g) {
+    if (!has_family(g, FAMILY_REDUCE) && !has_family(g, FAMILY_CONTRACT)) return g;
+    bool changed = false;
+    const node_data *nodes = g->nodes;
+    if (g->nesting) {
+        node_data *own = COPY(scratch(), g->nodes, g->node_count);
+        for (node i = g->input_count; i < g->node_count; i++)
+            if (own[i].body_count && own[i].op != OP_map)
+                own[i] = with_bodies(&own[i], factor_body, &(bool *){&changed});
+        nodes = own;
+    }
+    const bool *unformed = unformed_nodes(g);
+    if (!unformed && !changed) return g;
+    builder *b = builder_new();
+    node *copies = NEW(scratch(), node, g->node_count), *outputs = NEW(scratch(), node, g->output_count);
+    for (node i = 0; i < g->node_count; i++) {
+        copies[i] = unformed ? rewrite_sum(b, (source_graph){g, copies, unformed}, &nodes[i]) : NO_NODE;
+        changed |= copies[i] != NO_NODE;
+        if (copies[i] == NO_NODE) copies[i] = build_copy(b, &nodes[i], copies);
+    }
+    if (!changed) return g;
+    for (int i = 0; i < g->output_count; i++)
+        outputs[i] = build_retype(b, copies[g->outputs[i]], output_type(g, i));
+    return builder_close(b, outputs, g->output_count);
+}

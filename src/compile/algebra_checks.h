@@ -1,0 +1,15 @@
+/* Checking a factored sum when it runs, and forming the parts of it that fail.
+ *
+ * Factors may overflow or underflow where their product would not, terms may cancel, and a mask that
+ * multiplies lets a NaN through. No order of operations avoids all of that in float64, but all of it shows.
+ */
+#ifndef LW_COMPILE_ALGEBRA_CHECKS_H
+#define LW_COMPILE_ALGEBRA_CHECKS_H
+
+#include "compile/algebra_terms.h"
+
+/* The sum, with the kept labels in order; there must be one. Each row along one of them that holds a doubtful
+ * element is computed again as it was written, in float64, so no more than a row is ever formed. */
+tensor checked_sum(network *net, const summand *s, const factored_sum *factored);
+
+#endif
