@@ -1,15 +1,12 @@
 /* Finds a LAPACK, late and once, and decides which calls it gets. */
 #include "backend/lapack.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend/lapack_routines.h"
-#include "base/error.h"
-#include "base/settings.h"
+#include "backend/libraries.h"
+#include "base/memory.h"
 
 /* Up to this order the built-in routines are as fast, and nothing need be loaded. */
 enum { BUILT_IN_ORDER = 128 };
@@ -20,63 +17,16 @@ static const char *const routine_names[2 * ROUTINE_COUNT] = {"sgetrf", "spotrf",
                                                              "dgetrf", "dpotrf", "dtrsv", "dtrsm"};
 _Static_assert(sizeof(lapack_library) == ROUTINE_COUNT * sizeof(void *), "a library is a row of addresses");
 
-static const char *const system_libraries[] = {"liblapack.so.3", "libopenblas.so.0", "libmkl_rt.so",
-                                               "/System/Library/Frameworks/Accelerate.framework/Accelerate"};
-
-/* The reference BLAS has none of these, and is several times slower than the built-in routines. */
-static const char *const marks_of_tuning[] = {
-    "openblas_get_config",   "MKL_Get_Version", "bli_info_get_version_str",
-    "flexiblas_get_version", "armplversion",    "vDSP_vadd"};
-
 /* Threads that search at once find the same addresses, so they need no lock. */
 static _Atomic(void *) routines[2 * ROUTINE_COUNT];
 static atomic_bool searched, found;
 
-/* From an open library, or else from the host. */
-static bool take_routines(void *library) {
-    void *addresses[2 * ROUTINE_COUNT];
-    for (int i = 0; i < COUNT_OF(addresses); i++) {
-        char symbol[16];
-        snprintf(symbol, sizeof symbol, "%s_", routine_names[i]);
-        addresses[i] = library ? dlsym(library, symbol) : host()->find_lapack(routine_names[i]);
-        if (!addresses[i]) return false;
-    }
-    for (int i = 0; i < COUNT_OF(addresses); i++) atomic_store(&routines[i], addresses[i]);
-    return true;
-}
-
-static bool is_tuned(void *library) {
-    for (int i = 0; i < COUNT_OF(marks_of_tuning); i++)
-        if (dlsym(library, marks_of_tuning[i])) return true;
-    return false;
-}
-
-/* One that is used stays open for good. */
-static bool open_library(const char *file, bool only_if_tuned) {
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (!library) return false;
-    if ((!only_if_tuned || is_tuned(library)) && take_routines(library)) return true;
-    dlclose(library);
-    return false;
-}
-
-static bool search(const char *setting) {
-    if (setting && strcmp(setting, "builtin") == 0) return false;
-    if (setting && *setting && strcmp(setting, "auto") != 0) {
-        if (open_library(setting, false)) return true;
-        warn("LANEWISE_LAPACK is '%s', not auto, builtin or a library of LAPACK and BLAS that loads; using "
-             "builtin",
-             setting);
-        return false;
-    }
-    if (host()->find_lapack && take_routines(NULL)) return true;
-    for (int i = 0; i < COUNT_OF(system_libraries); i++)
-        if (open_library(system_libraries[i], true)) return true;
-    return false;
-}
-
 bool lapack_choose(const char *setting) {
-    bool success = search(setting);
+    static const library_search search = {"LANEWISE_LAPACK", "LAPACK and BLAS", routine_names,
+                                          COUNT_OF(routine_names)};
+    void *addresses[COUNT_OF(routine_names)];
+    bool success = find_routines(&search, setting, addresses);
+    for (int i = 0; success && i < COUNT_OF(addresses); i++) atomic_store(&routines[i], addresses[i]);
     atomic_store(&found, success);
     atomic_store(&searched, true);
     return success;
