@@ -19,13 +19,21 @@ static void *routine_in(const char *module_name, const char *name) {
     return routine;
 }
 
+/* The library's own products are about as fast as SciPy's, so they would never repay the import. */
+static bool is_worth_importing(const char *name) {
+    return !strstr(name, "gemm") || PyDict_GetItemString(PyImport_GetModuleDict(), "scipy.linalg");
+}
+
 void *find_scipy_routine(const char *name) {
     if (!Py_IsInitialized()) return NULL;
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *kind, *failure, *traceback;
     PyErr_Fetch(&kind, &failure, &traceback);
-    void *routine = routine_in("scipy.linalg.cython_lapack", name);
-    if (!routine) routine = routine_in("scipy.linalg.cython_blas", name);
+    void *routine = NULL;
+    if (is_worth_importing(name)) {
+        routine = routine_in("scipy.linalg.cython_lapack", name);
+        if (!routine) routine = routine_in("scipy.linalg.cython_blas", name);
+    }
     PyErr_Restore(kind, failure, traceback);
     PyGILState_Release(state);
     return routine;

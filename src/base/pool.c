@@ -15,8 +15,9 @@ enum { SPIN_NANOSECONDS = 100000 };
 /* A caller that has waited this long for its workers naps, which delays it by a twentieth at most. */
 enum { PATIENT_NANOSECONDS = 4000000, NAP_NANOSECONDS = 100000 };
 
-/* Each worker starts on a run of tasks of its own, and then helps with the others. So from one job to the next
- * it meets the same part of the data, which its cache still holds, and workers seldom contend for a counter. */
+/* Each worker starts on a run of tasks of its own, and then helps with the others. So from one job to the
+ * next it meets the same part of the data, which its cache still holds, and workers seldom contend for a
+ * counter. */
 enum { MOST_SHARES = 32 };
 
 typedef struct share {
@@ -75,7 +76,8 @@ static void take_tasks(const job *work, int worker) {
     uint64_t mode = float_mode_enter();
     for (int turn = 0; turn < work->share_count; turn++) {
         share *some = &work->shares[(worker + turn) % work->share_count];
-        for (int index = 0; atomic_load_explicit(&some->next, memory_order_relaxed) < some->end && (index = atomic_fetch_add(&some->next, 1)) < some->end;)
+        for (int index = 0; atomic_load_explicit(&some->next, memory_order_relaxed) < some->end &&
+                            (index = atomic_fetch_add(&some->next, 1)) < some->end;)
             work->task(work->context, index, worker);
     }
     float_mode_leave(mode);

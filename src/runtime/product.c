@@ -20,7 +20,7 @@ typedef void unit_runner(worker *w, int64_t unit);
 struct running {
     const prepared_product *prepared;
     void *const *buffers;
-    char *packed[2], *totals, *rooms;
+    char *packed[2], *whole, *rooms;
     watch *watch;
     /* Of the pass: */
     unit_runner *run_unit;
@@ -92,7 +92,7 @@ static region_part part_in_room(const worker *w, const product_region *region) {
 
 static inline region_part result_part(const worker *w, const product_region *region) {
     const prepared_product *p = w->run->prepared;
-    if (p->shape.step->buffers[PRODUCT_RESULT] == PRODUCT_BLOCK) return part_in_room(w, region);
+    if (!is_stored(&p->shape)) return part_in_room(w, region);
     return array_part(&p->shape, w->run->buffers, PRODUCT_RESULT, p->method.routines->size, region->first);
 }
 
@@ -113,12 +113,17 @@ static void make_region(worker *w, int64_t number) {
     if (p->epilogue) run_epilogue(w, &region, &made);
 }
 
-static region_part totals_part(const running *r, int64_t slice, const product_region *region) {
+/* Of one of the dense copies of the whole result that the room has. */
+static region_part whole_part(const running *r, int64_t size, int64_t copy, const product_region *region) {
     const int64_t *extents = r->prepared->shape.extents;
-    region_part part = dense_part(r->totals, sizeof(double), extents);
-    part.first += slice * extents[PRODUCT_OUTER] * part.strides[PRODUCT_OUTER];
+    region_part part = dense_part(r->whole, size, extents);
+    part.first += copy * extents[PRODUCT_OUTER] * part.strides[PRODUCT_OUTER];
     for (int axis = 0; axis < RESULT_AXES; axis++) part.first += region->first[axis] * part.strides[axis];
     return part;
+}
+
+static region_part totals_part(const running *r, int64_t slice, const product_region *region) {
+    return whole_part(r, sizeof(double), slice, region);
 }
 
 static real_row row_of(region_part part, lw_dtype dtype, int64_t item, int64_t row) {
@@ -157,6 +162,33 @@ static void finish_totals(worker *w, int64_t number) {
     if (p->epilogue) run_epilogue(w, &region, &made);
 }
 
+static region_part blas_part(const worker *w, const product_region *region) {
+    const prepared_product *p = w->run->prepared;
+    return is_stored(&p->shape) ? result_part(w, region)
+                                : whole_part(w->run, p->method.routines->size, 0, region);
+}
+
+static void multiply_by_blas(const running *r) {
+    const prepared_product *p = r->prepared;
+    worker caller = {r, 0, NULL};
+    for (int64_t outer = 0; outer < p->shape.extents[PRODUCT_OUTER]; outer++)
+        for (int64_t inner = 0; inner < p->shape.extents[PRODUCT_INNER] && !watch_stopped(r->watch);
+             inner++) {
+            block_call call = {{operand_of(r, 0, outer, inner), operand_of(r, 1, outer, inner)},
+                               blas_part(&caller, &(product_region){.first = {outer, inner}}).first,
+                               NULL,
+                               should_stop,
+                               &caller};
+            blas_multiply(p->gemm, &p->method, &call, p->shape.step->adds);
+        }
+}
+
+static void finish_after_blas(worker *w, int64_t number) {
+    product_region region = region_numbered(w->run->prepared, number);
+    region_part made = blas_part(w, &region);
+    run_epilogue(w, &region, &made);
+}
+
 static void run_task(void *context, int task, int number) {
     const running *r = context;
     worker w = {r, number, r->rooms + (size_t)number * r->prepared->worker_bytes};
@@ -178,13 +210,17 @@ __attribute__((noinline)) static void run_passes(running *r) {
     const prepared_product *p = r->prepared;
     for (int side = 0; side < 2; r->rooms += p->packed_bytes[side++])
         if (p->packed_bytes[side]) r->packed[side] = r->rooms;
-    r->totals = r->rooms;
-    r->rooms += p->totals_bytes;
+    r->whole = r->rooms;
+    r->rooms += p->whole_bytes;
+    if (p->gemm && !r->watch->isolated) {
+        multiply_by_blas(r);
+        if (p->epilogue) run_pass(r, finish_after_blas, p->regions, p->workers);
+        return;
+    }
     if (r->packed[0] || r->packed[1]) run_pass(r, pack_piece, pieces_of(p, 0) + pieces_of(p, 1), p->workers);
     run_pass(r, p->has_totals ? total_slice : make_region, p->regions * p->slices, p->workers);
     if (!p->has_totals) return;
-    run_pass(r, finish_totals, p->regions,
-             p->totals_bytes >= SHARED_TOTALS * sizeof(double) ? p->workers : 1);
+    run_pass(r, finish_totals, p->regions, p->whole_bytes >= SHARED_TOTALS * sizeof(double) ? p->workers : 1);
 }
 
 static inline void make_only_region(worker *w) {
@@ -207,7 +243,7 @@ static inline void make_only_region(worker *w) {
 /* One region with nothing shared is most small products, and needs no pass. */
 void product_run(const prepared_product *prepared, void *const *buffers, void *room, watch *over) {
     running r = {prepared, buffers, .rooms = room, .watch = over};
-    if (prepared->regions == 1 && prepared->bytes == prepared->worker_bytes)
+    if (prepared->regions == 1 && prepared->bytes == prepared->worker_bytes && !prepared->gemm)
         make_only_region(&(worker){&r, 0, room});
     else if (prepared->regions)
         run_passes(&r);

@@ -2,7 +2,7 @@
 #ifndef LW_RUNTIME_PRODUCT_H
 #define LW_RUNTIME_PRODUCT_H
 
-#include "backend/product/multiply.h"
+#include "backend/product/blas.h"
 #include "runtime/executable.h"
 #include "runtime/product_shape.h"
 #include "runtime/watch.h"
@@ -11,6 +11,7 @@
 typedef struct prepared_product {
     product_shape shape;
     product_method method;
+    blas_gemm *gemm; /* if not NULL, makes the result of any run that is not isolated */
     executable *epilogue;
     const int64_t *parameters;
     /* A long depth is summed in stretches, which are added up in float64 totals, one set for each slice.
@@ -22,9 +23,10 @@ typedef struct prepared_product {
     product_block block;         /* the first region, but for its addresses */
     int64_t regions;             /* 0 if the result is empty */
     int workers;
-    /* The room has each side that is packed beforehand, the totals, and then each worker's own: its room for
-     * multiplying, for a region that has no other place, and for the epilogue. */
-    size_t packed_bytes[2], totals_bytes;
+    /* The room has each side that is packed beforehand; the totals, or a BLAS's result that has no other
+     * place; and then each worker's own: its room for multiplying, for a region that has no other place, and
+     * for the epilogue. */
+    size_t packed_bytes[2], whole_bytes;
     size_t multiply_bytes, region_bytes, worker_bytes;
     size_t bytes; /* in all, and a multiple of SCRATCH_ALIGNMENT */
     double work;  /* in the units of a launch's */
@@ -32,11 +34,12 @@ typedef struct prepared_product {
 
 enum { WORK_EACH_CYCLE = 8 };
 
-/* `epilogue` is the code of the step's, or NULL. The step and the sizes must outlive what this gives. */
+/* `epilogue` is the code of the step's, or NULL. The step and the sizes must outlive what this gives.
+ * It may look for a BLAS; see blas_for. */
 prepared_product product_prepare(const product_step *step, executable *epilogue, const int64_t *sizes,
                                  int threads);
 
-/* The same, for other routines than this CPU's best. */
+/* The same for these routines, with no BLAS. */
 prepared_product product_prepare_for(const product_routines *routines, const product_step *step,
                                      executable *epilogue, const int64_t *sizes, int threads);
 

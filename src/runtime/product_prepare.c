@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "runtime/product.h"
+#include "runtime/product_blas.h"
 #include "runtime/product_epilogue.h"
 
 enum {
@@ -17,9 +18,13 @@ enum {
     TOTAL_CYCLES = 256,   /* of a slice for each element, so that totalling costs little beside it */
     /* Regions: */
     FEWEST_ELEMENTS = 1 << 13,
-    MOST_ELEMENTS = 1 << 18,
+    DEEP = 2048,
+    FAR_BYTES = 8 << 20, /* of an operand that the last cache may not hold */
+    LONG_SIDE = 1024,    /* of a region, which repays packing the other side for itself */
     FEWEST_PASSING = 48,
     MOST_PASSING_ELEMENTS = 1 << 21, /* of an operand between polls */
+                                     /* A side that is packed beforehand: */
+    FEWEST_READERS = 3,
     MOST_PACKED_BYTES = 32 << 20
 };
 
@@ -29,10 +34,6 @@ static int64_t item_count(const product_shape *shape) {
 
 static int64_t element_count(const product_shape *shape) {
     return item_count(shape) * shape->extents[PRODUCT_ROWS] * shape->extents[PRODUCT_COLUMNS];
-}
-
-static bool is_stored(const product_shape *shape) {
-    return shape->step->buffers[PRODUCT_RESULT] != PRODUCT_BLOCK;
 }
 
 /* As a block has them, where a region of these counts is made. */
@@ -87,18 +88,23 @@ static int64_t part_count(const product_method *m, int side, int64_t parts) {
     return MIN(m->sides[side].count, round_up(divided_up(m->sides[side].count, parts), granule(m, side)));
 }
 
-/* The side that stays fits the cache. A shallow product is bound by its result, so that is kept small enough
- * for the epilogue to find it there too. Gives the most elements of a region. */
+/* The side that stays fits the cache, unless the other is too large to be fetched for so little. A shallow
+ * product is bound by its result, so that is kept small enough for the epilogue to find it in cache. Gives
+ * the most elements of a region. */
 static int64_t divide_for_cache(const product_method *m, int64_t *parts) {
     int passing = passing_side(m), staying = !passing;
-    int64_t cache = m->routines->cache_bytes, depth = MIN(m->depth, MOST_ELEMENTS);
-    int64_t elements = MIN(MAX(depth * cache / 2048, FEWEST_ELEMENTS), MOST_ELEMENTS);
-    int64_t kept = MIN(cache / (m->depth_block * m->routines->size),
-                       elements / MIN(m->sides[passing].count, MIN(FEWEST_PASSING, depth + 1)));
+    int64_t depth = MIN(m->depth, DEEP), passers = m->sides[passing].count, kept = m->kept;
+    int64_t elements = MAX(depth * m->routines->cache_bytes / DEEP, FEWEST_ELEMENTS);
+    if (!m->dots && m->depth > m->depth_block &&
+        (double)passers * (double)m->depth * m->routines->size > FAR_BYTES) {
+        kept = MAX(kept, LONG_SIDE);
+        elements = MAX(elements, MIN(kept, m->sides[staying].count) * LONG_SIDE);
+    }
+    kept = MIN(kept, elements / MIN(passers, MIN(FEWEST_PASSING, depth + 1)));
     parts[staying] = m->dots ? 1 : divided_up(m->sides[staying].count, kept);
     int64_t passed =
         MIN(elements / part_count(m, staying, parts[staying]), MOST_PASSING_ELEMENTS / m->depth_block);
-    parts[passing] = divided_up(m->sides[passing].count, passed);
+    parts[passing] = divided_up(passers, passed);
     return elements;
 }
 
@@ -152,7 +158,9 @@ static bool is_packed_beforehand(const prepared_product *p, int side) {
         if (p->shape.extents[axis] > 1 && shape_stride(&p->shape, p->shape.operands[side], axis))
             return false;
     int64_t readers = item_count(&p->shape) * regions_along(p, PRODUCT_COLUMNS - side);
-    return readers >= 3 && packed_side_bytes(&p->method, side) <= MOST_PACKED_BYTES;
+    bool repays_own = p->region[PRODUCT_COLUMNS - side] > LONG_SIDE / 2;
+    return readers >= FEWEST_READERS && !repays_own &&
+           packed_side_bytes(&p->method, side) <= MOST_PACKED_BYTES;
 }
 
 static void describe_block(prepared_product *p) {
@@ -165,12 +173,14 @@ static void describe_block(prepared_product *p) {
     result_strides(p, p->region, p->block.result_strides);
 }
 
+static size_t bytes_for_each_element(const prepared_product *p, int64_t each) {
+    return (size_t)round_up(element_count(&p->shape) * each, SCRATCH_ALIGNMENT);
+}
+
 static void lay_out_room(prepared_product *p) {
     for (int side = 0; side < 2; side++)
         if (p->block.sides[side].is_packed) p->packed_bytes[side] = packed_side_bytes(&p->method, side);
-    if (p->has_totals)
-        p->totals_bytes = (size_t)round_up(p->slices * element_count(&p->shape) * (int64_t)sizeof(double),
-                                           SCRATCH_ALIGNMENT);
+    if (p->has_totals) p->whole_bytes = bytes_for_each_element(p, p->slices * (int64_t)sizeof(double));
     p->multiply_bytes = multiply_room(&p->method, &p->block);
     if (p->has_totals || !is_stored(&p->shape))
         p->region_bytes = (size_t)round_up(
@@ -178,7 +188,7 @@ static void lay_out_room(prepared_product *p) {
     p->worker_bytes =
         p->multiply_bytes + p->region_bytes + (p->epilogue ? epilogue_room(p->epilogue, p->region) : 0);
     p->bytes =
-        p->packed_bytes[0] + p->packed_bytes[1] + p->totals_bytes + (size_t)p->workers * p->worker_bytes;
+        p->packed_bytes[0] + p->packed_bytes[1] + p->whole_bytes + (size_t)p->workers * p->worker_bytes;
 }
 
 prepared_product product_prepare_for(const product_routines *routines, const product_step *step,
@@ -201,5 +211,12 @@ prepared_product product_prepare_for(const product_routines *routines, const pro
 
 prepared_product product_prepare(const product_step *step, executable *epilogue, const int64_t *sizes,
                                  int threads) {
-    return product_prepare_for(product_routines_for(step->dtype), step, epilogue, sizes, threads);
+    prepared_product p =
+        product_prepare_for(product_routines_for(step->dtype), step, epilogue, sizes, threads);
+    if (p.regions && !p.has_totals) p.gemm = blas_for(&p.method);
+    if (p.gemm && !is_stored(&p.shape)) {
+        p.whole_bytes = bytes_for_each_element(&p, dtype_size(step->dtype));
+        p.bytes += p.whole_bytes;
+    }
+    return p;
 }

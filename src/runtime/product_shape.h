@@ -30,6 +30,10 @@ typedef struct region_part {
     int64_t strides[RESULT_AXES];
 } region_part;
 
+static inline bool is_stored(const product_shape *shape) {
+    return shape->step->buffers[PRODUCT_RESULT] != PRODUCT_BLOCK;
+}
+
 static inline int64_t shape_stride(const product_shape *shape, int which, int axis) {
     return shape->views[which].strides[shape->sources[axis]];
 }

@@ -184,5 +184,8 @@ product_method product_method_for(const product_routines *routines, const produc
     for (product_side *side = best.sides; side < best.sides + 2; side++)
         side->panel_bytes =
             round_up(side->width * best.depth_block * routines->size, CACHE_LINE) + CACHE_LINE;
+    int64_t width = best.sides[!passing_side(&best)].width;
+    best.kept = best.dots ? MOST_DOTTED_ROWS
+                          : round_up(routines->cache_bytes / (best.depth_block * routines->size), width);
     return best;
 }

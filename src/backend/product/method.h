@@ -21,6 +21,7 @@ typedef struct product_method {
     int right;          /* which side is the routines' right. With 0 they make the transposed result. */
     grid_routine *dots; /* or NULL, for tiles */
     int64_t depth, depth_block;
+    int64_t kept;       /* how much of the side that stays fits the second cache, in whole panels */
     int items_together; /* of a batch, which fit the first cache */
     double cycles;      /* about how long one product takes */
 } product_method;

@@ -81,22 +81,31 @@ static int64_t aside_bytes(const product_method *m, const product_block *b) {
     return round_up(b->items * b->sides[0].count * b->sides[1].count * m->routines->size, CACHE_LINE);
 }
 
+static int64_t room_for_side(const product_method *m, const product_block *b, int side, int64_t most) {
+    if (!m->sides[side].packed || b->sides[side].is_packed) return 0;
+    return MIN(b->items, m->items_together) * packed_bytes(m, side, MIN(b->sides[side].count, most));
+}
+
+/* Whether the side that stays comes in several parts. The one that passes is then packed once for them all.
+ */
+static bool passes_again(const product_method *m, const product_block *b) {
+    return b->sides[!passing_side(m)].count > m->kept;
+}
+
 size_t multiply_room(const product_method *m, const product_block *largest) {
-    int64_t bytes = is_made_aside(m, largest) ? aside_bytes(m, largest) : 0;
-    for (int side = 0; side < 2; side++) {
-        const block_side *s = &largest->sides[side];
-        int64_t count = side == passing_side(m) ? MIN(s->count, passing_count(m)) : s->count;
-        if (m->sides[side].packed && !s->is_packed)
-            bytes += MIN(largest->items, m->items_together) * packed_bytes(m, side, count);
-    }
-    return (size_t)bytes;
+    int passing = passing_side(m);
+    int64_t passed = passes_again(m, largest) ? INT64_MAX : passing_count(m);
+    return (size_t)((is_made_aside(m, largest) ? aside_bytes(m, largest) : 0) +
+                    room_for_side(m, largest, !passing, m->kept) +
+                    room_for_side(m, largest, passing, passed));
 }
 
 /* Where a grid is in its block. */
 typedef struct position {
     const block_call *call;
     int64_t item, k;
-    char *room; /* what is still free */
+    char *room;     /* what is still free */
+    bool is_repeat; /* so what it would pack is there already */
 } position;
 
 static void pack_items(const product_method *m, int side, const char *from, int64_t item_stride, int count,
@@ -123,7 +132,7 @@ static inline __attribute__((always_inline)) panels side_panels(const product_me
         if (!how->packed)
             return (panels){
                 from, how->width * how->stride, how->stride, how->depth_stride, s->item_stride, how->ahead};
-        pack_items(m, side, from, s->item_stride, count, g, at->room);
+        if (!at->is_repeat) pack_items(m, side, from, s->item_stride, count, g, at->room);
         from = at->room;
         item_stride = packed_bytes(m, side, count);
         at->room += g->items * item_stride;
@@ -163,7 +172,9 @@ static inline void run_tiles(const product_method *m, product_grid *g) {
     run_strips(m, g, rest);
 }
 
-static inline void multiply_depth_block(const product_method *m, const product_block *b, position at) {
+/* Takes the side that passes by one part of the side that stays. */
+static inline void multiply_part(const product_method *m, const product_block *b, position at,
+                                 int64_t start) {
     int passing = passing_side(m), staying = !passing;
     product_grid g;
     g.item_stride = b->result_strides[2];
@@ -172,25 +183,31 @@ static inline void multiply_depth_block(const product_method *m, const product_b
     g.items = (int)MIN(m->items_together, b->items - at.item);
     g.depth = (int)MIN(m->depth_block, b->depth_end - at.k);
     g.adds = b->adds || at.k > b->depth_begin;
-    int kept = *(m->dots ? &g.rows : &g.columns) = (int)b->sides[staying].count;
-    *(m->dots ? &g.left : &g.right) = side_panels(m, b, staying, 0, kept, &at, &g);
+    int kept = *(m->dots ? &g.rows : &g.columns) = (int)MIN(m->kept, b->sides[staying].count - start);
+    *(m->dots ? &g.left : &g.right) = side_panels(m, b, staying, start, kept, &at, &g);
+    bool again = passes_again(m, b);
+    if (again) at.room = at.call->room + room_for_side(m, b, staying, m->kept);
+    at.is_repeat = start > 0;
+    char *result = at.call->result + at.item * g.item_stride + start * b->result_strides[staying],
+         *room = at.room;
     for (int64_t first = 0, most = passing_count(m), all = b->sides[passing].count; first < all;
          first += most) {
-        position rest = at;
         int count = *(m->dots ? &g.columns : &g.rows) = (int)MIN(most, all - first);
-        *(m->dots ? &g.right : &g.left) = side_panels(m, b, passing, first, count, &rest, &g);
-        g.result = at.call->result + at.item * g.item_stride + first * b->result_strides[passing];
+        *(m->dots ? &g.right : &g.left) = side_panels(m, b, passing, first, count, &at, &g);
+        g.result = result + first * b->result_strides[passing];
         if (m->dots)
             m->dots(&g);
         else
             run_tiles(m, &g);
+        if (!again) at.room = room;
     }
 }
 
 static void multiply_in_place(const product_method *m, const product_block *b, const block_call *call) {
     for (int64_t item = 0; item < b->items; item += m->items_together)
         for (int64_t k = b->depth_begin;; k += m->depth_block) {
-            multiply_depth_block(m, b, (position){call, item, k, call->room});
+            for (int64_t start = 0; start < b->sides[!passing_side(m)].count; start += m->kept)
+                multiply_part(m, b, (position){call, item, k, call->room, false}, start);
             if (k + m->depth_block >= b->depth_end) break;
             double steps =
                 (double)(b->sides[0].count * b->sides[1].count * m->depth_block) / m->routines->lanes;

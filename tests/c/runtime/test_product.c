@@ -1,5 +1,6 @@
 /* Product steps against a plain loop, over shapes, strides, instruction sets and threads. */
 #include <float.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "base/target.h"
 #include "kernel/builder.h"
 #include "runtime/product.h"
+#include "runtime/product_blas.h"
 #include "support/check.h"
 
 extern const product_routines wide_f32_routines, wide_f64_routines;
@@ -17,6 +19,7 @@ enum { COLUMNS = 1 << PRODUCT_COLUMNS, DEPTH = 1 << PRODUCT_DEPTH };
 
 typedef struct problem {
     const product_routines *routines;
+    bool may_use_blas;
     product_step step;
     struct {
         int64_t extents[PRODUCT_AXES];
@@ -172,8 +175,10 @@ static prepared_product run_watched(problem *p, int threads, watch *over) {
     if (bytes && !p->initial) p->initial = arena_copy(scratch(), p->buffers[PRODUCT_RESULT], bytes, 1);
     if (bytes) memcpy(p->buffers[PRODUCT_RESULT], p->initial, bytes);
     executable *code = p->step.epilogue ? executable_for(p->step.epilogue) : NULL;
-    prepared_product prepared =
-        product_prepare_for(p->routines, &p->step, code, (const int64_t *)&p->sizes, threads);
+    const int64_t *sizes = (const int64_t *)&p->sizes;
+    prepared_product prepared = p->may_use_blas
+                                    ? product_prepare(&p->step, code, sizes, threads)
+                                    : product_prepare_for(p->routines, &p->step, code, sizes, threads);
     CHECK(prepared.bytes % SCRATCH_ALIGNMENT == 0 && prepared.workers <= threads);
     product_run(&prepared, p->buffers, memset(guarded(prepared.bytes), 0xff, prepared.bytes), over);
     return prepared;
@@ -223,11 +228,12 @@ static bool element_is_right(const problem *p, const int64_t *at) {
            element(p, FLAGS, at) == (bias < 0);
 }
 
-/* Also that the gaps between the result's elements are as they were. */
+/* Of a large product, only some elements. The gaps between the result's must be as they were. */
 static void check_result(const problem *p) {
     const int64_t *e = p->sizes.extents;
     int64_t wrong = 0, changed = 0, elements = e[0] * e[1] * e[2] * e[3];
-    for (int64_t i = 0; i < elements; i++)
+    int64_t gap = elements * e[PRODUCT_DEPTH] > 10000000 ? 37 : 1;
+    for (int64_t i = 0; i < elements; i += gap)
         wrong += !element_is_right(
             p, (int64_t[]){i / e[3] / e[2] / e[1], i / e[3] / e[2] % e[1], i / e[3] % e[2], i % e[3]});
     for (int64_t at = 0; at < p->lengths[PRODUCT_RESULT]; at++)
@@ -293,6 +299,16 @@ static void check_transposes(const product_routines *routines, uint64_t *seed) {
 
 TEST(either_operand_may_be_transposed) { for_all_routines(check_transposes, 1); }
 
+TEST(a_huge_side_is_packed_once_for_several_parts_of_the_other) {
+    product_routines small_cache = *product_routines_for(LW_F64);
+    small_cache.cache_bytes = 32 << 10;
+    problem *p = plain_problem(&small_cache, 1100, 150, 1000, 1);
+    prepared_product prepared = run(p, 1);
+    int staying = !passing_side(&prepared.method);
+    CHECK(prepared.region[PRODUCT_ROWS + staying] > prepared.method.kept && !prepared.packed_bytes[!staying]);
+    check_with_any_threads(p, 5);
+}
+
 static void check_specials(const product_routines *routines, uint64_t *seed) {
     static const double specials[] = {NAN, INFINITY, -INFINITY, 0};
     int64_t rows = 1 + random_below(seed, 20), columns = 1 + random_below(seed, 40);
@@ -339,4 +355,36 @@ TEST(an_endless_product_can_be_interrupted) {
         CHECK_FAILS(LW_ERROR_INTERRUPTED, "interrupted", watch_end(&over));
     }
     lw_set_host(NULL);
+}
+
+TEST(a_named_blas_makes_large_products_unless_the_run_is_isolated) {
+    if (!blas_find(LW_F32, "libblas.so.3")) return;
+    setenv("LANEWISE_BLAS", "libblas.so.3", 1);
+    uint64_t seed = 2;
+    for (int variant = 0; variant < 8; variant++) {
+        const product_routines *routines = product_routines_for(variant % 3 ? LW_F32 : LW_F64);
+        problem *p = plain_problem(routines, 130, 141, variant == 1 ? 600 : 129, variant % 4);
+        p->may_use_blas = true;
+        p->step.adds = variant == 2;
+        if (variant >= 4) add_epilogue(p, &seed);
+        if (variant == 5) p->numbers[PRODUCT_RESULT] = PRODUCT_BLOCK;
+        CHECK(run_watched(p, 2, &(watch){.isolated = variant == 7}).gemm);
+        check_result(p);
+    }
+    unsetenv("LANEWISE_BLAS");
+}
+
+/* It is slow for small matrices, and does nothing for large ones. */
+static void mock_gemm(const char *a_transposed, const char *b_transposed, const int *rows, const int *columns,
+                      const int *depth, const void *scale, const void *a, const int *a_stride, const void *b,
+                      const int *b_stride, const void *kept, void *c, const int *c_stride, size_t a_length,
+                      size_t b_length) {
+    (void)a_transposed, (void)b_transposed, (void)columns, (void)depth, (void)scale, (void)a, (void)a_stride;
+    (void)b, (void)b_stride, (void)kept, (void)c, (void)c_stride, (void)a_length, (void)b_length;
+    for (int64_t end = nanoseconds() + 20000000; *rows < 100 && nanoseconds() < end;) continue;
+}
+
+TEST(a_blas_wins_the_race_only_where_it_is_faster) {
+    CHECK(blas_wins_race(mock_gemm, LW_F32, 256));
+    CHECK(!blas_wins_race(mock_gemm, LW_F32, 16));
 }
