@@ -95,6 +95,14 @@ static split joined(kbuilder *b, kvalue core, split x, split y) {
     return (split){core, poison, x.sources | y.sources};
 }
 
+/* The sign of a zero is free here, so a sum and its negation can share one instruction. */
+static kvalue signed_sum(kbuilder *b, kvalue x, kvalue y) {
+    bool x_negated = definition(b, x)->op == K_NEG, y_negated = definition(b, y)->op == K_NEG;
+    kvalue x_bare = x_negated ? k_neg(b, x) : x, y_bare = y_negated ? k_neg(b, y) : y;
+    if (!(x_bare < y_bare ? x_negated : y_negated)) return k_add(b, x, y);
+    return k_neg(b, k_add(b, k_neg(b, x), k_neg(b, y)));
+}
+
 static split split_of(kbuilder *b, kvalue v, int depth);
 
 /* Of a value that has been measured. One with no limit is only ever a factor beside a zero. */
@@ -108,7 +116,8 @@ static split make_split(kbuilder *b, kvalue v, int depth) {
     split x = split_of(b, in.operands[0], depth + 1);
     if (in.op == K_NEG) return joined(b, k_neg(b, x.core), x, x);
     split y = split_of(b, in.operands[1], depth + 1);
-    return joined(b, (in.op == K_ADD ? k_add : in.op == K_SUB ? k_sub : k_mul)(b, x.core, y.core), x, y);
+    if (in.op == K_MUL) return joined(b, k_mul(b, x.core, y.core), x, y);
+    return joined(b, signed_sum(b, x.core, in.op == K_SUB ? k_neg(b, y.core) : y.core), x, y);
 }
 
 static split split_of(kbuilder *b, kvalue v, int depth) {
