@@ -27,7 +27,8 @@ typedef struct lw_prepared {
 /* Traces a function from lw_jit for arguments like these, and finishes all compiling. With no C compiler, its
  * kernels are interpreted. Nothing runs, and only the dtypes and shapes of the examples matter, unless they
  * are static. The result belongs to no scope, and needs neither the function nor the examples again. NULL on
- * failure. lw_prepare(function, a, b, ...) stands over it. */
+ * failure, and for a function that writes to its arguments. lw_prepare(function, a, b, ...) stands over it.
+ */
 LW_API const lw_prepared *lw_prepare_with(lw_fn function, int count, const lw_value *examples);
 
 /* No thread may be running the call. It accepts NULL. */

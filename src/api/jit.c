@@ -8,6 +8,7 @@
 #include "api/lock.h"
 #include "api/scope.h"
 #include "api/size.h"
+#include "api/write.h"
 
 static int position_among(const branch *names, value name) {
     for (int i = 0; names && i < names->count; i++)
@@ -83,6 +84,10 @@ static value call_jit(function *f, int count, const value *arguments) {
     if (is_given(repeated)) return repeated;
     signature key = signature_of_call(j, count, arguments);
     const jit_entry *entry = entry_for(j, &key);
+    const call *c = key.call;
+    if (entry->written.count &&
+        !begin_writes(c, c->leaf_count, c->leaves, entry->written.count, entry->written_leaves))
+        return call_overlapping(c, key.is_static);
     return apply_entry(&j->recent, entry, &key, graph_inputs(entry, &key));
 }
 
@@ -135,8 +140,10 @@ lowered lower_call(const char *name, lw_fn handle, int count, const lw_value *ar
     const value *inputs = graph_inputs(entry, &key);
     int others = entry->witness_count + entry->captured.branch->count;
     lowered made = {entry->compiled, NEW(scratch(), array *, g->input_count),
-                    tuple_new(others, others ? inputs + g->input_count - others : NULL).branch, entry};
-    if (!made.compiled.program) made.compiled = runnable_for_jit(graph_with_sizes(g, fix_symbols(g->sizes)));
+                    tuple_new(others, others ? inputs + g->input_count - others : NULL).branch, entry,
+                    entry->written};
+    if (!made.compiled.program)
+        made.compiled = runnable_for_jit(graph_with_sizes(g, fix_symbols(g->sizes)), entry->written);
     for (int i = 0; i < g->input_count; i++) {
         /* Nothing runs, so only the types matter, and a traced argument will do. */
         outline found = value_outline(inputs[i]);

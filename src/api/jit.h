@@ -10,6 +10,7 @@ typedef struct lowered {
     array **inputs;         /* only their dtypes and shapes are real */
     const branch *captured; /* the last of the inputs, which are not arguments */
     const struct jit_entry *entry;
+    writes written;
 } lowered;
 
 /* Traces the function for these arguments, if it has yet to. `name` starts the messages. */

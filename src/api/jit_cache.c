@@ -89,9 +89,17 @@ jit_entry *jit_entry_new(const signature *key, const graph *g, value result, val
 }
 
 void jit_entry_compile(jit_entry *entry, const graph *g) {
-    entry->compiled = runnable_for_jit(g);
+    entry->compiled = runnable_for_jit(g, entry->written);
     arena_hold(&entry->memory, entry->compiled.program);
     arena_hold(&entry->memory, entry->compiled.callbacks);
+}
+
+value entry_result(const jit_entry *entry, const value *inputs, const value *outputs) {
+    if (!entry->written.count) return tree_rebuild(entry->result, outputs);
+    value *leaves = NEW_UNSET(scratch(), value, leaf_count(entry->result));
+    for (int i = 0; i < leaf_count(entry->result); i++)
+        leaves[i] = entry->returned[i] < 0 ? *outputs++ : inputs[entry->returned[i]];
+    return tree_rebuild(entry->result, leaves);
 }
 
 bool has_same_trees(const jit_entry *entry, const signature *key) {

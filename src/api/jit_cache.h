@@ -46,9 +46,13 @@ typedef struct jit_entry {
     value result;    /* a skeleton */
     value captured;  /* a tuple of the graph's last inputs */
     const graph *graph;
-    runnable compiled;     /* all NULL if the graph has the sizes of an enclosing trace */
-    uint64_t rule_version; /* that its trace relied on, or 0 */
-    int attempts;          /* at generalising, in its family so far */
+    /* Of a function that writes to its arguments. A leaf of the result that is one of those is no output. */
+    writes written;
+    const int *written_leaves; /* the same, among the call's leaves */
+    const int *returned;       /* for each leaf of the result, the input that it is, or -1 */
+    runnable compiled;         /* all NULL if the graph has the sizes of an enclosing trace */
+    uint64_t rule_version;     /* that its trace relied on, or 0 */
+    int attempts;              /* at generalising, in its family so far */
 
     /* Of a trace with symbols of its own. A symbol that is no argument's extent, as m in 2*m, gets an empty
      * input of shape (m, 0) after the arguments: its witness. */
@@ -60,6 +64,9 @@ typedef struct jit_entry {
 
 jit_entry *jit_entry_new(const signature *key, const graph *g, value result, value captured);
 void jit_entry_compile(jit_entry *entry, const graph *g);
+
+/* The function's result, from the values of the graph's inputs and outputs. */
+value entry_result(const jit_entry *entry, const value *inputs, const value *outputs);
 
 bool has_same_trees(const jit_entry *entry, const signature *key);
 int differing_static_leaf(const jit_entry *entry, const signature *key); /* given that; or -1 */

@@ -4,6 +4,7 @@
 #include "api/custom.h"
 #include "api/lock.h"
 #include "api/tree.h"
+#include "api/write.h"
 #include "lanewise/settings.h"
 
 enum { MOST_RECENT = 4 };
@@ -81,20 +82,31 @@ static array **arrays_for(const graph *g, const value *inputs) {
     return arrays;
 }
 
-static value run_call(const recent_call *known, array **arrays) {
-    const graph *g = known->entry->graph;
-    array **outputs = arrays + g->input_count;
-    value *leaves = NEW_UNSET(scratch(), value, g->output_count);
-    schedule_run(known->schedule, known->entry->compiled.callbacks, arrays, outputs);
-    for (int i = 0; i < g->output_count; i++) leaves[i] = array_value(outputs[i]);
-    return tree_rebuild(known->entry->result, leaves);
+static value run_call(const recent_call *known, const value *inputs, array **arrays) {
+    const jit_entry *entry = known->entry;
+    int count = known->schedule->plan->output_count;
+    array **outputs = arrays + entry->graph->input_count;
+    value *leaves = NEW_UNSET(scratch(), value, count);
+    schedule_run(known->schedule, entry->compiled.callbacks, arrays, outputs);
+    for (int i = 0; i < entry->written.count; i++) end_write(arrays[entry->written.inputs[i]]);
+    for (int i = 0; i < count; i++) leaves[i] = array_value(outputs[i]);
+    return entry_result(entry, inputs, leaves);
+}
+
+static bool can_write(const recent_call *known, const value *inputs) {
+    writes written = known->entry->written;
+    return !written.count ||
+           begin_writes(NULL, known->entry->graph->input_count - known->others.branch->count, inputs,
+                        written.count, written.inputs);
 }
 
 value run_if_recent(recent_calls *const *recent, int count, const value *arguments) {
     const recent_calls *known = innermost_trace() ? NULL : take_calls(recent);
     for (int i = 0; known && i < MOST_RECENT && known->calls[i]; i++) {
         const value *inputs = inputs_if_like(known->calls[i], count, arguments);
-        if (inputs) return run_call(known->calls[i], arrays_for(known->calls[i]->entry->graph, inputs));
+        if (!inputs) continue;
+        if (!can_write(known->calls[i], inputs)) break;
+        return run_call(known->calls[i], inputs, arrays_for(known->calls[i]->entry->graph, inputs));
     }
     return (value){0};
 }
@@ -134,16 +146,26 @@ static void remember(recent_calls **recent, const recent_call *latest) {
     release(earlier);
 }
 
+static value apply_in_trace(const jit_entry *entry, const value *inputs) {
+    const graph *g = entry->graph;
+    const value *outputs = apply_graph("jit", g, &entry->compiled, inputs);
+    for (int i = 0, first = g->output_count - entry->written.count; i < entry->written.count; i++)
+        write_traced(inputs[entry->written.inputs[i]], outputs[first + i]);
+    return entry_result(entry, inputs, outputs);
+}
+
+/* A program that writes gives fewer outputs than its graph has, so only run_call may run it. */
 value apply_entry(recent_calls **recent, const jit_entry *entry, const signature *key, const value *inputs) {
     const graph *g = entry->graph;
-    bool runs_at_once = !innermost_trace();
+    const trace *t = innermost_trace();
+    bool runs_at_once = !t || (entry->written.count && !t->records_all);
     for (int i = 0; i < g->input_count; i++) runs_at_once &= !inputs[i].traced;
-    if (!runs_at_once) return tree_rebuild(entry->result, apply_graph("jit", g, &entry->compiled, inputs));
+    if (!runs_at_once) return apply_in_trace(entry, inputs);
     array **arrays = arrays_for(g, inputs);
     program *p = entry->compiled.program;
     const schedule *s = program_schedule(p, program_symbols(p, arrays), lw_threads());
     executables_load(s->ready->codes, s->ready->kernel_count);
     const recent_call *latest = recent_call_new(entry, key, inputs, s);
     remember(recent, latest);
-    return run_call(latest, arrays);
+    return run_call(latest, inputs, arrays);
 }

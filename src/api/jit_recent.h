@@ -11,7 +11,8 @@ typedef struct recent_calls recent_calls;
 /* Runs the call if it is like a recent one, and no trace is open. Otherwise the result is not given. */
 value run_if_recent(recent_calls *const *recent, int count, const value *arguments);
 
-/* Applies the entry's graph to its inputs, and remembers the call if that ran it at once. */
+/* Applies the entry's graph to its inputs, and remembers the call if that ran it at once. Its writes have
+ * been begun. */
 value apply_entry(recent_calls **recent, const jit_entry *entry, const signature *key, const value *inputs);
 
 #endif

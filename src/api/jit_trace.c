@@ -8,11 +8,13 @@
 #include "api/lock.h"
 #include "api/size.h"
 #include "api/tree.h"
+#include "api/write.h"
 #include "base/settings.h"
 #include "transform/transform.h"
 
 enum {
     LARGEST_SMALL = 16, /* such an extent unrolls, so it stays fixed */
+    MOST_VARYING = 12,  /* sizes; if more have changed, this is another model and not another batch */
     MOST_ATTEMPTS = 32  /* then a family's guards are taken to be too narrow to be of use */
 };
 
@@ -61,16 +63,31 @@ static void learn_from(intent *in, const jit_entry *earlier) {
     }
 }
 
-static void fix_all(intent *in) {
-    in->may_name = in->is_visible = false;
-    for (int i = 0; i < in->key->word_count; i++)
-        if (in->generality[i] == WORD_SYMBOLIC) in->generality[i] = WORD_FIXED;
-}
-
 static int count_symbolic(const intent *in) {
     int count = 0;
     for (int i = 0; i < in->key->word_count; i++) count += in->generality[i] == WORD_SYMBOLIC;
     return count;
+}
+
+static bool too_many_vary(const intent *in) {
+    int64_t sizes[MOST_VARYING];
+    for (int i = 0, count = 0; i < in->key->word_count; i++) {
+        bool is_new = in->generality[i] == WORD_SYMBOLIC;
+        for (int k = 0; is_new && k < count; k++) is_new = sizes[k] != in->key->words[i];
+        if (is_new && count == MOST_VARYING) return true;
+        if (is_new) sizes[count++] = in->key->words[i];
+    }
+    return false;
+}
+
+static void fix_words(intent *in) {
+    for (int i = 0; i < in->key->word_count; i++)
+        if (in->generality[i] == WORD_SYMBOLIC) in->generality[i] = WORD_FIXED;
+}
+
+static void fix_all(intent *in) {
+    in->may_name = in->is_visible = false;
+    fix_words(in);
 }
 
 /* Gives the number of extents that are symbolic for the vmap's sake. */
@@ -90,6 +107,7 @@ static intent intent_for(const jit *j, const signature *key, entry_list entries)
     intent in = {key, extent_places(key), NEW(scratch(), generality, key->word_count), .may_name = true};
     for (int i = 0; i < entries.count; i++)
         if (is_of_family(entries.items[i], key)) learn_from(&in, entries.items[i]);
+    if (too_many_vary(&in)) fix_words(&in);
     /* One trace's symbols cannot mix with another's. */
     if (open_sizes() || !in.may_name || in.attempts >= MOST_ATTEMPTS) fix_all(&in);
     int batch = open_sizes() ? 0 : free_batch(j, &in);
@@ -184,6 +202,42 @@ static void compile_among_symbols(jit_entry *entry, const call *c, const graph *
     trace_close(t, 0, NULL);
 }
 
+/* What a function has left behind: the leaves of its result, and then the arguments that it wrote. */
+typedef struct outcome {
+    value_list outputs;
+    LIST(int) inputs, leaves; /* that were written */
+    int *returned;
+} outcome;
+
+/* The stand-ins are the trace's first inputs, so a mark can say which each of them is. */
+static outcome outcome_of(const signature *key, const value *stand_ins, value result) {
+    const value *results = result_leaves("jit", key->call->function, result);
+    outcome found = {.returned = NEW(scratch(), int, leaf_count(result))};
+    for (int leaf = 0, input = 0; leaf < key->call->leaf_count; input += !key->is_static[leaf++]) {
+        if (!was_written(stand_ins[leaf])) continue;
+        PUSH(scratch(), &found.inputs, input);
+        PUSH(scratch(), &found.leaves, leaf);
+    }
+    const int *written = found.leaves.items;
+    for (int i = 0; i < found.leaves.count; i++)
+        stand_ins[written[i]].tracer->mark = found.inputs.items[i] + 1;
+    for (int i = 0; i < leaf_count(result); i++)
+        found.returned[i] = was_written(results[i]) ? results[i].tracer->mark - 1 : -1;
+    for (int i = 0; i < found.leaves.count; i++) stand_ins[written[i]].tracer->mark = 0;
+    for (int i = 0; i < leaf_count(result); i++)
+        if (found.returned[i] < 0) PUSH(scratch(), &found.outputs, results[i]);
+    for (int i = 0; i < found.leaves.count; i++) PUSH(scratch(), &found.outputs, stand_ins[written[i]]);
+    return found;
+}
+
+static void note_writes(jit_entry *entry, outcome found) {
+    if (!found.inputs.count) return;
+    entry->written =
+        (writes){found.inputs.count, COPY(&entry->memory, found.inputs.items, found.inputs.count)};
+    entry->written_leaves = COPY(&entry->memory, found.leaves.items, found.leaves.count);
+    entry->returned = COPY(&entry->memory, found.returned, leaf_count(entry->result));
+}
+
 static jit_entry *record(jit *j, const intent *in, const symbols *s) {
     const call *c = in->key->call;
     atomic_fetch_add(&j->traces, 1);
@@ -198,12 +252,13 @@ static jit_entry *record(jit *j, const intent *in, const symbols *s) {
     }
     int own = t->sources.count;
     value result = call_with_leaves(c, leaves);
-    const value *outputs = result_leaves("jit", c->function, result);
+    outcome found = outcome_of(in->key, leaves, result);
     if (s->scope && atomic_load(&s->scope->read_elsewhere)) fix_symbols(s->scope->pool);
-    const graph *g = trace_close(t, leaf_count(result), outputs);
+    const graph *g = trace_close(t, found.outputs.count, found.outputs.items);
     int captured = t->sources.count - own;
     jit_entry *entry =
         jit_entry_new(in->key, g, result, tuple_new(captured, captured ? t->sources.items + own : NULL));
+    note_writes(entry, found);
     if (s->scope)
         compile_among_symbols(entry, c, g, s->scope);
     else if (!g->sizes)

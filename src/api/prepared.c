@@ -92,6 +92,10 @@ static void find_shortcut(prepared *p) {
 static void finish_prepared(void *finished) { arena_free(&((prepared *)finished)->memory); }
 
 static const lw_prepared *prepare(lowered made) {
+    if (made.written.count)
+        fail(LW_ERROR_VALUE,
+             "lw_prepare: the function writes to its arguments, and lw_launch only reads its inputs\n"
+             "Return the new values, and give lw_launch a second set of buffers for them.");
     prepared *p = counted_new(sizeof *p, finish_prepared);
     hold_captured(p, made.captured);
     p->callbacks = arena_hold(&p->memory, made.compiled.callbacks);

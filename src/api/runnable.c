@@ -128,9 +128,9 @@ static const graph *graph_to_run(const graph *g, const callbacks **code) {
 }
 
 /* Shared, so that a jit which is made anew for each call still gets hot and reaches native code. */
-runnable runnable_for_jit(const graph *g) {
+runnable runnable_for_jit(const graph *g, writes written) {
     runnable made = {0};
-    made.program = program_for_jit(graph_to_run(g, &made.callbacks));
+    made.program = program_for_jit(graph_to_run(g, &made.callbacks), written);
     return made;
 }
 

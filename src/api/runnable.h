@@ -11,7 +11,7 @@ typedef struct runnable {
 } runnable;
 
 /* Both parts belong to scratch(). It may run the user's rules. */
-runnable runnable_for_jit(const graph *g);
+runnable runnable_for_jit(const graph *g, writes written);
 int visit_runnable(const visitor *walk, const runnable *r);
 
 /* Runs a graph once, with a program from the cache of eager calls. */

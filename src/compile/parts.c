@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "compile/table.h"
 #include "graph/control.h"
 #include "ops/node_list.h"
 
@@ -41,6 +42,7 @@ static int results_of(const node_data *lone) { return is_compound(lone->op) ? lo
 
 int operand_in_place(const node_data *lone, int result) {
     if (lone->op == OP_dynamic_set || lone->op == OP_dynamic_add) return 0;
+    if (lone->op == OP_table) return (int)table_form_of(lone).replaced[result].value;
     if (lone->op == OP_while) return while_shared(lone) + result;
     if (lone->op == OP_scan)
         return result < scan_form_of(lone).carries ? first_carry(scan_form_of(lone)) + result : -1;
@@ -146,11 +148,17 @@ static bool would_copy(const division *d, node i) {
     return copies;
 }
 
-/* Takes the lone nodes that need no copy, or else the first. */
+static bool is_write(const division *d, node i) {
+    return d->g->nodes[i].op == OP_table && table_form_of(&d->g->nodes[i]).writes;
+}
+
+/* Takes the lone nodes that need no copy, or else the first. Writes come last, after whatever may fail. */
 static node_list choose_lone(division *d) {
     node_list chosen = {0}, left = {0};
+    bool only_writes = true;
+    for (int i = 0; i < d->lone.count; i++) only_writes &= is_write(d, d->lone.items[i]);
     for (int i = 0; i < d->lone.count; i++) {
-        bool waits = would_copy(d, d->lone.items[i]);
+        bool waits = (!only_writes && is_write(d, d->lone.items[i])) || would_copy(d, d->lone.items[i]);
         if (!waits) count_reads(d, d->lone.items[i], -1);
         PUSH(scratch(), waits ? &left : &chosen, d->lone.items[i]);
     }

@@ -3,6 +3,7 @@
 
 #include "compile/plan_assembly.h"
 #include "compile/rewrite.h"
+#include "compile/table.h"
 #include "graph/builder.h"
 
 enum {
@@ -50,10 +51,10 @@ static const graph *specialise(const graph *g, expr_pool *pool, const int64_t *s
 }
 
 /* Makes the buffer that holds an output the caller's. Those that were set aside for outputs come first, and
- * no other will do, since it may be far larger. */
+ * no other will do, since it may be far larger. Nor will an input that is written. */
 static int output_buffer(assembly *a, const graph *g, int output, int found) {
-    if (buffer_at(a, found)->origin == BUFFER_INPUT) return found;
-    if (found >= g->output_count) {
+    if (buffer_at(a, found)->origin == BUFFER_INPUT && !a->buffers.items[found].pins) return found;
+    if (found >= a->plan->output_count) {
         int copy = add_temporary(a);
         add_copy(a, copy, found, type_bytes(output_type(g, output)));
         found = copy;
@@ -64,29 +65,40 @@ static int output_buffer(assembly *a, const graph *g, int output, int found) {
 }
 
 static void add_outputs(assembly *a, const graph *g, const int *found) {
-    plan_output *outputs = NEW(&a->plan->memory, plan_output, g->output_count);
-    for (int i = 0; i < g->output_count; i++) {
+    plan_output *outputs = NEW(&a->plan->memory, plan_output, a->plan->output_count);
+    for (int i = 0; i < a->plan->output_count; i++) {
         type t = output_type(g, i);
         int home = found[i] == a->empty ? NO_BUFFER : output_buffer(a, g, i, found[i]);
         outputs[i] = (plan_output){home, t.dtype, t.weak, t.rank, add_sizes(a, t.shape, t.rank)};
     }
-    a->plan->output_count = g->output_count;
     a->plan->outputs = outputs;
+}
+
+/* Copies each new value that is not yet in its input. */
+static void finish_writes(assembly *a, const graph *g, const int *found, int *targets) {
+    for (int i = 0; i < a->plan->output_count; i++) targets[i] = NO_BUFFER;
+    note_write(a);
+    deliver(a, g, found, targets);
 }
 
 static void finish_plan(void *object) { arena_free(&((plan *)object)->memory); }
 
-static plan *plan_with(const graph *g, const int64_t *symbols, bool *pinned) {
+static plan *plan_with(const graph *g, writes written, const int64_t *symbols, bool *pinned) {
     expr_pool *pool = g->sizes ? expr_pool_new() : NULL;
     if (pool) g = specialise(g, pool, symbols, pinned);
     g = rewrite_for_planning(g);
     assembly a = {.plan = counted_new(sizeof(plan), finish_plan), .empty = NO_BUFFER};
     int *inputs = NEW(scratch(), int, g->input_count), *outputs = NEW(scratch(), int, g->output_count);
-    for (int i = 0; i < g->output_count; i++) outputs[i] = pin(&a, add_temporary(&a));
+    int returned = a.plan->output_count = g->output_count - written.count;
+    a.plan->first_write = INT32_MAX;
+    for (int i = 0; i < returned; i++) outputs[i] = pin(&a, add_temporary(&a));
     for (int i = 0; i < g->input_count; i++)
         inputs[i] = hold(&a, add_buffer(&a, (plan_buffer){BUFFER_INPUT, .index = i}));
-    plan_block(&a, g, inputs, outputs);
+    for (int i = 0; i < written.count; i++) outputs[returned + i] = pin(&a, inputs[written.inputs[i]]);
+    int *targets = COPY(scratch(), outputs, g->output_count);
+    plan_parts(&a, form_tables(g, written), inputs, outputs);
     add_outputs(&a, g, outputs);
+    finish_writes(&a, g, outputs, targets);
     place_temporaries(&a);
 
     plan *made = a.plan;
@@ -114,12 +126,12 @@ static bool serves_another(const plan *p, const int64_t *symbols, int count, int
 }
 
 /* Where planning has had to fix a size, code that knows it from the start is faster. */
-plan *plan_graph(const graph *g, const int64_t *symbols) {
+plan *plan_graph(const graph *g, writes written, const int64_t *symbols) {
     int count = expr_symbol_count(g->sizes);
     bool *pinned = NEW(scratch(), bool, count), again = true;
     plan *made = NULL;
     while (again) {
-        made = plan_with(g, symbols, pinned);
+        made = plan_with(g, written, symbols, pinned);
         again = false;
         for (int i = 0; i < count; i++)
             if (!pinned[i] && !serves_another(made, symbols, count, i)) pinned[i] = again = true;

@@ -36,6 +36,25 @@ typedef struct kernel_step {
     const int64_t *slots;  /* for each port: the results of a reduction, else 0 */
 } kernel_step;
 
+/* Where a table finds one array or scalar of one entry. */
+typedef struct table_cell {
+    int buffer;
+    size_index offset; /* in bytes */
+} table_cell;
+
+/* One kernel for many arrays; see position.h. */
+typedef struct table_step {
+    const kernel *kernel;
+    int count;
+    bool packed;
+    size_index lengths;      /* the first; the rest follow it */
+    const table_cell *cells; /* for each entry, one for each port */
+} table_step;
+
+static inline int64_t cell_count(const table_step *step) {
+    return (int64_t)step->count * step->kernel->port_count;
+}
+
 typedef struct copy_step {
     int to, from;
     size_index bytes;
@@ -132,6 +151,7 @@ typedef struct branch_step {
 typedef enum step_kind {
     STEP_KERNEL,
     STEP_PRODUCT,
+    STEP_TABLE,
     STEP_COPY,
     STEP_WINDOW,
     STEP_INDEXED,
@@ -149,6 +169,7 @@ typedef struct plan_step {
     union {
         kernel_step launch;
         product_step product;
+        table_step table;
         copy_step copy;
         window_step window;
         indexed_step indexed;
@@ -167,6 +188,13 @@ typedef struct plan_output {
     size_index shape; /* the first extent; the rest follow it */
 } plan_output;
 
+/* The last `count` outputs of a graph are new values for these of its inputs, which have their types. A plan
+ * leaves them in those inputs' memory, which must overlap no other input's, and does not list them. */
+typedef struct writes {
+    int count;
+    const int *inputs;
+} writes;
+
 typedef struct plan {
     counted counted;
     arena memory;
@@ -175,13 +203,14 @@ typedef struct plan {
     size_index temporary_bytes;
     expr temporary_size; /* the same, in the pool `range`, whose symbols stand for the graph's */
     int size_count, buffer_count, step_count, output_count;
+    int first_write; /* no step before it writes an input, and none from it on can fail or go on for ever */
     const plan_buffer *buffers;
     const plan_step *steps;
     const plan_output *outputs;
 } plan;
 
 /* A plan for a range of sizes that holds these values of the graph's symbols. */
-plan *plan_graph(const graph *g, const int64_t *symbols);
+plan *plan_graph(const graph *g, writes written, const int64_t *symbols);
 
 /* With the sizes that `values` holds, in scratch(). */
 const char *plan_text(const plan *p, const int64_t *values);

@@ -5,7 +5,8 @@
  *
  * Each plan_ function takes over one hold on the buffer of each input, and gives back one on that of each
  * output. On entry `outputs` has a wish for each, which is a pinned buffer or NO_BUFFER. An output may end
- * elsewhere: in an input's buffer, in another output's, or in a temporary. */
+ * elsewhere: in an input's buffer, in another output's, or in a temporary. The wish of a value that the plan
+ * writes is the plan's input that it belongs in. */
 #ifndef LW_COMPILE_PLAN_ASSEMBLY_H
 #define LW_COMPILE_PLAN_ASSEMBLY_H
 
@@ -15,6 +16,7 @@ typedef struct tracked_buffer {
     plan_buffer buffer;
     int holders, pins;
     bool writable;
+    bool awaited; /* while outputs are delivered: one has yet to reach it */
 } tracked_buffer;
 
 typedef struct assembly {
@@ -51,6 +53,9 @@ void unpin(assembly *a, int index);
 /* Whether the one holder of a buffer may update it. */
 bool is_exclusive(const assembly *a, int index);
 
+/* Says that the next step may write an input of the plan. */
+void note_write(assembly *a);
+
 /* A held buffer for a new value: the one wished for, if that is free. */
 int claim(assembly *a, int wish, expr bytes);
 
@@ -69,6 +74,7 @@ void place_temporaries(assembly *a);
 static inline bool is_straight(const graph *g) { return g->families < 1U << FAMILY_INDEX; }
 
 void plan_block(assembly *a, const graph *g, const int *inputs, int *outputs);
+void plan_parts(assembly *a, const graph *g, const int *inputs, int *outputs); /* its tables are formed */
 void plan_stretch(assembly *a, const graph *g, const int *inputs, int *outputs);
 void plan_single(assembly *a, const graph *g, const int *inputs, int *outputs); /* as one scalar kernel */
 
@@ -88,6 +94,7 @@ static inline type operand_type(lone_node n, int operand) {
 void plan_window(assembly *a, lone_node n);
 bool plan_indexed(assembly *a,
                   lone_node n); /* false, having done nothing, unless it is a scan of indexed.h */
+void plan_table(assembly *a, lone_node n);
 void plan_map(assembly *a, lone_node n);
 void plan_linalg(assembly *a, lone_node n);
 void plan_callback(assembly *a, lone_node n);

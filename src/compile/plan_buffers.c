@@ -92,8 +92,11 @@ static void make_room(assembly *a, int index, expr bytes) {
     *size = expr_is(*size, 0) ? bytes : expr_max(*size, bytes);
 }
 
+void note_write(assembly *a) { a->plan->first_write = MIN(a->plan->first_write, a->steps.count); }
+
 int claim(assembly *a, int wish, expr bytes) {
     int found = wish != NO_BUFFER && !a->buffers.items[wish].holders ? wish : spare_temporary(a, bytes);
+    if (buffer_at(a, found)->origin == BUFFER_INPUT) note_write(a);
     make_room(a, found, bytes);
     return hold(a, found);
 }
@@ -112,15 +115,15 @@ int make_exclusive(assembly *a, int index, int wish, expr bytes) {
 /* Whatever sits in another's target, which that other has yet to reach, first steps aside. */
 void deliver(assembly *a, const graph *g, const int *outputs, const int *targets) {
     int *sources = COPY(scratch(), outputs, g->output_count);
-    for (int k = 0; k < g->output_count; k++) {
-        if (targets[k] == NO_BUFFER || sources[k] == targets[k]) continue;
-        for (int i = 0; i < g->output_count && a->buffers.items[targets[k]].holders; i++)
-            if (sources[i] == targets[k] && targets[i] != NO_BUFFER)
-                sources[i] = moved(a, sources[i], NO_BUFFER, type_bytes(output_type(g, i)));
-    }
+    for (int i = 0; i < g->output_count; i++)
+        if (targets[i] != NO_BUFFER) a->buffers.items[targets[i]].awaited = sources[i] != targets[i];
+    for (int i = 0; i < g->output_count; i++)
+        if (targets[i] != NO_BUFFER && a->buffers.items[sources[i]].awaited)
+            sources[i] = moved(a, sources[i], NO_BUFFER, type_bytes(output_type(g, i)));
     for (int i = 0; i < g->output_count; i++) {
         if (targets[i] == NO_BUFFER || sources[i] == targets[i]) continue;
         expr bytes = type_bytes(output_type(g, i));
+        a->buffers.items[targets[i]].awaited = false;
         make_room(a, targets[i], bytes);
         add_copy(a, targets[i], sources[i], bytes);
     }

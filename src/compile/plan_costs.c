@@ -141,6 +141,7 @@ bool is_narrow_stretch(const graph *straight) {
 
 /* On the host it would also split the kernel around it. */
 bool is_narrow_node(const graph *g, const node_data *lone, bool repeated) {
+    if (lone->op == OP_table) return false;
     cost found = cost_of_lone(g, lone, repeated);
     return found.scalar < INFINITY && found.scalar + cost_of_copies(lone, repeated) <= found.host + LAUNCH;
 }

@@ -1,8 +1,11 @@
-/* Planning the nodes that are one step each: windows, maps, linear algebra and callbacks; and scalar kernels.
+/* Planning the nodes that are one step each: windows, tables, maps, linear algebra and callbacks; and scalar
+ * kernels.
  */
 #include "compile/linalg.h"
 #include "compile/plan_assembly.h"
+#include "compile/position.h"
 #include "compile/sample.h"
+#include "compile/table.h"
 #include "graph/operator.h"
 
 void plan_window(assembly *a, lone_node n) {
@@ -29,6 +32,41 @@ void plan_window(assembly *a, lone_node n) {
 
 static void let_go_of_all(assembly *a, const int *buffers, int count) {
     for (int i = 0; i < count; i++) let_go(a, buffers[i]);
+}
+
+/* A result overwrites its own entry's operand if nothing else will read that. */
+static void claim_table_results(assembly *a, lone_node n, table_form form) {
+    for (int i = 0; i < n.node->result_count; i++) {
+        int wish = n.outputs[i], replaced = (int)form.replaced[i].value;
+        bool overwrites = replaced >= 0 && n.inputs[replaced] == wish && a->buffers.items[wish].holders == 1;
+        if (overwrites) note_write(a);
+        n.outputs[i] = overwrites ? hold(a, wish) : claim(a, wish, type_bytes(n.node->results[i]));
+    }
+}
+
+static table_cell cell_at(assembly *a, int buffer, expr element, lw_dtype dtype, size_index zero) {
+    expr offset = expr_mul(element, expr_int(dtype_size(dtype)));
+    return (table_cell){buffer, expr_is(offset, 0) ? zero : add_sizes(a, &offset, 1)};
+}
+
+void plan_table(assembly *a, lone_node n) {
+    table_form form = table_form_of(n.node);
+    const graph *position = n.node->bodies[0];
+    const kernel *k = arena_hold(&a->plan->memory, lower_position(position));
+    claim_table_results(a, n, form);
+    table_cell *cells = NEW(&a->plan->memory, table_cell, (size_t)form.count * (size_t)k->port_count),
+               *next = cells;
+    size_index zero = add_sizes(a, &(expr){0}, 1);
+    for (int entry = 0, operand = 0, result = 0; entry < form.count; entry++) {
+        for (int i = 0; i < position->input_count; i++, operand++)
+            *next++ = cell_at(a, n.inputs[operand], form.offsets[operand], k->ports[i].dtype, zero);
+        for (int i = position->input_count; i < k->port_count; i++, result += !form.joined)
+            *next++ =
+                cell_at(a, n.outputs[result], expr_int(form.joined ? entry : 0), k->ports[i].dtype, zero);
+    }
+    table_step step = {k, form.count, is_packed(position), add_sizes(a, form.lengths, form.count), cells};
+    add_step(a, (plan_step){STEP_TABLE, .table = step});
+    let_go_of_all(a, n.inputs, n.node->operand_count);
 }
 
 void plan_linalg(assembly *a, lone_node n) {

@@ -31,10 +31,10 @@ static text *line(printer *p) {
 static void print_kernel(printer *p, const kernel_step *step) {
     append(line(p), "kernel %d: %" PRId64 " lanes, %d instructions, %" PRId64 " bytes of scratch a lane",
            p->kernels++, p->sizes[step->lanes], step->kernel->count, step->kernel->scratch_bytes);
-    for (int writes = 0; writes < 2; writes++) {
-        append(line(p), writes ? "  writes" : "  reads");
+    for (int is_written = 0; is_written < 2; is_written++) {
+        append(line(p), is_written ? "  writes" : "  reads");
         for (int i = 0; i < step->kernel->port_count; i++)
-            if ((step->kernel->ports[i].role != PORT_IN) == writes)
+            if ((step->kernel->ports[i].role != PORT_IN) == is_written)
                 append(&p->out, " %s", buffer_name(p, step->buffers[i]));
     }
 }
@@ -46,14 +46,29 @@ static void print_product(printer *p, const product_step *step) {
            extents[PRODUCT_COLUMNS]);
     if (step->epilogue)
         append(&p->out, ", then kernel %d of %d instructions", p->kernels++, step->epilogue->count);
-    for (int writes = 0; writes < 2; writes++) {
-        append(line(p), !writes ? "  reads" : step->adds ? "  adds to" : "  writes");
+    for (int is_written = 0; is_written < 2; is_written++) {
+        append(line(p), !is_written ? "  reads" : step->adds ? "  adds to" : "  writes");
         for (int i = 0; i < product_array_count(step); i++) {
             bool written = i < PRODUCT_ARRAYS ? i == PRODUCT_RESULT
                                               : step->epilogue->ports[i - PRODUCT_ARRAYS].role != PORT_IN;
-            if (written == writes && step->buffers[i] != PRODUCT_BLOCK)
+            if (written == is_written && step->buffers[i] != PRODUCT_BLOCK)
                 append(&p->out, " %s", buffer_name(p, step->buffers[i]));
         }
+    }
+}
+
+/* The buffers are those of its first entry. */
+static void print_table(printer *p, const table_step *step) {
+    int64_t lanes = 0;
+    for (int i = 0; i < step->count; i++) lanes += p->sizes[step->lengths + i];
+    append(line(p), "kernel %d: a table of %d entries, %" PRId64 " lanes, %d instructions", p->kernels++,
+           step->count, lanes, step->kernel->count);
+    for (int is_written = 0; is_written < 2; is_written++) {
+        append(line(p), is_written ? "  writes" : "  reads");
+        for (int i = 0; i < step->kernel->port_count; i++)
+            if ((step->kernel->ports[i].role != PORT_IN) == is_written)
+                append(&p->out, " %s", buffer_name(p, step->cells[i].buffer));
+        if (step->count > 1) append(&p->out, " ...");
     }
 }
 
@@ -135,6 +150,7 @@ static void print_steps(printer *p, int first, int end) {
         switch (step->kind) {
         case STEP_KERNEL: print_kernel(p, &step->launch); break;
         case STEP_PRODUCT: print_product(p, &step->product); break;
+        case STEP_TABLE: print_table(p, &step->table); break;
         case STEP_COPY:
             append(line(p), "copy: %" PRId64 " bytes from %s to %s", p->sizes[step->copy.bytes],
                    buffer_name(p, step->copy.from), buffer_name(p, step->copy.to));

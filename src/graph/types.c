@@ -285,10 +285,20 @@ static void map_type(typing *t) {
 
 static void checkpoint_type(typing *t) { require_inputs(t, t->n->bodies[0], 0); }
 
+/* See compile/table.h. */
+static void table_type(typing *t) {
+    const graph *position = t->n->bodies[0];
+    REQUIRE(t->n->operand_count == t->n->parameters[0].value * position->input_count);
+    for (int i = 0; i < t->n->operand_count; i++)
+        REQUIRE(t->operands[i].dtype == position->nodes[i % position->input_count].type.dtype);
+    for (int i = 0; i < t->n->result_count; i++)
+        REQUIRE(t->n->results[i].dtype == output_type(position, i % position->output_count).dtype);
+}
+
 static void control_type(typing *t) {
     static void (*const rules[PRIMITIVE_COUNT])(typing *) = {
         [OP_scan] = scan_type, [OP_while] = while_type,           [OP_branch] = branch_type,
-        [OP_map] = map_type,   [OP_checkpoint] = checkpoint_type,
+        [OP_map] = map_type,   [OP_checkpoint] = checkpoint_type, [OP_table] = table_type,
     };
     rules[t->n->op](t);
 }

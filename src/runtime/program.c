@@ -14,6 +14,7 @@ enum { MOST_PLANS = 24, MOST_SCHEDULES = 4 };
 struct program {
     counted counted;
     const graph *graph;
+    writes written;
     int count;
     ready_plan *plans[MOST_PLANS];
     const schedule *schedules[MOST_SCHEDULES];
@@ -39,10 +40,18 @@ static void finish_program(void *object) {
     release(p->graph);
 }
 
-program *program_new(const graph *g) {
-    program *p = counted_new(sizeof *p, finish_program);
+program *program_with_writes(const graph *g, writes written) {
+    size_t bytes = (size_t)written.count * sizeof *written.inputs;
+    program *p = counted_new_with_room(sizeof *p, bytes, finish_program);
     p->graph = retain(g);
+    if (bytes) p->written = (writes){written.count, memcpy(p + 1, written.inputs, bytes)};
     return p;
+}
+
+bool program_is_for(const program *p, const graph *g, writes written) {
+    size_t bytes = (size_t)written.count * sizeof *written.inputs;
+    return p->written.count == written.count && graph_equal(p->graph, g) &&
+           (!bytes || memcmp(p->written.inputs, written.inputs, bytes) == 0);
 }
 
 const graph *program_graph(const program *p) { return p->graph; }
@@ -84,19 +93,25 @@ static const int64_t *sizes_in(const ready_plan *ready, const int64_t *symbols) 
 
 static void finish_ready_plan(void *object) { arena_free(&((ready_plan *)object)->memory); }
 
+static const kernel *kernel_of(const plan_step *step) {
+    switch (step->kind) {
+    case STEP_KERNEL: return step->launch.kernel;
+    case STEP_PRODUCT: return step->product.epilogue;
+    case STEP_TABLE: return step->table.kernel;
+    default: return NULL;
+    }
+}
+
 static ready_plan *make_plan(program *p, const int64_t *symbols) {
     const graph *g = p->graph;
     if (debugging("graph")) fputs(graph_text(g), stderr);
     ready_plan *ready = counted_new(sizeof *ready, finish_ready_plan);
-    ready->plan = arena_hold(&ready->memory, plan_graph(g, symbols));
+    ready->plan = arena_hold(&ready->memory, plan_graph(g, p->written, symbols));
     ready->input_count = g->input_count;
     ready->symbol_count = expr_symbol_count(g->sizes);
     ready->codes = NEW(&ready->memory, executable *, ready->plan->step_count);
     for (int i = 0; i < ready->plan->step_count; i++) {
-        const plan_step *step = &ready->plan->steps[i];
-        const kernel *code = step->kind == STEP_KERNEL    ? step->launch.kernel
-                             : step->kind == STEP_PRODUCT ? step->product.epilogue
-                                                          : NULL;
+        const kernel *code = kernel_of(&ready->plan->steps[i]);
         if (code) ready->codes[ready->kernel_count++] = arena_hold(&ready->memory, executable_for(code));
     }
     const int64_t *sizes = sizes_in(ready, symbols);

@@ -8,7 +8,9 @@
 /* Counted. Any number of threads may use one at once. */
 typedef struct program program;
 
-program *program_new(const graph *g);
+program *program_with_writes(const graph *g, writes written);
+static inline program *program_new(const graph *g) { return program_with_writes(g, (writes){0}); }
+bool program_is_for(const program *p, const graph *g, writes written);
 const graph *program_graph(const program *p);
 
 typedef struct planning {
@@ -19,7 +21,7 @@ typedef struct planning {
 planning program_history(program *p);
 
 /* A new program, or that of an equal graph among the last few that were asked for. */
-program *program_for_jit(const graph *g);
+program *program_for_jit(const graph *g, writes written);
 void program_cache_clear(void);
 
 /* The values of those of the graph's symbols that are extents of its inputs, in scratch(). */

@@ -54,15 +54,15 @@ static void shrink_to(int64_t most) {
     }
 }
 
-static program *find_or_add(program **set, const graph *g) {
+static program *find_or_add(program **set, const graph *g, writes written) {
     program *found = NULL;
     lock_cache();
     for (int way = 0; !found && way < WAYS && set[way]; way++)
-        if (graph_equal(program_graph(set[way]), g)) found = retain(move_to_front(set, way, set[way]));
+        if (program_is_for(set[way], g, written)) found = retain(move_to_front(set, way, set[way]));
     unlock_cache();
     if (found) return arena_adopt(scratch(), found);
 
-    program *made = program_new(g);
+    program *made = program_with_writes(g, written);
     shrink_to(MOST_NODES - MIN(g->node_count, MOST_NODES));
     lock_cache();
     program *evicted = move_to_front(set, WAYS - 1, retain(made));
@@ -72,12 +72,16 @@ static program *find_or_add(program **set, const graph *g) {
     return made;
 }
 
-program *program_for_jit(const graph *g) {
-    return find_or_add(cache.sets[EAGER_SETS + g->hash % JIT_SETS], g);
+program *program_for_jit(const graph *g, writes written) {
+    return find_or_add(cache.sets[EAGER_SETS + g->hash % JIT_SETS], g, written);
+}
+
+static program *eager_program(const graph *g) {
+    return find_or_add(cache.sets[g->hash % EAGER_SETS], g, (writes){0});
 }
 
 executable *position_executable(const graph *position) {
-    return program_as_position(find_or_add(cache.sets[position->hash % EAGER_SETS], position));
+    return program_as_position(eager_program(position));
 }
 
 void program_cache_clear(void) { shrink_to(-1); }
@@ -114,5 +118,5 @@ void program_run_graph(const graph *g, const callbacks *user, array *const *inpu
     if (slice)
         outputs[0] = copy_slice(slice, inputs[0], g->nodes[g->outputs[0]].type);
     else
-        program_run(find_or_add(cache.sets[g->hash % EAGER_SETS], g), user, inputs, outputs);
+        program_run(eager_program(g), user, inputs, outputs);
 }

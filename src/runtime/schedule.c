@@ -13,6 +13,10 @@ static double work_of_linalg(const linalg_call *call) {
     return (double)call->order * (double)call->order * (double)call->columns;
 }
 
+static size_t address_bytes(int64_t count) {
+    return (size_t)round_up(count * (int64_t)sizeof(void *), SCRATCH_ALIGNMENT);
+}
+
 static void prepare_steps(schedule *s) {
     executable *const *code = s->ready->codes;
     int addresses = s->plan->buffer_count;
@@ -32,6 +36,13 @@ static void prepare_steps(schedule *s) {
             prepared->work = prepared->product.work;
             room = MAX(room, prepared->product.bytes);
             break;
+        case STEP_TABLE:
+            prepared->table =
+                table_prepare(*code++, step->table.count,
+                              step->table.packed ? NULL : s->sizes + step->table.lengths, s->threads);
+            prepared->work = prepared->table.work;
+            room = MAX(room, prepared->table.bytes + address_bytes(cell_count(&step->table)));
+            break;
         case STEP_COPY: prepared->work = (double)s->sizes[step->copy.bytes]; break;
         case STEP_WINDOW: prepared->work = work_of_window(&step->window, s->sizes); break;
         case STEP_LINALG:
@@ -47,7 +58,7 @@ static void prepare_steps(schedule *s) {
         }
         prepared->work += STEP_WORK;
     }
-    s->room_offset = (size_t)round_up(addresses * (int64_t)sizeof(void *), SCRATCH_ALIGNMENT);
+    s->room_offset = address_bytes(addresses);
     s->temporaries_offset = s->room_offset + room;
     s->bytes = s->temporaries_offset + (size_t)s->sizes[s->plan->temporary_bytes];
 }

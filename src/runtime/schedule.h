@@ -4,6 +4,7 @@
 
 #include "runtime/launch.h"
 #include "runtime/product.h"
+#include "runtime/table_launch.h"
 
 /* A plan with an executable for each kernel. */
 typedef struct ready_plan {
@@ -21,6 +22,7 @@ typedef struct prepared_step {
     union {
         prepared_launch launch;
         prepared_product product;
+        prepared_table table; /* its addresses follow its room */
         int addresses; /* where, in the table of addresses, a loop notes those that its buffers began with */
     };
 } prepared_step;

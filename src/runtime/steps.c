@@ -121,6 +121,13 @@ static void run_copy(const run *r, const copy_step *step) {
         pool_run((int)divided_up(all.bytes, COPIED_PIECE), r->threads, copy_piece, &all);
 }
 
+static void run_table(const run *r, const table_step *step, const prepared_table *prepared) {
+    void **addresses = (void **)((char *)r->room + prepared->bytes);
+    for (int64_t i = 0, count = cell_count(step); i < count; i++)
+        addresses[i] = (char *)r->buffers[step->cells[i].buffer] + r->sizes[step->cells[i].offset];
+    table_run(prepared, addresses, r->room, r->watch);
+}
+
 static void run_linalg(const run *r, const linalg_step *step) {
     void *buffers[LINALG_BUFFERS] = {0};
     for (int i = 0; i < step->operand_count + step->result_count; i++)
@@ -160,6 +167,7 @@ __attribute__((noinline)) static void run_on_host(const run *r, int index) {
     switch (step->kind) {
     case STEP_PRODUCT: product_run(&r->prepared[index].product, r->buffers, r->room, r->watch); break;
     case STEP_COPY: run_copy(r, &step->copy); break;
+    case STEP_TABLE: run_table(r, &step->table, &r->prepared[index].table); break;
     case STEP_WINDOW: window_run(&step->window, r->sizes, r->buffers); break;
     case STEP_INDEXED: indexed_run(&step->indexed, r->sizes, r->buffers, r->threads, r->watch); break;
     case STEP_LINALG: run_linalg(r, &step->linalg); break;
@@ -176,6 +184,12 @@ static inline void run_steps(const run *r, int first, int end) {
         else
             run_on_host(r, i);
     }
+}
+
+/* A run that has not stopped by now goes on to its end. */
+__attribute__((noinline)) static void run_writes(const run *r) {
+    r->watch->committed = true;
+    run_steps(r, r->plan->first_write, r->plan->step_count);
 }
 
 static void locate_buffers(const run *r, const void *const *inputs, void *const *outputs, char *temporaries) {
@@ -197,6 +211,7 @@ void schedule_run_in(const schedule *s, const callbacks *user, const void *const
     run r = {s->plan, s->sizes, s->steps,           (void **)memory, memory + s->room_offset,
              over,    user,     float_mode_enter(), s->threads};
     locate_buffers(&r, inputs, outputs, memory + s->temporaries_offset);
-    run_steps(&r, 0, s->plan->step_count);
+    run_steps(&r, 0, s->plan->first_write);
+    if (s->plan->first_write < s->plan->step_count) run_writes(&r);
     float_mode_leave(r.callers_float_mode);
 }

@@ -20,8 +20,9 @@ static inline const plan_buffer *shared_buffer(const plan *p, int output) {
     return home->origin == BUFFER_OUTPUT && home->index == output ? NULL : home;
 }
 
-/* Writes the outputs that have buffers of their own, in the default floating-point mode. `memory` has the
- * schedule's `bytes`, and is aligned to SCRATCH_ALIGNMENT. Only a callback can allocate or fail. */
+/* Writes the outputs that have buffers of their own, and the inputs that the plan writes, in the default
+ * floating-point mode. `memory` has the schedule's `bytes`, and is aligned to SCRATCH_ALIGNMENT. Only a
+ * callback can allocate or fail. */
 void schedule_run_in(const schedule *s, const callbacks *user, const void *const *inputs,
                      void *const *outputs, char *memory, watch *over);
 

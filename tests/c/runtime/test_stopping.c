@@ -167,7 +167,7 @@ static size_t room_of(const kernel_step *step, const int64_t *sizes, int threads
 TEST(fewer_workers_run_where_scratch_is_short) {
     start_afresh(8);
     const graph *g = mapped(halving(F64(N(80))), MAP_SUMMED);
-    const plan *p = plan_graph(g, NULL);
+    const plan *p = plan_graph(g, (writes){0}, NULL);
     int64_t *sizes = NEW(scratch(), int64_t, expr_program_room(p->sizes));
     ENSURE(expr_evaluate(p->sizes, NULL, sizes) && p->steps->kind == STEP_KERNEL);
     program *compiled = program_new(g);
