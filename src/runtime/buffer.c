@@ -3,7 +3,6 @@
 #include "runtime/buffer.h"
 
 #include <pthread.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
@@ -11,7 +10,9 @@
 enum {
     HUGE_PAGE = 2 << 20,
     SPARE_BYTES = 256 << 20,
-    SPARE_BLOCKS = 64,
+    CLASS_BITS = 3, /* each doubling of the capacity is 8 classes */
+    CLASSES = 32 << CLASS_BITS,
+    LEAST_BYTES = 256,
     /* A kernel streams through several buffers in step. Equal alignment would put them in one cache set. */
     STAGGER = 4096 + 5 * CACHE_LINE,
     STAGGERS = 13
@@ -22,10 +23,19 @@ typedef struct block {
     size_t capacity;
 } block;
 
+/* A spare block holds its own record, which is on two lists: of all, and of those of its class. */
+enum { BY_AGE, BY_CLASS };
+
+typedef struct record {
+    block block;
+    struct links {
+        struct record *older, *newer;
+    } links[2];
+} record;
+
 static struct {
     pthread_mutex_t lock;
-    block blocks[SPARE_BLOCKS]; /* oldest first */
-    int count;
+    struct links all, classes[CLASSES]; /* the ends of each list */
     size_t bytes;
 } spare = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -37,21 +47,46 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(lock_spare, unlock_spare, unlock_spare);
 }
 
-static block remove_spare(int index) {
-    block removed = spare.blocks[index];
-    spare.bytes -= removed.capacity;
-    spare.count--;
-    memmove(&spare.blocks[index], &spare.blocks[index + 1], (size_t)(spare.count - index) * sizeof removed);
-    return removed;
+static int class_of(size_t bytes) {
+    int exponent = 63 - __builtin_clzll(bytes);
+    return (exponent << CLASS_BITS) + (int)(bytes >> (exponent - CLASS_BITS)) % (1 << CLASS_BITS);
 }
 
-/* The newest block that fits without much waste, since it is the likeliest to be in cache. */
+static struct links *ends_of(const record *member, int list) {
+    return list == BY_AGE ? &spare.all : &spare.classes[class_of(member->block.capacity)];
+}
+
+static block remove_spare(record *removed) {
+    for (int list = BY_AGE; list <= BY_CLASS; list++) {
+        struct links own = removed->links[list], *ends = ends_of(removed, list);
+        *(own.older ? &own.older->links[list].newer : &ends->older) = own.newer;
+        *(own.newer ? &own.newer->links[list].older : &ends->newer) = own.older;
+    }
+    spare.bytes -= removed->block.capacity;
+    return removed->block;
+}
+
+static void add_spare(block freed) {
+    record *added = freed.data;
+    added->block = freed;
+    for (int list = BY_AGE; list <= BY_CLASS; list++) {
+        struct links *ends = ends_of(added, list);
+        added->links[list] = (struct links){ends->newer, NULL};
+        *(ends->newer ? &ends->newer->links[list].newer : &ends->older) = added;
+        ends->newer = added;
+    }
+    spare.bytes += freed.capacity;
+}
+
+/* The smallest class that fits, and of that the newest block, since it is the likeliest to be in cache. */
 static block take_spare(size_t bytes) {
     block found = {0};
+    if (bytes > SPARE_BYTES) return found;
     lock_spare();
-    for (int i = spare.count - 1; i >= 0 && !found.allocation; i--)
-        if (spare.blocks[i].capacity >= bytes && spare.blocks[i].capacity - bytes <= bytes / 2)
-            found = remove_spare(i);
+    for (int i = class_of(bytes); i <= class_of(bytes + bytes / 2) && !found.allocation; i++) {
+        record *newest = spare.classes[i].newer;
+        if (newest && newest->block.capacity >= bytes) found = remove_spare(newest);
+    }
     unlock_spare();
     return found;
 }
@@ -62,16 +97,14 @@ static void keep_spare(block freed) {
         return;
     }
     lock_spare();
-    while (spare.count == SPARE_BLOCKS || spare.bytes + freed.capacity > SPARE_BYTES)
-        deallocate(remove_spare(0).allocation);
-    spare.blocks[spare.count++] = freed;
-    spare.bytes += freed.capacity;
+    while (spare.bytes + freed.capacity > SPARE_BYTES) deallocate(remove_spare(spare.all.older).allocation);
+    add_spare(freed);
     unlock_spare();
 }
 
 void buffer_cache_clear(void) {
     lock_spare();
-    while (spare.count) deallocate(remove_spare(spare.count - 1).allocation);
+    while (spare.all.newer) deallocate(remove_spare(spare.all.newer).allocation);
     unlock_spare();
 }
 
@@ -98,6 +131,7 @@ static void finish_buffer(void *object) {
 
 buffer *buffer_try_new(size_t bytes) {
     if (bytes > PTRDIFF_MAX / 2) return NULL;
+    bytes = MAX(bytes, LEAST_BYTES);
     buffer *large = counted_new(sizeof *large, finish_buffer);
     block found = take_spare(bytes);
     /* Pages that nothing touches cost nothing, and they let the block serve a slightly larger batch later. */

@@ -51,6 +51,26 @@ static void *data_of_brief_buffer(size_t bytes) {
     return data;
 }
 
+static void hold_many_buffers(void) {
+    trap guard;
+    trap_enter(&guard);
+    if (CAUGHT(&guard)) return;
+    for (size_t i = 0; i < 500; i++) CHECK(buffer_try_new(20000 + i * 7919 % 300000));
+    trap_leave(&guard);
+}
+
+TEST(the_buffers_of_a_long_list_are_all_reused) {
+    lw_set_host(
+        &(lw_host){sizeof(lw_host), .allocate = measured_allocate, .deallocate = measured_deallocate});
+    hold_many_buffers();
+    size_t first = held_bytes;
+    hold_many_buffers();
+    CHECK(first > 70 << 20 && held_bytes <= first + first / 20);
+    buffer_cache_clear();
+    CHECK(held_bytes == 0);
+    lw_set_host(NULL);
+}
+
 TEST(spare_buffers_are_reused_and_bounded) {
     lw_set_host(
         &(lw_host){sizeof(lw_host), .allocate = measured_allocate, .deallocate = measured_deallocate});
