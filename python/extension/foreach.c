@@ -8,7 +8,7 @@ enum { MOST_OPERANDS = 4 };
 
 /* As in PyTorch, NumPy's scalars are numbers. */
 static lw_value read_item(PyObject *item, const char *name) {
-    if (is_plain_ndarray(item) || PyFloat_CheckExact(item)) return to_operand(item, name);
+    if (is_array(item) || is_plain_ndarray(item) || PyFloat_CheckExact(item)) return to_operand(item, name);
     if (!is_operand(item)) return wrap_object(item); /* the library says what is wrong */
     lw_value value = to_operand(item, name);
     if (!is_numpy_scalar(item) || !lw_ok(value) || lw_dtype_of(value) == LW_U64) return value;
@@ -35,33 +35,35 @@ static void name_position(const char *name, Py_ssize_t position) {
     }
 }
 
-/* `items` is a tuple, which holds each Array until the list does. */
-static lw_value read_list(PyObject *items, const char *name) {
-    Py_ssize_t count = PyTuple_Size(items);
-    handles room;
-    if (!reserve_handles(&room, count)) return poison();
-    bool ok = true;
-    for (Py_ssize_t i = 0; ok && i < count; i++) {
-        PyObject *item = PyTuple_GetItem(items, i);
-        if (is_array(item)) {
-            room.items[i] = array_value(item);
-            continue;
-        }
-        ok = lw_ok(room.items[i] = read_item(item, name));
-        if (!ok && PyErr_Occurred()) name_position(name, i);
+/* Reading an item that is no Array may run code that changes the list, so a tuple then holds the items. */
+static bool read_items(PyObject *sequence, Py_ssize_t count, const char *name, lw_value *items,
+                       PyObject **held) {
+    PyObject *(*item_at)(PyObject *, Py_ssize_t) = PyList_Check(sequence) ? PyList_GetItem : PyTuple_GetItem;
+    Py_ssize_t i = 0;
+    for (PyObject *item; i < count && is_array(item = item_at(sequence, i)); i++)
+        items[i] = array_value(item);
+    if (i < count && !(*held = PyList_Check(sequence) ? PyList_AsTuple(sequence) : Py_NewRef(sequence)))
+        return false;
+    for (; i < count; i++) {
+        PyObject *item = PyTuple_GetItem(*held, i);
+        if (item && lw_ok(items[i] = read_item(item, name))) continue;
+        if (PyErr_Occurred()) name_position(name, i);
+        return false;
     }
-    lw_value list = ok ? lw_list_of((int)count, room.items) : poison();
-    release_handles(&room);
-    return list;
+    return true;
 }
 
 static lw_value read_operand(PyObject *operand, const char *name) {
     if (PyErr_Occurred()) return poison();
-    if (!PyList_Check(operand) && !PyTuple_Check(operand))
-        return is_array(operand) ? array_value(operand) : read_item(operand, name);
-    PyObject *items = PySequence_Tuple(operand);
-    lw_value list = items ? read_list(items, name) : poison();
-    Py_XDECREF(items);
+    if (!PyList_Check(operand) && !PyTuple_Check(operand)) return read_item(operand, name);
+    Py_ssize_t count = PyList_Check(operand) ? PyList_Size(operand) : PyTuple_Size(operand);
+    handles room;
+    if (!reserve_handles(&room, count)) return poison();
+    PyObject *held = NULL;
+    bool ok = read_items(operand, count, name, room.items, &held);
+    lw_value list = ok ? lw_list_of((int)count, room.items) : poison();
+    Py_XDECREF(held);
+    release_handles(&room);
     return list;
 }
 

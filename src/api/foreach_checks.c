@@ -2,8 +2,10 @@
 #include <math.h>
 
 #include "api/foreach.h"
+#include "api/trace.h"
 #include "api/write.h"
 #include "base/table.h"
+#include "runtime/loan.h"
 
 static const char *operand_text(const list_call *c, int operand, int place) {
     const char *name = c->operation->signature->names[operand],
@@ -125,6 +127,10 @@ static bool has_plain_shapes(const list_call *c, const value *operands) {
     return true;
 }
 
+static position position_of(const array *a, int group_index) {
+    return (position){group_index, a->rank, a->shape, a->size};
+}
+
 static position broadcast_position(const list_call *c, const value *operands, int place) {
     extents common = {0};
     for (int i = 0; i < c->arity; i++) {
@@ -167,8 +173,7 @@ static position checked_shapes(const list_call *c, const value *operands, int pl
                 is_norm ? format("an empty array has no norm of order %g", c->order)
                         : "an empty array has no maximum");
     if (!has_plain_shapes(c, operands)) return broadcast_position(c, operands, place);
-    return (position){
-        .rank = operands[0].array->rank, .shape = operands[0].array->shape, .size = operands[0].array->size};
+    return position_of(operands[0].array, 0);
 }
 
 /* Positions */
@@ -213,6 +218,34 @@ static int group_of(list_call *c, table *known, const form *f, int place) {
     return c->groups.count - 1;
 }
 
+static inline bool is_like(const list_call *c, int operand, value v, value earlier, const array *input) {
+    if (v.kind != earlier.kind) return false;
+    if (v.kind == LW_NUMBER)
+        return v.dtype == earlier.dtype && folded_index(c, operand, v) == folded_index(c, operand, earlier);
+    return v.array->dtype == earlier.array->dtype && (!operand || same_shape(input, v.array));
+}
+
+/* The quick way through a long list: whether a position is floats of one shape, of the model's form, and
+ * surely passes the checks. */
+static bool follows(const list_call *c, const value *model, int place) {
+    value input = c->columns[0].items[place];
+    if (!is_like(c, 0, input, model[0], NULL) || input.array->size < 2) return false;
+    if (c->in_place && (input.array->read_only || is_copied(input.array))) return false;
+    for (int i = 1; i < c->arity; i++)
+        if (c->columns[i].step && !is_like(c, i, c->columns[i].items[place], model[i], input.array))
+            return false;
+    return true;
+}
+
+/* Outside any trace nothing is traced, and only an array itself can refuse a write. */
+static bool is_model(const list_call *c, const value *operands, const group *g) {
+    if (innermost_trace() || c->operation->signature->family == LIST_PRODUCT) return false;
+    for (int i = 0; i < c->arity; i++)
+        if (operands[i].kind == LW_ARRAY && g->form.operands[i].uniform == c->columns[i].step) return false;
+    return operands[0].kind == LW_ARRAY && operands[0].array->size > 1 && c->columns[0].step &&
+           dtype_is(g->working, KIND_FLOAT) && has_plain_shapes(c, operands);
+}
+
 void check_positions(list_call *c) {
     table known = {0};
     c->positions = NEW_UNSET(scratch(), position, c->count);
@@ -227,5 +260,8 @@ void check_positions(list_call *c) {
         c->positions[place] = found;
         const group *g = &c->groups.items[found.group];
         if (!dtype_is(g->working, KIND_FLOAT)) check_integer_operands(c, g, place);
+        if (!is_model(c, operands, g)) continue;
+        for (; place + 1 < c->count && follows(c, operands, place + 1); place++)
+            c->positions[place + 1] = position_of(c->columns[0].items[place + 1].array, found.group);
     }
 }

@@ -186,12 +186,14 @@ static bool add_if_kept(slot *s, lw_value handle, uint64_t amount) {
 }
 
 /* The last holder of a kept slot ends it: lw_drop, or a call that was still using the value. */
-static void unpin(void *pinned) {
-    slot *s = pinned;
-    if (atomic_fetch_sub(&s->state, 1) % GENERATION != 1) return;
+static void end_kept(slot *s) {
     value held = s->held;
     slot_give(&mine.spares, s);
     value_release(held);
+}
+
+static inline void unpin(void *pinned) {
+    if (atomic_fetch_sub(&((slot *)pinned)->state, 1) % GENERATION == 1) end_kept(pinned);
 }
 
 inline glimpse glimpse_begin(lw_value handle) {
@@ -217,9 +219,24 @@ value value_of(const char *name, lw_value handle) {
          name);
 }
 
-value *values_of(const char *name, int count, const lw_value *handles) {
+void check_handles(const char *name, int count, const lw_value *handles) {
     if (count < 0) fail(LW_ERROR_VALUE, "%s: the count of values is %d", name, count);
     if (count && !handles) fail(LW_ERROR_VALUE, "%s: the pointer to %d values is NULL", name, count);
+}
+
+void retain_values(const char *name, int count, const lw_value *handles, value *values) {
+    const void *self = &mine;
+    for (int i = 0; i < count; i++) {
+        slot *s = slot_find(handles[i].bits);
+        bool is_own = s && atomic_load_explicit(&s->owner, memory_order_relaxed) == self;
+        bool pinned = s && !is_own && add_if_kept(s, handles[i], 1);
+        values[i] = value_retain(is_own || pinned ? s->held : value_of(name, handles[i]));
+        if (pinned) unpin(s);
+    }
+}
+
+value *values_of(const char *name, int count, const lw_value *handles) {
+    check_handles(name, count, handles);
     value *values = NEW_UNSET(scratch(), value, count);
     for (int i = 0; i < count; i++) values[i] = value_of(name, handles[i]);
     return values;

@@ -9,8 +9,13 @@
  * A bad handle fails, with a message that starts with `name`; a poisoned one fails with its first cause. */
 value value_of(const char *name, lw_value handle);
 value *values_of(const char *name, int count, const lw_value *handles);
+void check_handles(const char *name, int count, const lw_value *handles); /* the count and the pointer */
 
-/* Likewise, but a zero handle is an option that was not given. */
+/* Stores each handle's value with a reference of its own. After a failure, those before the bad one are
+ * stored. */
+void retain_values(const char *name, int count, const lw_value *handles, value *values);
+
+/* Like value_of, but a zero handle is an option that was not given. */
 value option_of(const char *name, lw_value handle);
 
 /* A look at a handle's value that needs no trap and records no error. Its kind is LW_INVALID for a bad one.

@@ -27,7 +27,12 @@ static inline uint64_t slot_bits(slot *s) {
     return (atomic_load_explicit(&s->state, memory_order_relaxed) & -GENERATION) | s->index;
 }
 
-enum { SLOT_CHUNK = 1 << 12, MOST_SLOT_CHUNKS = 1 << 16, SLOT_BATCH = 64, MOST_SPARE_SLOTS = 8 * SLOT_BATCH };
+enum {
+    SLOT_CHUNK = 1 << 12,
+    MOST_SLOT_CHUNKS = 1 << 16,
+    SLOT_BATCH = 64,
+    MOST_SPARE_SLOTS = 128 * SLOT_BATCH
+};
 
 typedef struct spare_slots {
     slot *first;

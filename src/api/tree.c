@@ -16,19 +16,15 @@ value none_value(void) {
 static void finish_branch(void *finished) {
     branch *b = finished;
     value_release(b->tag);
-    for (int i = 0; i < b->count; i++) {
-        value_release(b->items[i]);
-        if (b->keys) value_release(b->keys[i]);
-    }
+    for (int i = 0; i < b->count; i++) value_release(b->items[i]);
+    for (int i = 0; b->keys && i < b->count; i++) value_release(b->keys[i]);
 }
 
-/* A branch whose children are yet to be set, and whose order is yet to be filled. */
-static value empty_branch(const char *name, lw_kind kind, value tag, int count, const value *keys) {
+value empty_branch(const char *name, lw_kind kind, value tag, int count, const value *keys) {
     value made = {.kind = kind};
     size_t each = sizeof(value) * (keys ? 2 : 1) + (is_mapping(made) ? sizeof(int) : 0);
     branch *b = made.branch = counted_new(sizeof *b + (size_t)count * each, finish_branch);
     b->count = count;
-    b->size = 1;
     b->depth = depth_over(name, 1, tag);
     b->tag = value_retain(value_owned(tag));
     if (!keys) return made;
@@ -41,21 +37,29 @@ static value empty_branch(const char *name, lw_kind kind, value tag, int count, 
     return made;
 }
 
-static void set_child(const char *name, branch *b, int position, value child) {
-    b->depth = depth_over(name, b->depth, child);
-    b->size += is_branch(child) ? child.branch->size : 1;
-    if (b->size > MAX_TREE_SIZE)
+void count_children(const char *name, branch *b) {
+    int64_t size = 1, leaves = 0;
+    bool borrows = false;
+    for (int i = 0; i < b->count; i++) {
+        value child = b->items[i];
+        if (child.kind != LW_ARRAY) b->depth = depth_over(name, b->depth, child);
+        size += is_branch(child) ? child.branch->size : 1;
+        leaves += leaf_count(child);
+        borrows |= value_borrows(child);
+    }
+    if (size > MAX_TREE_SIZE)
         fail(LW_ERROR_VALUE, "%s: a tree holds at most %d leaves and nodes", name, MAX_TREE_SIZE);
-    b->leaf_count += leaf_count(child);
-    b->borrows |= value_borrows(child);
-    b->items[position] = value_retain(child);
+    b->size = (int)size;
+    b->leaf_count = (int)leaves;
+    b->borrows = borrows;
 }
 
 value branch_new(const char *name, lw_kind kind, value tag, int count, const value *keys,
                  const value *items) {
     value made = empty_branch(name, kind, tag, count, keys);
     if (made.branch->order) sort_keys(name, count, keys, made.branch->order);
-    for (int i = 0; i < count; i++) set_child(name, made.branch, i, items[i]);
+    for (int i = 0; i < count; i++) made.branch->items[i] = value_retain(items[i]);
+    count_children(name, made.branch);
     return made;
 }
 
@@ -86,9 +90,10 @@ value tree_rebuild(value like, const value *leaves) {
     if (model->order) memcpy(made.branch->order, model->order, (size_t)model->count * sizeof(int));
     for (int i = 0; i < model->count; i++) {
         int position = child_position(model, i);
-        set_child("tree", made.branch, position, tree_rebuild(model->items[position], leaves));
+        made.branch->items[position] = value_retain(tree_rebuild(model->items[position], leaves));
         leaves += leaf_count(model->items[position]);
     }
+    count_children("tree", made.branch);
     return made;
 }
 

@@ -23,6 +23,10 @@ value branch_new(const char *name, lw_kind kind, value tag, int count, const val
 value tuple_new(int count, const value *items);
 value pair_new(value first, value second);
 
+/* The two halves of branch_new. Between them, the caller stores retained items, and fills the order. */
+value empty_branch(const char *name, lw_kind kind, value tag, int count, const value *keys);
+void count_children(const char *name, branch *b);
+
 static inline bool is_mapping(value v) { return v.kind == LW_DICT || v.kind == LW_KEYWORDS; }
 static inline int leaf_count(value v) { return is_branch(v) ? v.branch->leaf_count : 1; }
 

@@ -24,7 +24,11 @@ const char *lw_string_of(lw_value handle) {
 }
 
 static value sequence_of(const char *name, lw_kind kind, int count, const lw_value *items) {
-    return branch_new(name, kind, (value){0}, count, NULL, values_of(name, count, items));
+    check_handles(name, count, items);
+    value made = empty_branch(name, kind, (value){0}, count, NULL);
+    retain_values(name, count, items, made.branch->items);
+    count_children(name, made.branch);
+    return made;
 }
 
 lw_value lw_tuple_of(int count, const lw_value *items) {

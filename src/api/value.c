@@ -17,10 +17,7 @@ value string_value(const char *characters) {
     return (value){.kind = LW_STRING, .string = made};
 }
 
-bool value_borrows(value v) {
-    if (v.kind == LW_ARRAY) return !v.traced && v.array->borrowed;
-    return is_branch(v) && v.branch->borrows;
-}
+bool branch_borrows(const branch *b) { return b->borrows; }
 
 value array_apart(value v) {
     if (v.traced) return tracer_like(v.tracer);

@@ -79,7 +79,10 @@ static inline void value_release(value v) { release(value_counted(v)); }
 
 /* Whether a value is, or holds, an array over the caller's memory; and the value with read-only copies of
  * such arrays, since a write to a copy would be lost. */
-bool value_borrows(value v);
+bool branch_borrows(const struct branch *b);
+static inline bool value_borrows(value v) {
+    return v.kind == LW_ARRAY ? !v.traced && v.array->borrowed : is_branch(v) && branch_borrows(v.branch);
+}
 value value_owned(value v);
 
 /* A new array with the same elements, so that a write to either leaves the other as it is. */
