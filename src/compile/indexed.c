@@ -3,21 +3,18 @@
 
 #include "transform/batch.h"
 
+enum { ROW_NUMBER = 0 }; /* the input of a scan's body */
 enum { FEW_ELEMENTS = 8, MOST_ROWS = 16 /* which keeps the matching linear */ };
 
 typedef struct matcher {
     const graph *body;
     scan_form form;
-    bool *early; /* by node: it depends on neither the carry nor the row number, and is given or small */
+    bool *early; /* by node: it does not depend on the carry, and is an input or small */
 } matcher;
 
 static const node_data *data_at(const matcher *m, node n) { return &m->body->nodes[n]; }
 
 static bool is_carry(const matcher *m, node n) { return n >= first_carry(m->form) && n < first_row(m->form); }
-
-static bool is_given(const matcher *m, node n) {
-    return n > 0 && n < m->body->input_count && !is_carry(m, n);
-}
 
 /* Whether it takes little memory for all steps at once, or no more than an array that the scan goes through.
  */
@@ -33,7 +30,7 @@ static bool *find_early(const matcher *m) {
     for (node i = 0; i < m->body->node_count; i++) {
         const node_data *n = data_at(m, i);
         early[i] = n->op == OP_input
-                       ? is_given(m, i)
+                       ? !is_carry(m, i)
                        : primitives[n->op].family < FAMILY_COLLECTIVE && is_small(m, type_size(n->type));
         for (int k = 0; k < n->operand_count; k++) early[i] &= early[n->operands[k]];
     }
@@ -68,7 +65,7 @@ static node take_hits(const matcher *m, node *at, indexed_loop *loop) {
 
 static bool take_values(const matcher *m, node at, indexed_loop *loop) {
     loop->values = source_of(m, at, true);
-    return m->early[loop->values];
+    return m->early[loop->values] && loop->values != ROW_NUMBER;
 }
 
 static bool match_gather(const matcher *m, indexed_loop *loop) {
@@ -149,7 +146,7 @@ bool match_indexed_loop(const node_data *scan, const node_data *count, indexed_l
     if (!(m.form.carries ? match_scatter : match_gather)(&m, found)) return false;
     found->whole = data_at(&m, found->moves->operands[0])->type;
     found->source = source_of(&m, found->moves->operands[0], false);
-    if (found->source == 0 || found->source >= first_row(m.form) ||
+    if (found->source == ROW_NUMBER || found->source >= first_row(m.form) ||
         is_carry(&m, found->source) != m.form.carries)
         return false;
     for (int axis = 0; axis < found->whole.rank; axis++)
@@ -200,6 +197,8 @@ const graph *indexed_offsets(const graph *g, const node_data *scan, const indexe
         inputs[i] = build_input(b, g->nodes[scan->operands[i]].type);
         in_axes[i] = i < first_row(form) ? MAP_SHARED : 0;
     }
+    inputs[ROW_NUMBER] = build_iota(b, form.length);
+    in_axes[ROW_NUMBER] = 0;
     const graph *each = one_offset(scan, loop);
     node all = build_map(b, form.length, each, inputs, in_axes, (int[]){0, 0});
     const node_data *map = data_of(b, all);

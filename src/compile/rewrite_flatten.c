@@ -94,8 +94,9 @@ node flatten_maps(builder *b, const node_data *outer, const node *operands) {
         inner_axes[i] = map_out_axis(inner, index);
         out_axes[i] = inner_axes[i] == MAP_SUMMED && map_out_axis(outer, i) != MAP_SUMMED ? 0 : inner_axes[i];
     }
-    node *results = build_results(b, build_map(b, f.size, builder_close(f.inside, outputs, count),
-                                               f.operands.items, f.in_axes.items, out_axes));
+    node *results =
+        build_results(b, build_map(b, f.size, merge_windows(builder_close(f.inside, outputs, count)),
+                                   f.operands.items, f.in_axes.items, out_axes));
     for (int i = 0; i < count; i++)
         if (out_axes[i] != MAP_SUMMED)
             results[i] = unflatten(&f, results[i], inner_axes[i], map_out_axis(outer, i));

@@ -23,6 +23,9 @@ const graph *grow_maps(const graph *g, int least);
 const node_data *directly_nested(const node_data *outer);
 node flatten_maps(builder *b, const node_data *outer, const node *operands);
 
+/* Reads a window of a window of an input straight from that input, among the graph's own nodes. */
+const graph *merge_windows(const graph *g);
+
 /* Chooses how each map runs, which leaves none inside another. */
 const graph *arrange_maps(const graph *g);
 

@@ -8,6 +8,9 @@
 /* So many known points become a slice each, which batch by rules and fold in a kernel. */
 enum { MOST_UNROLLED_READS = 64 };
 
+/* Going through a whole row repays if the points pick about one part in this many of it. */
+enum { SPARSEST_ROW = 16 };
+
 static bool has_positions(const selection *s) {
     for (int axis = 0; axis < s->whole.rank; axis++)
         if (s->parts[axis] != NO_NODE) return true;
@@ -53,6 +56,49 @@ static node read_points(builder *b, node x, const selection *s) {
         0);
 }
 
+/* As in x[:, positions], the axes before the points are taken whole. */
+static bool picks_from_each_row(const selection *s) {
+    if (s->points_at >= s->whole.rank) return false;
+    for (int axis = 0; axis < s->points_at; axis++) {
+        expr extent = s->whole.shape[axis];
+        if (s->parts[axis] != NO_NODE || s->ranges[axis].step != 1 ||
+            !expr_same(s->ranges[axis].extent, extent) || !expr_same(s->each.shape[axis], extent) ||
+            expr_is(extent, 1))
+            return false;
+    }
+    double picked = (double)point_count(s).value * (double)expr_product(s->each.shape, s->each.rank).value;
+    return s->points_at && SPARSEST_ROW * picked >= (double)type_size(s->whole).value;
+}
+
+/* A map over the rows leaves the result in order, where one over the points would have to be transposed. */
+static node read_each_row(builder *b, node x, const selection *s) {
+    int lead = s->points_at;
+    selection row = *s;
+    row.points_at = 0;
+    row.whole.rank -= lead, row.whole.shape += lead, row.each.rank -= lead;
+    for (int axis = 0; axis < row.each.rank; axis++) row.each.shape[axis] = s->each.shape[lead + axis];
+    for (int axis = 0; axis < row.whole.rank; axis++) row.ranges[axis] = s->ranges[lead + axis];
+
+    expr rows = expr_product(s->whole.shape, lead);
+    builder *body = builder_new();
+    node table = build_input(body, row.whole);
+    node_list operands = {0};
+    PUSH(scratch(), &operands, build_retype(b, x, type_with_axis(row.whole, 0, rows)));
+    int in_axes[MAX_RANK + 2] = {0};
+    for (int i = 0; i <= row.whole.rank; i++) {
+        node part = s->parts[lead + i];
+        row.varies[i] = s->varies[lead + i];
+        row.parts[i] = part == NO_NODE ? NO_NODE : build_input(body, type_of(b, part));
+        if (part == NO_NODE) continue;
+        in_axes[operands.count] = MAP_SHARED;
+        PUSH(scratch(), &operands, part);
+    }
+    node read = read_points(body, table, &row);
+    node map = build_map(b, rows, builder_close(body, &read, 1), operands.items, in_axes, (int[]){0});
+    extents shape = selected_shape(s);
+    return build_reshape(b, build_result(b, map, 0), shape.rank, shape.shape);
+}
+
 /* JAX's defaults: NaN, the least signed integer, the greatest unsigned one, and true. */
 static node fill_for(builder *b, const char *name, type t, node given) {
     if (given == NO_NODE && dtype_is(t.dtype, KIND_INEXACT))
@@ -74,9 +120,9 @@ node op_get(builder *b, node x, const index_item *items, int count, index_mode m
     type result = {s.whole.dtype, s.whole.weak, shape.rank, shape.shape};
     if (expr_is(type_size(result), 0)) return build_full(b, result, 0);
     int64_t points = point_count(&s).value;
-    return arrange_points(b, &s,
-                          s.known && points <= MOST_UNROLLED_READS ? read_known_points(b, x, &s, (int)points)
-                                                                   : read_points(b, x, &s));
+    if (s.known && points <= MOST_UNROLLED_READS)
+        return arrange_points(b, &s, read_known_points(b, x, &s, (int)points));
+    return picks_from_each_row(&s) ? read_each_row(b, x, &s) : arrange_points(b, &s, read_points(b, x, &s));
 }
 
 node op_index(builder *b, node x, const index_item *items, int count) {

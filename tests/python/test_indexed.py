@@ -32,10 +32,13 @@ def positions(count=1500, reach=50, dtype="int32"):
     return RNG.integers(-reach, reach, count).astype(dtype)
 
 
+def compiled(f, *args):
+    return numpy.asarray(lw.jit(f)(*args))
+
+
 def in_one_step(f, *args):
-    compiled = lw.jit(f)
-    assert "of many windows" in compiled.lower(*args).as_text("plan")
-    return numpy.asarray(compiled(*args))
+    assert "of many windows" in lw.jit(f).lower(*args).as_text("plan")
+    return compiled(f, *args)
 
 
 def updated(how, x, index, values):
@@ -60,7 +63,8 @@ def threads(request):
 def test_a_gather_reads_each_window(layout, dtype, threads):
     shape, index = LAYOUTS[layout]
     x, i, j = numbers(shape, dtype), positions(), positions(dtype="int64")
-    numpy.testing.assert_array_equal(in_one_step(lambda x, i, j: x[index(i, j)], x, i, j), x[index(i, j)])
+    run = in_one_step if index(i, j)[0] is i else compiled
+    numpy.testing.assert_array_equal(run(lambda x, i, j: x[index(i, j)], x, i, j), x[index(i, j)])
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -107,13 +111,14 @@ def test_positions_outside_are_clamped_filled_or_dropped(layout):
     x, i = numbers(shape), positions(reach=80, dtype="int64")
     i[:2] = 1 << 32, -(1 << 40)
     inside = (i >= -50) & (i < 50)
+    read = compiled if layout == "columns" else in_one_step
     clamped = x[index(numpy.clip(i, -50, 49), None)]
-    numpy.testing.assert_array_equal(in_one_step(lambda x, i: x[index(i, None)], x, i), clamped)
+    numpy.testing.assert_array_equal(read(lambda x, i: x[index(i, None)], x, i), clamped)
 
     filled, values = clamped.copy(), numbers(clamped.shape)
     filled[index(~inside, None)] = 7
     fill = lambda x, i: x.at[index(i, None)].get(mode="fill", fill_value=7)
-    numpy.testing.assert_array_equal(in_one_step(fill, x, i), filled)
+    numpy.testing.assert_array_equal(read(fill, x, i), filled)
 
     result = in_one_step(lambda x, i, v: x.at[index(i, None)].add(v), x, i, values)
     numpy.testing.assert_array_equal(
@@ -177,3 +182,48 @@ def test_values_may_be_computed_in_the_loop():
     step = lambda x, row: (x.at[row[0]].max(np.abs(row[1]) / scale), None)
     result = in_one_step(lambda x, i, v: lw.lax.scan(step, x, (i, v))[0], x, i, values)
     numpy.testing.assert_array_equal(result, updated("max", x, i, numpy.abs(values) / scale))
+
+
+def test_a_few_columns_of_a_wide_table_are_gathered_alone(threads):
+    x, i = numbers((3000, 600)), positions(30, reach=600)
+    numpy.testing.assert_array_equal(in_one_step(lambda x, i: x[:, i], x, i), x[:, i])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        lambda i: (ALL, ALL, i),
+        lambda i: (..., i),
+        lambda i: (ALL, i, None, slice(1, 4)),
+        lambda i: (None, ALL, i),
+        lambda i: (ALL, None, i),
+        lambda i: (slice(None, None, -1), i),
+        lambda i: (slice(1, None), i.reshape(4, 5)),
+        lambda i: (ALL, i.reshape(4, 5), 2),
+        lambda i: (ALL, i[:, None], i),
+    ],
+)
+def test_picking_from_each_row_has_its_value_and_gradient(index):
+    x, i = numbers((6, 6, 6, 6), "float64"), positions(20, reach=6)
+    numpy.testing.assert_array_equal(compiled(lambda x, i: x[index(i)], x, i), x[index(i)])
+    counts = updated("add", numpy.zeros_like(x), index(i), 1)
+    gradient = compiled(lw.grad(lambda x, i: np.sum(x[index(i)] ** 2)), x, i)
+    numpy.testing.assert_allclose(gradient, 2 * x * counts, rtol=1e-13)
+
+
+def test_each_sample_reads_rows_of_its_own_without_being_copied():
+    x, i = numbers((20, 50, 40)), positions((20, 300), reach=60)
+    expected = numpy.take_along_axis(x, numpy.clip(i, -50, 49)[..., None], axis=1)
+    numpy.testing.assert_array_equal(in_one_step(lw.vmap(lambda x, i: x[i]), x, i), expected)
+
+
+def test_a_position_may_come_from_the_row_number():
+    x, i, values = numbers((1500, 50, 20)), positions(), numbers((1500, 20))
+    put = lambda k, x, i, v: x.at[k, i[k]].set(v[k])
+    expected = updated("set", x, (numpy.arange(1500), i), values)
+    result = compiled(
+        lambda x, i, v: lw.lax.fori_loop(0, 1500, lambda k, x: put(k, x, i, v), x), x, i, values
+    )
+    numpy.testing.assert_array_equal(result, expected)
+    result = in_one_step(lambda x, i, v: x.at[np.arange(1500), i].set(v), x, i, values)
+    numpy.testing.assert_array_equal(result, expected)
