@@ -1,58 +1,57 @@
-/* The cost model. Its unit is the time of one vector instruction. */
+/* Weighing lanes against products, for statements, maps and scans; and choosing the axis of the lanes. */
 #include "compile/choice.h"
 
 #include <math.h>
 
-#include "base/error.h"
-#include "base/target.h"
 #include "compile/contraction.h"
+#include "compile/costs.h"
+#include "compile/matrices.h"
+#include "transform/flow.h"
 
 enum {
     MOST_SLOTS = 1 << 14,    /* results of a reduction along the lanes, each with its partial results */
     LONG_ASSEMBLY = 1 << 12, /* an extent that repays a launch for each segment */
-    SYMBOLIC_EXTENT = 1 << 12,
-    PRODUCT_START = 200,
-    MATRIX_START = 60, /* of each product of a batch */
-    NEAR_BYTES = 32 << 10,
-    UNROLLED_BOX = 1 << 14
+    SHORT_AXIS = 16,
+    UNROLLED_BOX = 1 << 14,   /* of a sample whose basis folds away */
+    FUSED_NODES = 8,          /* pointwise ones between products, for each array that is stored */
+    CHUNK_ELEMENTS = 1 << 13, /* of one array, so that a step's arrays stay in the second level of cache */
+    CACHED_MATRIX = 1 << 17,  /* a larger one must be fetched again for each chunk */
+    MOST_IN_CHUNK = 64,
+    ENOUGH_CHUNKS = 4,
+    STACK_GROWTH = 4,     /* times what a scan reads and stores already */
+    FREE_STACKS = 1 << 22 /* elements that are never too many */
 };
 
-/* A contraction's extents, with the axes of each role together. */
-typedef struct matrices {
-    double batch, rows, columns, depth;
-    int element_bytes;
-} matrices;
+static bool has_product_dtype(lw_dtype dtype) { return dtype == LW_F32 || dtype == LW_F64; }
 
-static double vector_lanes(matrices m) { return (double)current_target()->vector_bytes / m.element_bytes; }
-
-static double elements_moved(matrices m) {
-    return m.batch * (m.rows * m.depth + m.depth * m.columns + m.rows * m.columns);
+static product_axis longest_axis(matrices m) {
+    product_axis longest = PRODUCT_INNER;
+    for (product_axis axis = longest; axis < PRODUCT_AXES; axis++)
+        if (m.extents[axis] > m.extents[longest]) longest = axis;
+    return longest;
 }
 
-static double time_as_product(matrices m) {
-    double lanes = vector_lanes(m);
-    double vectors = fmin(m.rows * ceil(m.columns / lanes), m.columns * ceil(m.rows / lanes));
-    return PRODUCT_START + m.batch * (MATRIX_START + vectors * m.depth / 2) + elements_moved(m) / lanes;
+/* The time that a product step saves over lanes. An array that is not `stored` in any case must be, for it.
+ */
+static double gain_of_product(matrices m, product_axis along, const bool *stored) {
+    double gain = time_in_lanes(m, along) - time_as_product(m);
+    for (int which = 0; which < PRODUCT_ARRAYS; which++)
+        gain += (stored && stored[which] ? 0.5 : -1) * time_to_move(m.dtype, matrix_elements(m, which));
+    return gain;
 }
 
-/* Lanes go along the longest axis, and hold the arrays that have it. */
-static double time_in_lanes(matrices m) {
-    double longest = fmax(fmax(m.batch, m.depth), fmax(m.rows, m.columns)), lanes = vector_lanes(m);
-    double left = m.rows * m.depth, right = m.depth * m.columns, result = m.rows * m.columns;
-    double held = longest == m.batch   ? left + right + result
-                  : longest == m.depth ? result * PARTIALS / lanes
-                                       : (result + fmax(left, right)) / longest;
-    double each = held * current_target()->vector_bytes > NEAR_BYTES ? 3 : 1;
-    return m.batch * result * m.depth * each / lanes;
-}
+/* Statements */
 
-static matrices matrices_of(const statement *s) {
-    double extents[PRODUCT_AXES] = {1, 1, 1, 1, 1};
-    for (int axis = 0; axis < s->depth; axis++)
-        extents[role_of_axis(s, axis)] *=
-            expr_is_constant(s->extents[axis]) ? (double)s->extents[axis].value : SYMBOLIC_EXTENT;
-    return (matrices){extents[PRODUCT_INNER], extents[PRODUCT_ROWS], extents[PRODUCT_COLUMNS],
-                      extents[PRODUCT_DEPTH], dtype_size(s->dtype)};
+static matrices matrices_of_statement(const statement *s) {
+    matrices m = one_by_one(s->dtype);
+    int symbols = 0;
+    for (int axis = 0; axis < s->depth; axis++) symbols += !expr_is_constant(s->extents[axis]);
+    for (int axis = 0; axis < s->depth; axis++) {
+        expr extent = s->extents[axis];
+        bool is_short = symbols > 1 && axis && expr_decide(expr_le(extent, expr_int(SHORT_AXIS)));
+        m.extents[role_of_axis(s, axis)] *= is_short ? (double)extent.value : estimate(extent);
+    }
+    return m;
 }
 
 /* Whether most of a statement's elements are the zeros of a basis, given the same of its operands. */
@@ -60,27 +59,162 @@ static bool is_mostly_zero(const statement *s, const bool *sparse) {
     int count = 0;
     for (int i = 0; i < s->operand_count; i++) count += sparse[s->operands[i].source];
     if (!is_computed(s)) return s->vanishes && s->rank;
-    return s->kind != STATEMENT_REDUCE && count;
+    return s->kind != STATEMENT_REDUCE && (s->op == OP_add || s->op == OP_sub ? count == 2 : count > 0);
 }
 
-static bool is_better_as_product(const statement *s, const bool *sparse) {
-    matrices m = matrices_of(s);
-    double longest = fmax(fmax(m.batch, m.depth), fmax(m.rows, m.columns));
-    if ((sparse[s->operands[0].source] || sparse[s->operands[1].source]) &&
-        m.batch * m.rows * m.columns * m.depth <= UNROLLED_BOX * longest)
-        return false;
-    return time_as_product(m) + 4 * elements_moved(m) / vector_lanes(m) < time_in_lanes(m);
+static bool folds_in_lanes(const statement *s, matrices m, const bool *sparse) {
+    double work = matrix_elements(m, PRODUCT_RESULT) * m.extents[PRODUCT_DEPTH];
+    return (sparse[s->operands[0].source] || sparse[s->operands[1].source]) &&
+           work <= UNROLLED_BOX * m.extents[longest_axis(m)];
 }
 
-const bool *choose_products(const statements *all) {
-    bool *chosen = NEW(scratch(), bool, all->list.count), *sparse = NEW(scratch(), bool, all->list.count);
+static bool is_better_as_product(const statements *all, const statement *s, const bool *sparse,
+                                 const bool *stored) {
+    matrices m = matrices_of_statement(s);
+    double gain = gain_of_product(m, longest_axis(m), stored);
+    int copies = gain > 0 && !folds_in_lanes(s, m, sparse) ? copies_needed(all, s) : NO_COPIES_SUFFICE;
+    if (copies == NO_COPIES_SUFFICE) return false;
+    for (int side = 0; side < 2; side++)
+        if (copies >> side & 1) gain -= STEP_TIME + time_to_move(m.dtype, matrix_elements(m, side));
+    return gain > 0;
+}
+
+bool choose_products(statements *all) {
+    bool *sparse = NEW(scratch(), bool, all->list.count), *stored = NEW(scratch(), bool, all->list.count),
+         any = false;
+    for (int i = 0; i < all->output_count; i++)
+        if (all->outputs[i] != NO_STATEMENT) stored[all->outputs[i]] = true;
     for (int i = 0; i < all->list.count; i++) {
-        const statement *s = &all->list.items[i];
-        contraction form;
+        statement *s = &all->list.items[i];
         sparse[i] = is_mostly_zero(s, sparse);
-        chosen[i] = is_contraction(s) && is_better_as_product(s, sparse) && as_product(all, s, &form);
+        stored[i] |= !is_computed(s);
+        if (!is_contraction(s)) continue;
+        bool arrays[] = {stored[s->operands[0].source], stored[s->operands[1].source], stored[i]};
+        any |= s->product = is_better_as_product(all, s, sparse, arrays);
     }
-    return chosen;
+    return any;
+}
+
+/* Maps and scans */
+
+bool is_large_product(const graph *g, const node_data *n) {
+    if (n->op != OP_contract || !has_product_dtype(n->type.dtype)) return false;
+    matrices m = matrices_of_node(g, n);
+    return gain_of_product(m, longest_axis(m), NULL) > 0;
+}
+
+/* What a map's body holds, where its loops and branches take one course for all samples. */
+typedef struct survey {
+    double samples;
+    double gain;     /* of running it by products */
+    double widest;   /* the most elements that one sample has in an array of a product */
+    double shared;   /* the most in a matrix that the samples share */
+    bool needs_many; /* samples at once, since each has one row of a product, or some work stays in lanes */
+    int rank;        /* the highest */
+} survey;
+
+/* An outer product counts as a term of a sum, over samples or over steps, which is where nearly all go. */
+static double survey_product(survey *s, matrices m, bool left, bool right) {
+    product_axis along = axis_role(left, right, true);
+    int stored = PRODUCT_RESULT;
+    if (along == PRODUCT_INNER && m.extents[PRODUCT_DEPTH] == 1) along = PRODUCT_DEPTH, stored = PRODUCT_LEFT;
+    s->widest = fmax(s->widest, matrix_elements(m, stored));
+    if (left != right) {
+        s->shared = fmax(s->shared, matrix_elements(m, left ? PRODUCT_RIGHT : PRODUCT_LEFT));
+        s->needs_many |= m.extents[along] < SHORT_AXIS;
+    }
+    m.extents[along] *= s->samples;
+    return time_in_lanes(m, along) - time_as_product(m) - STEP_TIME -
+           time_to_move(m.dtype, matrix_elements(m, stored));
+}
+
+static bool adds_a_product(const graph *g, const node_data *n) {
+    return n->op == OP_add &&
+           (g->nodes[n->operands[0]].op == OP_contract || g->nodes[n->operands[1]].op == OP_contract);
+}
+
+static void survey_body(survey *s, const graph *g, const marking *varying, double trips) {
+    for (node i = g->input_count; i < g->node_count; i++) {
+        const node_data *n = &g->nodes[i];
+        primitive_family family = primitives[n->op].family;
+        s->rank = MAX(s->rank, n->type.rank);
+        if (family == FAMILY_CONTROL && !is_marked(varying, i)) {
+            for (int k = 0; k < n->body_count; k++)
+                survey_body(s, n->bodies[k], body_marking(varying, i, k), trips * trips_of(n));
+        } else if (!is_marked(varying, i) || family == FAMILY_TUPLE || adds_a_product(g, n)) {
+            continue;
+        } else if (family >= FAMILY_INDEX) {
+            s->gain -= trips * STEP_TIME;
+            s->needs_many = true;
+        } else if (n->op == OP_contract && has_product_dtype(n->type.dtype)) {
+            s->gain += trips * survey_product(s, matrices_of_node(g, n), is_marked(varying, n->operands[0]),
+                                              is_marked(varying, n->operands[1]));
+        } else {
+            s->gain -= trips * time_to_move(n->type.dtype, s->samples * node_work(g, n)) / FUSED_NODES;
+        }
+    }
+}
+
+static survey survey_map(const node_data *map) {
+    const graph *g = map->bodies[0];
+    survey s = {.samples = fmin(estimate(map_size(map)), MOST_IN_CHUNK)};
+    bool *inputs = NEW(scratch(), bool, map->operand_count);
+    for (int i = 0; i < map->operand_count; i++) {
+        inputs[i] = map_in_axis(map, i) != MAP_SHARED;
+        s.rank = MAX(s.rank, g->nodes[i].type.rank);
+    }
+    survey_body(&s, g, mark_varying(g, inputs, NULL), 1);
+    return s;
+}
+
+bool is_better_by_products(const node_data *map) {
+    if (!has_family(map->bodies[0], FAMILY_CONTRACT)) return false;
+    survey s = survey_map(map);
+    return s.gain > 0 && s.rank + 2 < MAX_RANK; /* there are axes for chunks and their samples */
+}
+
+/* A divisor leaves no last chunk of another size to plan. */
+static int64_t divisor_near(int64_t whole, int64_t wanted) {
+    for (int64_t distance = 0; distance <= wanted / 2; distance++) {
+        if (whole % (wanted + distance) == 0) return wanted + distance;
+        if (whole % (wanted - distance) == 0) return wanted - distance;
+    }
+    return wanted;
+}
+
+int64_t choose_chunk(const node_data *map) {
+    survey s = survey_map(map);
+    expr size = map_size(map);
+    int64_t least = s.shared > CACHED_MATRIX ? 2 * MOST_IN_CHUNK
+                    : s.needs_many           ? SHORT_AXIS
+                                             : 1,
+            chunk = least;
+    while (chunk < MOST_IN_CHUNK && 2 * (double)chunk * s.widest <= CHUNK_ELEMENTS &&
+           2 * (double)chunk * ENOUGH_CHUNKS <= estimate(size))
+        chunk *= 2;
+    if (expr_is_constant(size) && size.value >= 2 * chunk) chunk = divisor_near(size.value, chunk);
+    return expr_decide(expr_lt(size, expr_int(2 * chunk))) ? 0 : chunk;
+}
+
+bool is_better_over_all_steps(const graph *body, const node_data *n, const bool *varies, expr steps,
+                              bool summed) {
+    if (!has_product_dtype(n->type.dtype) || (varies[0] && varies[1] && !summed)) return false;
+    matrices one = matrices_of_node(body, n), all = one;
+    product_axis along = axis_role(varies[0], varies[1], !varies[0] || !varies[1]);
+    all.extents[along] *= estimate(steps);
+    double stored =
+        along == PRODUCT_DEPTH ? matrix_elements(all, PRODUCT_LEFT) : matrix_elements(all, PRODUCT_RESULT);
+    return time_as_product(all) + time_to_move(one.dtype, stored) <
+           estimate(steps) * fmin(time_as_product(one), time_in_lanes(one, longest_axis(one)));
+}
+
+bool affords_stacks(const node_data *scan, double elements) {
+    const graph *g = scan->bodies[0];
+    scan_form form = scan_form_of(scan);
+    double streamed = 0;
+    for (int i = first_row(form); i < g->input_count; i++) streamed += estimate_elements(g->nodes[i].type);
+    for (int i = form.carries; i < g->output_count; i++) streamed += estimate_elements(output_type(g, i));
+    return elements <= STACK_GROWTH * streamed || elements * estimate(form.length) <= FREE_STACKS;
 }
 
 /* Whether lanes can reduce along an axis, with partial results for each element. Where that axis can be of

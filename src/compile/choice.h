@@ -6,8 +6,25 @@
 
 #include "compile/axes.h"
 
-/* For each statement, whether it is a contraction that is best run as a product step. */
-const bool *choose_products(const statements *all);
+/* Sets `product` in each contraction that is best run as a product step. Gives whether any is. */
+bool choose_products(statements *all);
+
+/* Whether a node would be one even among work that lanes could fuse it with. */
+bool is_large_product(const graph *g, const node_data *n);
+
+/* Whether a map is better batched by rules, so that the host runs its loops and its products are steps. */
+bool is_better_by_products(const node_data *map);
+
+/* How many of its samples then go through the body together; or 0, for all. */
+int64_t choose_chunk(const node_data *map);
+
+/* Whether a contraction in a scan's body is better made outside, for all steps at once. `varies` says which
+ * operands differ between steps. If both do, it counts as a term of a total where `summed`. */
+bool is_better_over_all_steps(const graph *body, const node_data *n, const bool *varies, expr steps,
+                              bool summed);
+
+/* Whether a scan may store this many more elements for each step. */
+bool affords_stacks(const node_data *scan, double elements);
 
 /* The axis along which a kernel's lanes take a statement, or NO_AXIS. */
 int choose_lane_axis(const axis_class *classes, const statement *s);

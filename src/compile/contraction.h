@@ -29,8 +29,15 @@ bool is_contraction(const statement *s);
 /* What an axis of a contraction would be: rows, columns, depth, or PRODUCT_INNER for the batch. */
 product_axis role_of_axis(const statement *s, int axis);
 
-/* False if the strides let too few axes merge, or if the result's last axis is of the batch. */
+/* False if the strides let too few axes merge. */
 bool as_product(const statements *all, const statement *s, contraction *found);
+
+/* The operands that must be copied into another order before it is one, with a bit for each. */
+enum { NO_COPIES_SUFFICE = -1 };
+int copies_needed(const statements *all, const statement *s);
+
+/* Adds those copies, for each contraction whose `product` is set. */
+void insert_copies(statements *all);
 
 /* Maps a statement's axes so that an array which it reads by these strides lies as `wanted`. False unless
  * that pairs its elements one to one with those of the product's result. */

@@ -140,6 +140,9 @@ typedef struct loop_step {
     bool reverse;
     int row_number, row_count;
     const scan_row *rows; /* of what it reads, and of its stacks */
+    /* Its steps may run at once, if each thread has its own of the buffers from `row_number` up to this one.
+     * Otherwise 0. */
+    int private_end;
 } loop_step;
 
 typedef struct branch_step {

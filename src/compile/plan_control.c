@@ -3,7 +3,8 @@
  */
 #include "compile/parts.h"
 #include "compile/plan_assembly.h"
-#include "graph/control.h"
+#include "compile/rewrite_passes.h"
+#include "transform/simplify.h"
 
 static int *held_again(assembly *a, const int *buffers, int count) {
     for (int i = 0; i < count; i++) hold(a, buffers[i]);
@@ -95,6 +96,17 @@ static scan_row row_of(assembly *a, int array, type row, bool writable) {
     return (scan_row){view, array, add_sizes(a, &bytes, 1)};
 }
 
+/* A body whose steps may run at once shares no temporary with anything outside it. */
+static void plan_private_body(assembly *a, const graph *body, int *inputs, int *targets, loop_step *loop) {
+    assembly outside = *a;
+    a->spare.items = NULL;
+    a->spare.count = a->spare.capacity = 0;
+    plan_loop_body(a, body, (carries){0}, inputs, targets, loop);
+    let_go(a, loop->row_number);
+    loop->private_end = a->buffers.count;
+    a->spare = outside.spare;
+}
+
 void plan_scan(assembly *a, lone_node n) {
     scan_form form = scan_form_of(n.node);
     const graph *body = n.node->bodies[0];
@@ -102,10 +114,8 @@ void plan_scan(assembly *a, lone_node n) {
     scan_row *rows = NEW(&a->plan->memory, scan_row, body->input_count + body->output_count);
     loop_step loop = {{n.inputs[0], LW_I64}, .reverse = form.reverse, .rows = rows};
     loop.length = add_sizes(a, &form.length, 1);
-    loop.row_number = claim(a, NO_BUFFER, expr_int(sizeof(int64_t)));
 
     int *inputs = NEW(scratch(), int, body->input_count), *targets = NEW(scratch(), int, body->output_count);
-    inputs[0] = hold(a, loop.row_number);
     for (int i = 1; i < first_carry(form); i++) inputs[i] = hold(a, n.inputs[i]);
     for (int i = 0; i < c.count; i++) inputs[first_carry(form) + i] = c.homes[i];
     for (int i = first_row(form); i < body->input_count; i++) {
@@ -119,9 +129,16 @@ void plan_scan(assembly *a, lone_node n) {
         rows[loop.row_count] = row_of(a, n.outputs[i], output_type(body, i), true);
         targets[i] = rows[loop.row_count++].row;
     }
+    bool at_once = has_heavy_steps(n.node) && !needs_host(body);
+    loop.row_number = claim(a, at_once ? add_temporary(a) : NO_BUFFER, expr_int(sizeof(int64_t)));
+    inputs[0] = hold(a, loop.row_number);
     int step = begin_loop(a, STEP_SCAN);
-    plan_loop_body(a, body, c, inputs, targets, &loop);
-    let_go(a, loop.row_number);
+    if (at_once) {
+        plan_private_body(a, body, inputs, targets, &loop);
+    } else {
+        plan_loop_body(a, body, c, inputs, targets, &loop);
+        let_go(a, loop.row_number);
+    }
     finish_loop(a, n, first_carry(form), c, step, loop);
 }
 

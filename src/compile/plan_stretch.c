@@ -15,7 +15,8 @@ typedef struct lodging {
 
 /* What becomes one step: a product, or else a launch. */
 typedef struct task {
-    const product *product;
+    product *product;
+    bool adds;
     lowered launch;
 } task;
 
@@ -72,8 +73,8 @@ static void add_kernel(const stretch *s, lowered made, const int *buffers) {
                                        add_sizes(a, made.parameters, made.parameter_count), buffers, slots}});
 }
 
-static void add_product(assembly *a, const product *made, const int *buffers) {
-    product_step step = {made->dtype, .epilogue = arena_hold(&a->plan->memory, made->epilogue),
+static void add_product(assembly *a, const product *made, bool adds, const int *buffers) {
+    product_step step = {made->dtype, adds, .epilogue = arena_hold(&a->plan->memory, made->epilogue),
                          .buffers = buffers};
     step.extents = add_sizes(a, made->extents, PRODUCT_AXES);
     step.views = a->sizes.count;
@@ -84,7 +85,25 @@ static void add_product(assembly *a, const product *made, const int *buffers) {
     add_step(a, (plan_step){STEP_PRODUCT, .product = step});
 }
 
-static task_list find_tasks(planner *p, const product *products) {
+/* Makes a product add onto its addend, if that dies there and nothing wants the sum elsewhere. A loop's carry
+ * is best left where it is. */
+static void add_in_place(const stretch *s, task *t, int number) {
+    product_array *arrays = t->product->arrays.items, sum = arrays[PRODUCT_ARRAYS + 2];
+    int addend = arrays[PRODUCT_ARRAYS + 1].statement;
+    lodging *from = &s->lodgings[addend], *to = &s->lodgings[sum.statement];
+    bool carried = s->assembly->loop_depth && planned(&s->planner, addend)->kind == STATEMENT_INPUT;
+    if (from->last_task != number || from->buffer == NO_BUFFER || !is_exclusive(s->assembly, from->buffer) ||
+        buffer_at(s->assembly, from->buffer)->origin == BUFFER_INPUT || (to->wish != NO_BUFFER && !carried))
+        return;
+    to->buffer = from->buffer;
+    from->last_task = UNTOUCHED;
+    arrays[PRODUCT_RESULT] = sum;
+    t->product->arrays.count = PRODUCT_ARRAYS;
+    t->product->epilogue = NULL;
+    t->adds = true;
+}
+
+static task_list find_tasks(planner *p, product *products) {
     fused_list groups = find_kernels(p);
     holding *holdings = holdings_new(p);
     task_list tasks = {0};
@@ -119,17 +138,18 @@ static void find_lodgings(const stretch *s, task_list tasks, const int *inputs, 
 
 void plan_stretch(assembly *a, const graph *g, const int *inputs, int *outputs) {
     statements *all = statements_of(g);
-    const product *products = form_products(all, choose_products(all));
+    product *products = choose_products(all) ? form_products(all) : NULL;
     stretch s = {a, planner_new(all), NEW(scratch(), lodging, all->list.count)};
     task_list tasks = find_tasks(&s.planner, products);
 
     find_lodgings(&s, tasks, inputs, outputs);
     for (int i = 0; i < g->input_count; i++) let_go(a, inputs[i]);
     for (int k = 0; k < tasks.count; k++) {
-        const task *t = &tasks.items[k];
+        task *t = &tasks.items[k];
+        if (t->product && t->product->only_adds) add_in_place(&s, t, k);
         const int *buffers = buffers_of(&s, t, k);
         if (t->product)
-            add_product(a, t->product, buffers);
+            add_product(a, t->product, t->adds, buffers);
         else
             add_kernel(&s, t->launch, buffers);
     }

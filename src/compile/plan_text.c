@@ -125,7 +125,10 @@ static void print_loop(printer *p, int index) {
         print_body(p, index + 1, loop->body);
         append(line(p), "gives true in %s, do:", buffer_name(p, loop->control.buffer));
     } else {
-        append(line(p), "scan%s: %s of %" PRId64 " rows, numbered in %s", loop->reverse ? " in reverse" : "",
+        append(line(p), "scan%s: %s of %" PRId64 " rows, numbered in %s",
+               loop->private_end ? " on threads"
+               : loop->reverse   ? " in reverse"
+                                 : "",
                buffer_name(p, loop->control.buffer), p->sizes[loop->length],
                buffer_name(p, loop->row_number));
     }

@@ -151,21 +151,16 @@ static kvalue read_operand(const finder *f, kbuilder *b, product *made, int read
 static void lower_epilogue(const finder *f, forming *step) {
     kbuilder *b = kbuilder_new(false, current_target()->has_fma);
     product *made = &step->made;
-    int64_t spans[MAX_RANK];
-    for (int axis = 0; axis < MAX_RANK; axis++) spans[axis] = 1;
     int block = add_array(b, made, (product_array){.statement = PRODUCT_BLOCK}, made->dtype, PORT_IN);
     f->members[step->members.items[0]].value = k_load(b, block, k_int(b, LW_I64, 0));
     for (int i = 1; i < step->members.count; i++) {
         int index = step->members.items[i];
         const statement *s = at(f, index);
         member *m = &f->members[index];
-        cursor *operands = NEW(scratch(), cursor, s->operand_count);
-        for (int k = 0; k < s->operand_count; k++) {
-            kvalue value = read_operand(f, b, made, index, &s->operands[k]);
-            operands[k] = cursor_new(CURSOR_VALUES, k_dtype(b, value), s->depth);
-            operands[k].values = COPY(scratch(), &value, 1);
-        }
-        m->value = *compute_box(b, s, spans, operands, NULL);
+        kvalue operands[3] = {0};
+        for (int k = 0; k < s->operand_count; k++)
+            operands[k] = read_operand(f, b, made, index, &s->operands[k]);
+        m->value = compute_element(b, s->op, s->dtype, operands);
         if (m->exported)
             k_store(b, add_array(b, made, (product_array){index, m->own}, s->dtype, PORT_OUT),
                     k_int(b, LW_I64, 0), m->value);
@@ -178,10 +173,21 @@ static void lower_epilogue(const finder *f, forming *step) {
 static int sole_copy(const finder *f, const forming *step) {
     if (step->members.count != 2 || f->members[step->members.items[0]].exported) return NO_STATEMENT;
     int index = step->members.items[1];
-    const expr *strides = f->members[index].own.strides;
-    bool dense = expr_is(strides[PRODUCT_ROWS], 1) || expr_is(strides[PRODUCT_COLUMNS], 1);
-    return dense && at(f, index)->op == OP_cast && at(f, index)->dtype == step->made.dtype ? index
-                                                                                           : NO_STATEMENT;
+    return at(f, index)->op == OP_cast && at(f, index)->dtype == step->made.dtype ? index : NO_STATEMENT;
+}
+
+static expr size_of(const statement *s) { return expr_product(s->extents, s->rank); }
+
+static bool only_adds(const finder *f, const forming *step) {
+    const product_array *arrays = step->made.arrays.items;
+    if (step->members.count != 2 || step->made.arrays.count != PRODUCT_ARRAYS + 3 ||
+        arrays[PRODUCT_RESULT].statement != PRODUCT_BLOCK)
+        return false;
+    product_array addend = arrays[PRODUCT_ARRAYS + 1], sum = arrays[PRODUCT_ARRAYS + 2];
+    return at(f, sum.statement)->op == OP_add &&
+           expr_same(size_of(at(f, addend.statement)), size_of(at(f, sum.statement))) &&
+           layouts_same(&addend.at, &sum.at) && addend.statement != arrays[PRODUCT_LEFT].statement &&
+           addend.statement != arrays[PRODUCT_RIGHT].statement;
 }
 
 static product finish(const finder *f, forming *step) {
@@ -192,19 +198,19 @@ static product finish(const finder *f, forming *step) {
     PUSH(scratch(), &step->made.arrays,
          (product_array){f->members[result].exported ? result : PRODUCT_BLOCK, f->members[result].own});
     if (step->members.count > 1 && copy == NO_STATEMENT) lower_epilogue(f, step);
+    step->made.only_adds = only_adds(f, step);
     return step->made;
 }
 
-const product *form_products(statements *all, const bool *chosen) {
-    int count = all->list.count, first = 0;
-    while (first < count && !chosen[first]) first++;
-    if (first == count) return NULL;
+product *form_products(statements *all) {
+    insert_copies(all);
+    int count = all->list.count;
     finder f = {all, NEW(scratch(), member, count), {0}};
-    for (int i = first; i < count; i++) {
+    for (int i = 0; i < count; i++) {
         const statement *s = at(&f, i);
         for (int k = 0; k < s->operand_count; k++)
             f.members[i].after = MAX(f.members[i].after, f.members[s->operands[k].source].after);
-        if (chosen[i])
+        if (s->product)
             start_product(&f, i);
         else if (s->kind == STATEMENT_POINTWISE && f.members[i].after)
             try_to_join(&f, i);

@@ -13,8 +13,9 @@ const graph *rewrite_for_planning(const graph *g) {
     if (!has_compounds(g)) return factor_sums(g);
     g = simplify_graph(expand_calls(g));
     if (has_family(g, FAMILY_CALLBACK)) g = simplify_graph(run_callbacks_in_turn(g));
-    if (has_family(g, FAMILY_LINALG)) g = simplify_graph(expand_linalg(g));
-    return simplify_graph(arrange_maps(factor_sums(dissolve_wrappers(g))));
+    g = expose_products(dissolve_wrappers(g));
+    if (has_family(g, FAMILY_LINALG)) g = dissolve_wrappers(simplify_graph(expand_linalg(g)));
+    return simplify_graph(arrange_maps(factor_sums(g)));
 }
 
 const graph *rewrite_compounds(const graph *g, compound_rule *rule, const void *context) {

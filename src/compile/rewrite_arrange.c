@@ -119,7 +119,7 @@ static const graph *flattened(const builder *b, const node_data *map, const node
     const graph *body =
         estimate(map_size(map)) < ENOUGH_SAMPLES ? lift_loops(map->bodies[0]) : map->bodies[0];
     if (!repays_flattening(map_size(map), body)) return NULL;
-    body = simplify_graph(grow_maps(body, 0));
+    body = simplify_graph(grow_maps(body, (growth_rule){0}));
     node_data grown = *map;
     grown.bodies = &body;
     const graph *apart = graph_of_rule(b, &grown, operands, run_by_rules, &(interchange){INTERCHANGE_NONE});
@@ -158,7 +158,7 @@ static node place(builder *b, const node_data *n, const node *operands, const vo
 
 static const graph *arrange(const graph *g, bool in_loop) {
     g = rewrite_compounds(g, thin_out, &in_loop);
-    const graph *grown = grow_maps(g, 0);
+    const graph *grown = grow_maps(g, (growth_rule){0});
     return rewrite_compounds(grown == g ? g : simplify_graph(grown), place, &in_loop);
 }
 

@@ -5,7 +5,6 @@
 #include "compile/rewrite_passes.h"
 
 enum {
-    WIDE_MATRIX = 1 << 12, /* a product with it is worth a launch at each step */
     MOST_TERMS = 1 << 16,  /* the elements of a partial value, which each lane holds */
     MOST_SHARED = 1 << 10, /* the work of a node outside the batch, which each group of lanes repeats */
     MOST_ROUNDS = 8        /* a round takes a partial value once around each loop */
@@ -172,9 +171,7 @@ static void follow_plain(inquiry *q, const scope *s, node i) {
         q->refused |= label != NO_LABEL || !(is_term(g, n, k) || (is_factor(q, g, n, k) && !factors++));
         mark_partial(q, s->sites[i], true);
     }
-    if (label != NO_LABEL)
-        q->refused |= shared_matrix(g, n, label) >= WIDE_MATRIX;
-    else if (n->op != OP_add || !s->sites[i]->partial) /* which may add only a window */
+    if (label == NO_LABEL && (n->op != OP_add || !s->sites[i]->partial)) /* which may add only a window */
         q->refused |= node_work(g, n) > MOST_SHARED;
 }
 

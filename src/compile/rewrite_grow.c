@@ -202,8 +202,8 @@ static void build_region(growth *s, int number) {
     }
 }
 
-const graph *grow_maps(const graph *g, int least) {
-    growth s = {.r = find_regions(g, least)};
+const graph *grow_maps(const graph *g, growth_rule rule) {
+    growth s = {.r = find_regions(g, rule)};
     if (!s.r.batch_count) return g;
     s.whole = NEW(scratch(), bool, g->node_count);
     s.passed = NEW(scratch(), bool, g->node_count);

@@ -52,7 +52,7 @@ static node node_in_turn(builder *b, const node_data *n, const node *operands, c
 
 /* Few samples stay apart from the work around them, which is better unrolled than in a loop. */
 static const graph *in_turn(const graph *g, const void *context) {
-    const graph *grown = grow_maps(g, FEW_SAMPLES);
+    const graph *grown = grow_maps(g, (growth_rule){.least = FEW_SAMPLES});
     return rewrite_compounds(grown == g ? g : simplify_graph(grown), node_in_turn, context);
 }
 

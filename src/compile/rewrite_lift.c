@@ -1,4 +1,5 @@
 /* Lifting a loop that was batched by hand: it becomes a map of the loop for one sample. */
+#include "compile/choice.h"
 #include "compile/indexed.h"
 #include "compile/rewrite_classes.h"
 #include "compile/rewrite_passes.h"
@@ -127,25 +128,6 @@ static void copy_nodes(const sampling *m) {
     }
 }
 
-/* Whether a loop does nothing with a carry but add to it. */
-static bool only_accumulates(const node_data *loop, int carry) {
-    const graph *g = loop->bodies[loop->body_count - 1];
-    int *uses = NEW(scratch(), int, g->node_count);
-    node *reader = NEW(scratch(), node, g->node_count), at = carried_operand(loop, carry);
-    for (node i = 0; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].operand_count; k++) {
-            uses[g->nodes[i].operands[k]]++;
-            reader[g->nodes[i].operands[k]] = i;
-        }
-    for (int i = 0; i < g->output_count; i++) uses[g->outputs[i]]++;
-    for (; uses[at] == 1 && reader[at]; at = reader[at]) {
-        const node_data *n = &g->nodes[reader[at]];
-        if (n->op != OP_add && (n->operands[0] != at || (n->op != OP_sub && n->op != OP_dynamic_add)))
-            return false;
-    }
-    return uses[at] == 1 && at == g->outputs[carry];
-}
-
 /* A total's first value is added afterwards if it can be, so that the samples need not wait for it. Gives the
  * operand that it is; or -1. */
 static int deferred_start(const scope *root, const node_data *loop, int result) {
@@ -155,7 +137,7 @@ static int deferred_start(const scope *root, const node_data *loop, int result) 
     if (result >= carry_count(loop) || !root->sites[output]->partial ||
         g->nodes[g->nodes[output].operands[0]].operands[carried] != carried)
         return -1;
-    return only_accumulates(loop, result) ? carried : -1;
+    return only_accumulates(loop, result, true) ? carried : -1;
 }
 
 /* Reverse mode asks for uncleared memory with a scan that takes no step. A map would write all of it. */
@@ -174,7 +156,7 @@ static node zeros_for_room(builder *b, node x) {
 }
 
 /* Results that have nothing to do with the batch still come from the loop as it was, which simplifies to
- * them. */
+ * them. NO_NODE if the loop is better left to products. */
 static node build_lifted(builder *b, const classes *c, expr size, const node_data *loop,
                          const node *operands) {
     const scope *s = c->root;
@@ -195,9 +177,9 @@ static node build_lifted(builder *b, const classes *c, expr size, const node_dat
         given[1 + starts[i]] = build_zero(b, loop->results[i]);
         s->sites[starts[i]]->partial = true;
     }
-    node *results =
-        build_results(b, build_map(b, size, body_sample(c, s, 0, outputs), given, in_axes, out_axes));
-    node original = build_like(b, loop, operands);
+    node map = build_map(b, size, body_sample(c, s, 0, outputs), given, in_axes, out_axes);
+    if (data_of(b, map)->op == OP_map && is_better_by_products(data_of(b, map))) return NO_NODE;
+    node *results = build_results(b, map), original = build_like(b, loop, operands);
     for (int i = 0; i < g->output_count; i++)
         if (starts[i] >= 0)
             results[i] = build_binary(b, OP_add, operands[starts[i]], results[i]);
@@ -318,14 +300,15 @@ static node lift_node(builder *b, const node_data *n, const node *operands, cons
     }
     if (n->op == OP_scan && match_indexed_loop(n, data_of(b, operands[0]), &(indexed_loop){0}))
         return build_like(b, n, operands);
-    if (is_loop(n->op) && has_long_result(n) && !is_room(b, n, operands) &&
+    if (is_loop(n->op) && has_long_result(n) && !is_room(b, n, operands) && !has_heavy_steps(n) &&
         (l->loops > 1 || !only_streams(n))) {
         const graph *alone = graph_of_rule(b, n, operands, run_as_it_is, NULL);
         classes *c = needs_host(alone) || touches_little(alone) ? NULL : find_axis_classes(alone);
         expr size = c ? choose_batch(c) : expr_int(0);
-        if (!expr_is(size, 0)) {
+        node map = expr_is(size, 0) ? NO_NODE : build_lifted(b, c, size, n, operands);
+        if (map != NO_NODE) {
             *l->changed = true;
-            return build_lifted(b, c, size, n, operands);
+            return map;
         }
     }
     node_data lifted = with_bodies(n, lift_in_body, context);

@@ -3,6 +3,7 @@
 #ifndef LW_COMPILE_REWRITE_PASSES_H
 #define LW_COMPILE_REWRITE_PASSES_H
 
+#include "compile/costs.h"
 #include "graph/control.h"
 
 /* Fewer samples than this do not fill a group of lanes. */
@@ -13,11 +14,31 @@ const graph *expand_linalg(const graph *g);
 const graph *run_callbacks_in_turn(const graph *g);
 const graph *dissolve_wrappers(const graph *g); /* checkpoints that save nothing, and maps without control */
 
+/* Batches by rules the maps that are better run as products, and splits the scans that the host runs. */
+const graph *expose_products(const graph *g);
+
+/* A scan, with the products that are better made for all its steps at once outside it. */
+node split_scan(builder *b, const node_data *scan, const node *operands);
+
+/* The graph's own loops carry, in place of a total of matrices, the sum that is taken of it afterwards. */
+const graph *carry_sums(const graph *g);
+
+/* Whether a loop does nothing with a carry but add to it, which it may do in `windows` too. */
+bool only_accumulates(const node_data *loop, int carry, bool windows);
+
+/* A sum that becomes part of the contractions which it is taken of. */
+node build_sum(builder *b, node x, axis_set axes);
+
 /* Makes a map of each loop, outside any map, that is parallel along a long axis. */
 const graph *lift_loops(const graph *g);
 
-/* The graph's own maps of at least `least` samples take in the work around them, and each other. */
-const graph *grow_maps(const graph *g, int least);
+typedef struct growth_rule {
+    int least;           /* samples, of a map that grows */
+    bool takes_products; /* even those that are better out of lanes */
+} growth_rule;
+
+/* The graph's own maps take in the work around them, and each other. */
+const graph *grow_maps(const graph *g, growth_rule rule);
 
 /* The map whose results are all the outputs of this one's body, or NULL; and the two as one map of pairs. */
 const node_data *directly_nested(const node_data *outer);
@@ -61,15 +82,5 @@ static inline bool is_loop(primitive op) { return op == OP_scan || op == OP_whil
 static inline bool needs_host(const graph *g) {
     return has_family(g, FAMILY_LINALG) || has_family(g, FAMILY_CALLBACK);
 }
-
-/* Estimates, which leave no guard: a symbolic size counts as a large one. */
-double estimate(expr size);
-double estimate_elements(type t);
-double node_work(const graph *g, const node_data *n); /* the elements that a plain node goes through */
-double busiest_width(const graph *g); /* the most of those at once, in its bodies if it has any */
-
-/* The elements of the matrix that all samples multiply, or that is the sum of their products; or 0, if the
- * node is not mostly that. The label is the batch's. */
-double shared_matrix(const graph *g, const node_data *n, int label);
 
 #endif

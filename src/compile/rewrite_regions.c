@@ -4,13 +4,10 @@
 
 #include <stdlib.h>
 
-#include "compile/rewrite_passes.h"
+#include "compile/choice.h"
 
 /* A sample's value may be this large, or a few times the largest that a map of its batch already has. */
 enum { ROOM = 1 << 12, ROOM_OF_FEW = 1 << 6, ROOM_FACTOR = 4 };
-
-/* Straight-line kernels multiply by a matrix of this size faster than a map does. */
-enum { WIDE_MATRIX = 1 << 10 };
 
 int batch_axis_of(const regions *r, node reader, int operand) {
     const node_data *n = &r->graph->nodes[reader];
@@ -53,6 +50,7 @@ typedef struct spreading {
     LIST(node) found;
     int batch;
     double room;
+    bool takes_products;
 } spreading;
 
 static bool has_fixed_shape(type t) { return expr_is_constant(type_size(t)); }
@@ -62,7 +60,8 @@ static bool suits_lanes(const spreading *s, const node_data *n, int label) {
     if (n->op == OP_input) return true;
     /* A window stays out: an update in place would become a copy of each sample. */
     if (!n->operand_count || primitives[n->op].family > FAMILY_CONTRACT) return false;
-    if (role_of_label(g, n, label) == LABEL_MIXED || shared_matrix(g, n, label) >= WIDE_MATRIX) return false;
+    if (role_of_label(g, n, label) == LABEL_MIXED || (!s->takes_products && is_large_product(g, n)))
+        return false;
     for (int i = 0; i < n->operand_count; i++) {
         int axis = axis_with_label(g, n, i, label);
         type t = sample_type(g->nodes[n->operands[i]].type, axis);
@@ -141,16 +140,16 @@ static int compare_seeds(const void *left, const void *right) {
 }
 
 /* Maps of one size are of one batch, and a larger batch has the first claim on a node. */
-static void find_batches(regions *r, int least) {
+static void find_batches(regions *r, growth_rule rule) {
     const graph *g = r->graph;
     spreading s = {r, NEW(scratch(), use_list, g->node_count),
-                   .refused = NEW(scratch(), uint64_t, g->node_count)};
+                   .refused = NEW(scratch(), uint64_t, g->node_count), .takes_products = rule.takes_products};
     LIST(seed) seeds = {0};
     for (node i = 0; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
         r->batches[i] = NO_BATCH;
         for (int k = 0; k < n->operand_count; k++) PUSH(scratch(), &s.uses[n->operands[k]], (use){i, k});
-        if (n->op == OP_map && estimate(map_size(n)) >= least)
+        if (n->op == OP_map && estimate(map_size(n)) >= rule.least)
             PUSH(scratch(), &seeds, (seed){i, map_size(n)});
     }
     if (!seeds.count) return;
@@ -248,11 +247,11 @@ static void advance_summaries(regions *r, const int *earliest) {
     }
 }
 
-regions find_regions(const graph *g, int least) {
+regions find_regions(const graph *g, growth_rule rule) {
     int count = g->node_count;
     regions r = {g, .batches = NEW(scratch(), int, count), NEW(scratch(), int, count),
                  NEW(scratch(), int, count)};
-    find_batches(&r, least);
+    find_batches(&r, rule);
     if (!r.batch_count) return r;
     const int *earliest = earliest_levels(&r);
     int top = 0;

@@ -3,6 +3,7 @@
 #define LW_COMPILE_REWRITE_REGIONS_H
 
 #include "compile/rewrite_labels.h"
+#include "compile/rewrite_passes.h"
 
 enum { NO_BATCH = -1 };
 
@@ -20,7 +21,7 @@ typedef struct regions {
     int *levels; /* by node */
 } regions;
 
-regions find_regions(const graph *g, int least);
+regions find_regions(const graph *g, growth_rule rule);
 
 /* What a node needs of an operand. One that only repeats along the batch is looked through. */
 typedef struct reading {

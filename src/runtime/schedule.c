@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { SMALL_STEP_BYTES = 8 << 20, LARGE_STEP_BYTES = 64 << 20 };
+
 static double work_of_window(const window_step *step, const int64_t *sizes) {
     double elements = 1;
     for (int axis = 0; axis < step->rank; axis++) elements *= (double)sizes[step->window_shape + axis];
@@ -17,29 +19,62 @@ static size_t address_bytes(int64_t count) {
     return (size_t)round_up(count * (int64_t)sizeof(void *), SCRATCH_ALIGNMENT);
 }
 
-static void prepare_steps(schedule *s) {
-    executable *const *code = s->ready->codes;
-    int addresses = s->plan->buffer_count;
+static size_t private_bytes(const schedule *s, const loop_step *loop) {
+    const plan_buffer *first = &s->plan->buffers[loop->row_number],
+                      *last = &s->plan->buffers[loop->private_end - 1];
+    while (last->origin != BUFFER_TEMPORARY) last--;
+    return (size_t)round_up(s->sizes[last->offset] + s->sizes[last->bytes] - s->sizes[first->offset],
+                            SCRATCH_ALIGNMENT);
+}
+
+/* Steps with large temporaries can fill the threads one at a time. */
+static int workers_for(const schedule *s, const loop_step *loop, int threads) {
+    if (!loop->private_end) return 1;
+    int64_t steps = s->sizes[loop->length];
+    if (steps > INT32_MAX || private_bytes(s, loop) > (steps < threads ? SMALL_STEP_BYTES : LARGE_STEP_BYTES))
+        return 1;
+    return (int)MAX(1, MIN(steps, threads));
+}
+
+typedef struct preparing {
+    schedule *schedule;
+    executable *const *code; /* the next kernel's */
+    int addresses;           /* in the table so far */
+} preparing;
+
+static size_t prepare_steps(preparing *p, int first, int end, int threads);
+
+static size_t prepare_apart(preparing *p, const plan_step *scan, prepared_loop *prepared) {
+    size_t room = prepare_steps(p, scan->loop.body, scan->next, 1);
+    prepared->room_offset = address_bytes(p->addresses);
+    prepared->temporaries_offset = prepared->room_offset + room;
+    prepared->worker_bytes = prepared->temporaries_offset + private_bytes(p->schedule, &scan->loop);
+    return (size_t)prepared->workers * prepared->worker_bytes;
+}
+
+/* Gives the room that they need. */
+static size_t prepare_steps(preparing *p, int first, int end, int threads) {
+    schedule *s = p->schedule;
     size_t room = 0;
-    for (int i = 0; i < s->plan->step_count; i++) {
+    for (int i = first; i < end; i++) {
         const plan_step *step = &s->plan->steps[i];
         prepared_step *prepared = &s->steps[i];
         switch (step->kind) {
         case STEP_KERNEL:
-            prepared->launch = launch_prepare(&step->launch, *code++, s->sizes, s->threads);
+            prepared->launch = launch_prepare(&step->launch, *p->code++, s->sizes, threads);
             prepared->work = prepared->launch.work;
             room = MAX(room, prepared->launch.bytes);
             break;
         case STEP_PRODUCT:
-            prepared->product = product_prepare(&step->product, step->product.epilogue ? *code++ : NULL,
-                                                s->sizes, s->threads);
+            prepared->product = product_prepare(&step->product, step->product.epilogue ? *p->code++ : NULL,
+                                                s->sizes, threads);
             prepared->work = prepared->product.work;
             room = MAX(room, prepared->product.bytes);
             break;
         case STEP_TABLE:
             prepared->table =
-                table_prepare(*code++, step->table.count,
-                              step->table.packed ? NULL : s->sizes + step->table.lengths, s->threads);
+                table_prepare(*p->code++, step->table.count,
+                              step->table.packed ? NULL : s->sizes + step->table.lengths, threads);
             prepared->work = prepared->table.work;
             room = MAX(room, prepared->table.bytes + address_bytes(cell_count(&step->table)));
             break;
@@ -51,14 +86,25 @@ static void prepare_steps(schedule *s) {
             break;
         case STEP_SCAN:
         case STEP_WHILE:
-            prepared->addresses = addresses;
-            addresses += step->loop.traded_count;
+            prepared->loop.addresses = p->addresses;
+            p->addresses += step->loop.traded_count;
+            prepared->loop.workers = workers_for(s, &step->loop, threads);
             break;
         default: break;
         }
         prepared->work += STEP_WORK;
+        if (step->kind != STEP_SCAN || prepared->loop.workers == 1) continue;
+        size_t blocks = prepare_apart(p, step, &prepared->loop);
+        room = MAX(room, blocks);
+        i = step->next - 1;
     }
-    s->room_offset = address_bytes(addresses);
+    return room;
+}
+
+static void lay_out(schedule *s) {
+    preparing p = {s, s->ready->codes, s->plan->buffer_count};
+    size_t room = prepare_steps(&p, 0, s->plan->step_count, s->threads);
+    s->room_offset = address_bytes(p.addresses);
     s->temporaries_offset = s->room_offset + room;
     s->bytes = s->temporaries_offset + (size_t)s->sizes[s->plan->temporary_bytes];
 }
@@ -77,6 +123,6 @@ const schedule *schedule_new(const ready_plan *ready, const int64_t *symbols, co
     s->sizes = memcpy(numbers, sizes, size_count * sizeof *sizes);
     if (symbol_count) s->symbols = memcpy(numbers + size_count, symbols, symbol_count * sizeof *symbols);
     s->threads = threads;
-    prepare_steps(s);
+    lay_out(s);
     return s;
 }

@@ -17,13 +17,20 @@ typedef struct ready_plan {
 
 enum { STEP_WORK = 100 }; /* of a step or a loop's turn, beyond what it computes or moves */
 
+typedef struct prepared_loop {
+    int addresses; /* where, in the table of addresses, it notes those that its buffers began with */
+    /* Of a scan whose steps run at once. Its room has a block for each worker, laid out as the run's is. */
+    int workers;
+    size_t room_offset, temporaries_offset, worker_bytes;
+} prepared_loop;
+
 typedef struct prepared_step {
     double work; /* its bodies aside */
     union {
         prepared_launch launch;
         prepared_product product;
         prepared_table table; /* its addresses follow its room */
-        int addresses; /* where, in the table of addresses, a loop notes those that its buffers began with */
+        prepared_loop loop;
     };
 } prepared_step;
 

@@ -64,16 +64,52 @@ static void run_body(const run *r, const plan_step *step) {
         swap_addresses(&r->buffers[step->loop.trades[i].first], &r->buffers[step->loop.trades[i].second]);
 }
 
-static void run_scan(const run *r, const plan_step *step) {
+static inline void run_row(const run *r, const plan_step *step, int64_t number) {
+    const loop_step *loop = &step->loop;
+    *(int64_t *)r->buffers[loop->row_number] = number;
+    for (const scan_row *row = loop->rows; row < loop->rows + loop->row_count; row++)
+        r->buffers[row->row] = (char *)r->buffers[row->array] + number * r->sizes[row->bytes];
+    run_body(r, step);
+}
+
+typedef struct shared_scan {
+    const run *run;
+    const plan_step *step;
+    const prepared_loop *prepared;
+} shared_scan;
+
+/* Worker 0 is the calling thread. */
+static void run_row_apart(void *context, int number, int worker) {
+    const shared_scan *scan = context;
+    const loop_step *loop = &scan->step->loop;
+    run own = *scan->run;
+    if (watch_stopped(own.watch)) return;
+    watch follower = {.isolated = own.watch->isolated, .follows = own.watch};
+    char *block = (char *)own.room + (size_t)worker * scan->prepared->worker_bytes;
+    own.buffers = memcpy(block, own.buffers, (size_t)own.plan->buffer_count * sizeof *own.buffers);
+    own.room = block + scan->prepared->room_offset;
+    own.threads = 1;
+    if (worker) own.watch = &follower;
+    const plan_buffer *all = own.plan->buffers;
+    for (int i = loop->row_number; i < loop->private_end; i++)
+        if (all[i].origin == BUFFER_TEMPORARY)
+            own.buffers[i] = block + scan->prepared->temporaries_offset +
+                             (own.sizes[all[i].offset] - own.sizes[all[loop->row_number].offset]);
+    run_row(&own, scan->step, number);
+}
+
+static void poll_while_waiting(void *context) { watch_poll(((const shared_scan *)context)->run->watch); }
+
+static void run_scan(const run *r, const plan_step *step, const prepared_loop *prepared) {
     const loop_step *loop = &step->loop;
     int64_t count = read_clamped(loop->control, r->buffers, r->sizes[loop->length]);
-    for (int64_t i = 0; i < count && watch_allows(r->watch, STEP_WORK); i++) {
-        int64_t number = loop->reverse ? count - 1 - i : i;
-        *(int64_t *)r->buffers[loop->row_number] = number;
-        for (const scan_row *row = loop->rows; row < loop->rows + loop->row_count; row++)
-            r->buffers[row->row] = (char *)r->buffers[row->array] + number * r->sizes[row->bytes];
-        run_body(r, step);
+    if (prepared->workers > 1) {
+        pool_run_watched((int)count, prepared->workers, run_row_apart, poll_while_waiting,
+                         &(shared_scan){r, step, prepared});
+        return;
     }
+    for (int64_t i = 0; i < count && watch_allows(r->watch, STEP_WORK); i++)
+        run_row(r, step, loop->reverse ? count - 1 - i : i);
 }
 
 static void run_while(const run *r, const plan_step *step, int test) {
@@ -86,10 +122,10 @@ static void run_while(const run *r, const plan_step *step, int test) {
 
 static void run_loop(const run *r, int index) {
     const plan_step *step = &r->plan->steps[index];
-    void **addresses = r->buffers + r->prepared[index].addresses;
+    void **addresses = r->buffers + r->prepared[index].loop.addresses;
     for (int i = 0; i < step->loop.traded_count; i++) addresses[i] = r->buffers[step->loop.traded[i].buffer];
     if (step->kind == STEP_SCAN)
-        run_scan(r, step);
+        run_scan(r, step, &r->prepared[index].loop);
     else
         run_while(r, step, index + 1);
     undo_trades(r, &step->loop, addresses);

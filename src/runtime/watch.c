@@ -27,6 +27,10 @@ static bool is_time_to_ask(watch *w) {
 bool watch_poll(watch *w) {
     w->work = 0;
     if (w->isolated) return false;
+    if (w->follows) {
+        atomic_store(&w->stopped, watch_stopped(w->follows));
+        return watch_stopped(w);
+    }
     if (!w->is_paused) w->paused = host_pause();
     w->is_paused = true;
     if (is_time_to_ask(w)) {

@@ -15,6 +15,8 @@ typedef struct watch {
     int64_t asked;  /* when the host was last asked, or the run first proved long; 0 before that */
     bool is_paused;
     void *paused;
+    const struct watch
+        *follows; /* for steps on a thread of the pool: the caller's, which alone asks the host */
 } watch;
 
 enum { POLLED_WORK = 1 << 20 }; /* instructions. It repays pausing the host. */

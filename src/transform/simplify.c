@@ -5,10 +5,12 @@
 #include "transform/bodies.h"
 #include "transform/flow.h"
 #include "transform/simplify_passes.h"
+#include "transform/tape.h"
 
 enum {
     MOST_ROUNDS = 6, /* one change may allow another; two or three rounds are usual */
     MOST_MOVED_WINDOWS = 64,
+    HEAVY_STEP = 1 << 17,   /* additions */
     MOST_SUMMED_SIZE = 1024 /* of a sum over a scan's rows that becomes a carry */
 };
 
@@ -41,6 +43,10 @@ bool is_cheap(primitive op) {
     return cheap[op];
 }
 
+bool has_heavy_steps(const node_data *n) {
+    return n->op == OP_scan && !carry_count(n) && graph_work(n->bodies[0]) >= HEAVY_STEP;
+}
+
 static node *tidy_graph(builder *b, const graph *g, const marking *needed, const node *inputs);
 
 static bool is_full_scan(const tidying *t, const node_data *n) {
@@ -63,7 +69,7 @@ static void find_sums(tidying *t) {
         if (stack->op != OP_result || readers[n->operands[0]] > 1 || !has_at_most(n->type, MOST_SUMMED_SIZE))
             continue;
         const node_data *scan = &g->nodes[stack->operands[0]];
-        if (scan->op == OP_scan && result_index(stack) >= carry_count(scan))
+        if (scan->op == OP_scan && result_index(stack) >= carry_count(scan) && !has_heavy_steps(scan))
             t->sums[stack->operands[0]][result_index(stack)] = (axis_set)n->parameters[0].value;
     }
 }

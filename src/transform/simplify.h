@@ -7,4 +7,8 @@
 /* An equal graph with the same inputs and outputs, or `g` itself if it has no control node. */
 const graph *simplify_graph(const graph *g);
 
+/* Whether a node is a scan whose steps need nothing of each other, and are each worth a thread. It stays so.
+ */
+bool has_heavy_steps(const node_data *n);
+
 #endif

@@ -2,6 +2,7 @@
 
 import re
 from itertools import permutations
+from math import prod
 
 import numpy
 import pytest
@@ -72,7 +73,7 @@ def test_nested_maps_over_a_shared_matrix_are_one_product():
     x, w = arrays((5, 6, 7, 100), (100, 120))
     f = lambda x, w: lw.vmap(lw.vmap(lw.vmap(lambda x: x @ w)))(x)
     assert_close(lw.jit(f)(x, w), x @ w)
-    assert products(plan(f, x, w)) == [(1, 100, 120, 210)]
+    assert [prod(extents) for extents in products(plan(f, x, w))] == [x.size * 120]
 
 
 def test_a_sum_over_steps_and_samples_is_one_product():

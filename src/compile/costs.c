@@ -1,13 +1,12 @@
-/* Rough measures of graphs, from which the passes choose. */
+/* Measuring nodes and graphs. */
+#include "compile/costs.h"
+
 #include <math.h>
 
 #include "compile/rewrite_labels.h"
-#include "compile/rewrite_passes.h"
+#include "graph/control.h"
 
-enum {
-    SYMBOLIC_SIZE = 1 << 20,
-    WIDE_REUSE = 16 /* the products that each of a sample's elements enters */
-};
+enum { SYMBOLIC_SIZE = 1 << 20, GUESSED_TRIPS = 32 };
 
 double estimate(expr size) { return expr_is_constant(size) ? (double)size.value : SYMBOLIC_SIZE; }
 
@@ -31,6 +30,13 @@ double node_work(const graph *g, const node_data *n) {
     return work;
 }
 
+double trips_of(const node_data *control) {
+    if (control->op == OP_scan) return fmax(1, (double)scan_form_of(control).length.value);
+    return control->op == OP_map     ? (double)map_size(control).value
+           : control->op == OP_while ? GUESSED_TRIPS
+                                     : 1;
+}
+
 static double width_of_bodies(const node_data *n);
 
 static double graph_width(const graph *g) {
@@ -52,21 +58,4 @@ double busiest_width(const graph *g) {
     for (node i = g->input_count; i < g->node_count; i++)
         widest = fmax(widest, width_of_bodies(&g->nodes[i]));
     return widest ? widest : graph_width(g);
-}
-
-double shared_matrix(const graph *g, const node_data *n, int label) {
-    if (n->op != OP_contract) return 0;
-    double matrix = 0, sample = 0, batch = 1;
-    for (int i = 0; i < 3; i++) {
-        type t = i < 2 ? g->nodes[n->operands[i]].type : n->type;
-        int axis = i < 2 ? axis_with_label(g, n, i, label) : label < t.rank ? label : -1;
-        double elements = estimate_elements(axis < 0 ? t : type_without_axis(t, axis));
-        if (axis < 0) {
-            matrix = MAX(matrix, elements);
-        } else {
-            sample = MAX(sample, elements);
-            batch = estimate(t.shape[axis]);
-        }
-    }
-    return matrix >= sample && node_work(g, n) >= WIDE_REUSE * batch * sample ? matrix : 0;
 }
