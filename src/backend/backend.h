@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A range of lanes starts at a multiple of LANE_BLOCK, and scratch is aligned to SCRATCH_ALIGNMENT bytes. */
+/* A range of lanes, unlike one of rows, starts at a multiple of LANE_BLOCK. Scratch is aligned to
+ * SCRATCH_ALIGNMENT bytes. */
 enum { LANE_BLOCK = 16, SCRATCH_ALIGNMENT = 64 };
 
 /* Ports are aligned to their elements, and an output overlaps no other port, unless the kernel `overwrites`.

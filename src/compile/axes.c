@@ -1,6 +1,9 @@
 /* Finding classes of axes, merging those that always move together, and ranking them. */
 #include "compile/axes.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 #include "base/sets.h"
 
 enum {
@@ -179,13 +182,29 @@ static void rank_axes(const statement *s, extent_set *symbolic, axis_class *clas
     }
 }
 
+/* A result may never reach memory, so its own layout counts for less than that of what comes from there. */
+static void weigh_adjacency(const statements *all, const statement *s, axis_class *classes) {
+    double work = statement_work(s);
+    if (s->rank) classes[s->classes[s->rank - 1]].adjacency += (double)statement_size(s) / 4;
+    for (const access *a = s->operands; a < s->operands + s->operand_count; a++) {
+        const statement *source = &all->list.items[a->source];
+        for (int axis = 0; axis < s->depth; axis++)
+            if (source->kind != STATEMENT_IOTA && llabs(walk_stride(source, a->walks[axis]).value) == 1)
+                classes[s->classes[axis]].adjacency +=
+                    fmin(work, 2 * (double)statement_size(source)) / (is_in_kernel(source) ? 8 : 1);
+    }
+}
+
 const axis_class *classify_axes(statements *all) {
     merge_axes(all, find_inseparable(all, find_classes(all)));
     axis_class *classes = NEW(scratch(), axis_class, find_classes(all));
     extent_set symbolic = {0};
     find_revisited(all, &symbolic);
-    for (int i = 0; i < all->list.count; i++)
-        if (is_in_kernel(&all->list.items[i])) rank_axes(&all->list.items[i], &symbolic, classes);
+    for (int i = 0; i < all->list.count; i++) {
+        if (!is_in_kernel(&all->list.items[i])) continue;
+        rank_axes(&all->list.items[i], &symbolic, classes);
+        weigh_adjacency(all, &all->list.items[i], classes);
+    }
     return classes;
 }
 

@@ -8,6 +8,7 @@
 
 typedef struct axis_class {
     double merit;     /* how much work a loop over it, or lanes along it, would cover well */
+    double adjacency; /* how much of that work finds neighbours along it side by side in memory */
     bool suits_lanes; /* it is long enough for them */
 } axis_class;
 

@@ -57,7 +57,9 @@ kvalue cursor_read(kbuilder *b, const cursor *c, const int64_t *position, int de
     switch (c->kind) {
     case CURSOR_VALUES: ENSURE(c->base == NO_VALUE); return c->values[known_index(c, position, depth)];
     case CURSOR_INDEX: return cursor_index(b, c, position, depth);
-    case CURSOR_ARRAY: return k_cast(b, k_read(b, c->array, cursor_index(b, c, position, depth)), c->dtype);
+    case CURSOR_ARRAY:
+        return k_cast(b, k_read_along(b, c->array, cursor_index(b, c, position, depth), c->lane_stride),
+                      c->dtype);
     case CURSOR_PORT: return k_load(b, c->port, cursor_index(b, c, position, depth));
     case CURSOR_TABLE: break;
     }
@@ -69,7 +71,7 @@ kvalue cursor_read(kbuilder *b, const cursor *c, const int64_t *position, int de
 void cursor_write(kbuilder *b, const cursor *c, const int64_t *position, int depth, kvalue v) {
     kvalue index = cursor_index(b, c, position, depth);
     if (c->kind == CURSOR_ARRAY)
-        k_write(b, c->array, index, v);
+        k_write_along(b, c->array, index, c->lane_stride, v);
     else
         k_store(b, c->port, index, v);
 }

@@ -17,8 +17,9 @@ typedef struct cursor {
     kvalue array;           /* ARRAY, which may hold a wider dtype */
     int port;               /* PORT */
 
-    kvalue base;   /* the part known only at run time, or NO_VALUE */
-    kvalue spread; /* the part that differs between lanes, an int32 or an int64; or NO_VALUE */
+    kvalue base;         /* the part known only at run time, or NO_VALUE */
+    kvalue spread;       /* the part that differs between lanes, an int32 or an int64; or NO_VALUE */
+    int64_t lane_stride; /* of an ARRAY, in a sweep */
     int64_t offset;
     int64_t *strides;
     kvalue *late_strides; /* strides known only at run time, NO_VALUE for the others; or NULL */

@@ -51,10 +51,15 @@ static const statement *statement_at(const scheduler *s, int index) {
     return &s->all->list.items[s->candidates.members[index]];
 }
 
+static bool loop_alike(const scheduler *s, int first, int second) {
+    return !s->candidates.swept || s->candidates.swept[first] == s->candidates.swept[second];
+}
+
 static bool is_aligned(const scheduler *s, int from, int to, const access *a) {
     int given = s->candidates.axes[from], taken = s->candidates.axes[to];
     if (statement_at(s, from)->product != statement_at(s, to)->product) return false;
     if (given == NO_AXIS || taken == NO_AXIS) return given == taken;
+    if (!loop_alike(s, from, to)) return false;
     if (s->along_lanes && is_cut(statement_at(s, from), given)) return false;
     return !is_cut(statement_at(s, to), taken) && followed_axis(statement_at(s, from), a, taken) == given;
 }
@@ -87,7 +92,7 @@ static void join_readers(const scheduler *s, int *sets, int *marks) {
         for (int k = 0; k < reader->operand_count; k++) {
             int *last = &marks[reader->operands[k].source], other = *last - 1;
             if (reader->operands[k].walks[axis].axis == NO_AXIS) continue;
-            if (other != NONE &&
+            if (other != NONE && loop_alike(s, other, i) &&
                 expr_same(statement_at(s, other)->extents[s->candidates.axes[other]], reader->extents[axis]))
                 sets_join(sets, other, i);
             *last = i + 1;
@@ -211,7 +216,7 @@ static fused_list collect(const scheduler *s) {
         if (!sizes[turn]) continue;
         places[turn] = groups.count;
         PUSH(scratch(), &groups,
-             (fused){0, NEW(scratch(), int, sizes[turn]), NEW(scratch(), int, sizes[turn])});
+             (fused){.members = NEW(scratch(), int, sizes[turn]), .axes = NEW(scratch(), int, sizes[turn])});
     }
     for (int i = 0; i < s->candidates.count; i++) {
         fused *group = &groups.items[places[s->members[i].turn]];

@@ -10,6 +10,7 @@ typedef struct fused {
     int count;
     int *members; /* in dependency order */
     int *axes;    /* for each member */
+    bool *swept;  /* of candidates, which would sweep their axes, and so share no plain loop; or NULL */
 } fused;
 
 typedef LIST(fused) fused_list;

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/target.h"
+#include "compile/choice.h"
 #include "compile/transfer.h"
 
 enum {
@@ -21,6 +22,7 @@ enum {
 struct holding {
     kvalue *values;    /* the box that was last finished */
     kvalue *variables; /* a reduction's totals, while its loops run */
+    kvalue *swept;     /* the variables that take a reduction's totals over one sweep */
     cursor array;      /* where its array starts */
 };
 
@@ -30,6 +32,8 @@ typedef struct emitter {
     kbuilder *builder;
     ports *outside;
     const cursor *sources; /* by statement, when the nest is a stretch of a larger kernel; else NULL */
+    bool by_rows;
+    kvalue sweep; /* in a row kernel, the latest */
     /* For each open loop, by level: the first index of its present step, and how many the step covers. */
     kvalue firsts[MAX_DEPTH + 1];
     int64_t widths[MAX_DEPTH + 1];
@@ -60,6 +64,14 @@ static int64_t spans_within(const emitter *e, int index, int level, int count, i
     return box_size(spans, planned(e->planner, index)->rank);
 }
 
+/* The distance between the lanes of the sweep that a statement is in, or 0 outside it. */
+static expr swept_stride(const emitter *e, int reader, int here, const access *a, const expr *strides) {
+    const site *at = site_of(e, reader);
+    if (at->swept == NO_AXIS || at->levels[at->swept] > here || a->walks[at->swept].axis == NO_AXIS)
+        return expr_int(0);
+    return expr_mul(a->walks[at->swept].step, strides[a->walks[at->swept].axis]);
+}
+
 /* Points a cursor at the box that `reader` covers now, in the body of a nest at level `here`. The source is
  * laid out by `strides`, and holds only the present step of the loops up to level `held`. */
 static void aim(emitter *e, cursor *c, int reader, int here, const access *a, const expr *strides, int held) {
@@ -73,10 +85,11 @@ static void aim(emitter *e, cursor *c, int reader, int here, const access *a, co
     if (late && !expr_is_constant(offset)) cursor_advance(b, c, size_value(e->outside, offset));
     for (int axis = 0; axis < depth; axis++) {
         int level = site_of(e, reader)->levels[axis];
-        if (a->walks[axis].axis == NO_AXIS || level == LANES) continue;
+        if (a->walks[axis].axis == NO_AXIS || (level == LANES && held >= LANES)) continue;
         expr stride = expr_mul(a->walks[axis].step, strides[a->walks[axis].axis]);
         if (level > held && level <= here)
             cursor_advance(b, c, k_mul(b, e->firsts[level], size_value(e->outside, stride)));
+        if (level == LANES) continue;
         if (!late || expr_is_constant(stride)) {
             c->strides[axis] = expr_fix(stride);
             continue;
@@ -103,15 +116,25 @@ static cursor held_cursor(emitter *e, cursor_kind kind, int reader, int here, co
     c.values = e->holdings[a->source].values;
     const cursor *start = &e->holdings[a->source].array;
     if (kind == CURSOR_ARRAY) c.array = start->array, c.base = start->base, c.offset = start->offset;
+    if (kind == CURSOR_ARRAY) c.lane_stride = expr_fix(swept_stride(e, reader, here, a, strides));
     aim(e, &c, reader, here, a, strides, held);
     return c;
 }
 
+static const expr *buffer_strides(const statement *s) {
+    expr *strides = NEW(scratch(), expr, s->rank);
+    for (int axis = 0; axis < s->rank; axis++) strides[axis] = statement_stride(s, axis);
+    return strides;
+}
+
+/* A row, unlike a lane, finds its own place in a buffer. */
 static void aim_outside(emitter *e, cursor *c, int reader, int here, const access *a) {
-    const statement *source = planned(e->planner, a->source);
-    expr strides[MAX_RANK];
-    for (int axis = 0; axis < source->rank; axis++) strides[axis] = statement_stride(source, axis);
-    aim(e, c, reader, here, a, strides, LANES);
+    aim(e, c, reader, here, a, buffer_strides(planned(e->planner, a->source)), LANES - e->by_rows);
+}
+
+static expr stride_outside(const emitter *e, int reader, int here, const access *a) {
+    return e->by_rows ? swept_stride(e, reader, here, a, buffer_strides(planned(e->planner, a->source)))
+                      : lane_stride(e->planner, reader, a);
 }
 
 static cursor operand_cursor(emitter *e, int reader, const nest *leaf, const access *a) {
@@ -122,7 +145,7 @@ static cursor operand_cursor(emitter *e, int reader, const nest *leaf, const acc
                            leaf->level, a);
     cursor c = cursor_new(source->kind == STATEMENT_TABLE ? CURSOR_TABLE : CURSOR_INDEX, source->dtype,
                           planned(p, reader)->depth);
-    expr stride = lane_stride(p, reader, a);
+    expr stride = stride_outside(e, reader, leaf->level, a);
     c.table = source;
     if (e->sources && needs_port(p, reader, a)) {
         int64_t *strides = c.strides;
@@ -139,7 +162,9 @@ static cursor operand_cursor(emitter *e, int reader, const nest *leaf, const acc
     } else if (source->kind == STATEMENT_SIZE) {
         c.base = size_value(e->outside, source->size);
     } else if (!expr_is(stride, 0)) {
-        c.base = k_mul(e->builder, k_lane(e->builder), size_value(e->outside, stride));
+        kvalue lane =
+            e->by_rows ? k_cast(e->builder, k_position(e->builder, e->sweep), LW_I64) : k_lane(e->builder);
+        c.base = k_mul(e->builder, lane, size_value(e->outside, stride));
     }
     aim_outside(e, &c, reader, leaf->level, a);
     return c;
@@ -165,10 +190,9 @@ static port_role export_role(const statement *s, const site *at) {
     return PORT_OUT;
 }
 
-static cursor export_cursor(emitter *e, int index, int here) {
+static cursor export_at_stride(emitter *e, int index, int here, expr stride) {
     const statement *s = planned(e->planner, index);
     access a = own_access(e, index);
-    expr stride = lane_stride(e->planner, index, &a);
     for (int axis = 0; axis < s->rank; axis++)
         if (site_of(e, index)->levels[axis] == LANES) a.start[axis] = e->segment_starts[LANES];
     cursor c = cursor_new(CURSOR_PORT, s->dtype, s->depth);
@@ -177,13 +201,34 @@ static cursor export_cursor(emitter *e, int index, int here) {
     return c;
 }
 
+static cursor export_cursor(emitter *e, int index, int here) {
+    access a = own_access(e, index);
+    return export_at_stride(e, index, here, stride_outside(e, index, here, &a));
+}
+
+/* Copies adjacent elements in a row kernel. The stride between lanes is in each cursor or its port. */
+static void sweep_run(emitter *e, cursor from, cursor to, expr length) {
+    kbuilder *b = e->builder;
+    sweep part = open_sweep_loop(b, size_value(e->outside, length));
+    if (from.kind != CURSOR_VALUES) cursor_advance(b, &from, part.first);
+    cursor_advance(b, &to, part.first);
+    from.lane_stride = to.lane_stride = 1;
+    kvalue block = k_sweep(b, part.count);
+    cursor_write(b, &to, NULL, 0, cursor_read(b, &from, NULL, 0));
+    k_end(b, block);
+    if (part.loop != NO_VALUE) k_end(b, part.loop);
+}
+
 static void fill_array(emitter *e, cursor array, expr length, kvalue v) {
     lw_dtype dtype = k_dtype(e->builder, v);
     transfer t = transfer_new(cursor_new(CURSOR_VALUES, dtype, 1), array, 1);
     set_span(e->builder, &t, 0, size_value(e->outside, length));
     t.from.values = &v;
     t.to.strides = &(int64_t){1};
-    emit_transfer(e->builder, t);
+    if (e->by_rows)
+        sweep_run(e, t.from, t.to, length);
+    else
+        emit_transfer(e->builder, t);
 }
 
 static void write_box(emitter *e, cursor to, const int64_t *spans, int rank, const kvalue *values) {
@@ -224,10 +269,9 @@ static void emit_scatter(emitter *e, int index, const statement *s, const nest *
 }
 
 /* One step of a reduction whose loops are open. Its totals are in variables, or else in its array. */
-static void emit_partial(emitter *e, int index, const nest *leaf, const int64_t *spans,
+static void emit_partial(emitter *e, int index, const statement *s, int here, const int64_t *spans,
                          const cursor *operands) {
     kbuilder *b = e->builder;
-    const statement *s = planned(e->planner, index);
     const holding *held = &e->holdings[index];
     int64_t size = box_size(spans, s->rank), position[MAX_RANK] = {0};
     kvalue *totals = NEW(scratch(), kvalue, size);
@@ -237,11 +281,42 @@ static void emit_partial(emitter *e, int index, const nest *leaf, const int64_t 
         for (int64_t i = 0; i < size; i++) k_set(b, held->variables[i], totals[i]);
         return;
     }
-    cursor home = home_cursor(e, index, leaf->level);
+    cursor home = home_cursor(e, index, here);
     home.dtype = held->array.dtype;
     for (int64_t i = 0; i < size; i++, next_position(position, spans, s->rank))
         totals[i] = cursor_read(b, &home, position, s->rank);
     write_box(e, home, spans, s->rank, compute_box(b, s, spans, operands, totals));
+}
+
+static bool sweeps_terms(const emitter *e, int index) {
+    return site_of(e, index)->swept >= planned(e->planner, index)->rank;
+}
+
+static void begin_totals(emitter *e, int index, const nest *n) {
+    const statement *s = planned(e->planner, index);
+    int64_t spans[MAX_RANK], size = spans_within(e, index, n->level, s->rank, spans);
+    kvalue *variables = e->holdings[index].swept = NEW(scratch(), kvalue, size);
+    for (int64_t i = 0; i < size; i++) variables[i] = k_variable(e->builder, k_int(e->builder, s->dtype, 0));
+}
+
+static void emit_totals(emitter *e, int index, const int64_t *spans, const cursor *operands) {
+    const statement *s = planned(e->planner, index);
+    const kvalue *terms = compute_box(e->builder, s, spans, operands, NULL);
+    for (int64_t i = 0, size = box_size(spans, s->rank); i < size; i++)
+        k_total(e->builder, e->holdings[index].swept[i], role_of(s->op), terms[i]);
+}
+
+/* A sweep's totals are one more term of the reduction. */
+static void end_totals(emitter *e, int index, const nest *n) {
+    statement outer = *planned(e->planner, index);
+    outer.depth = outer.rank;
+    outer.operand_count = 1;
+    int64_t spans[MAX_RANK], size = spans_within(e, index, n->level, outer.rank, spans);
+    cursor terms = cursor_new(CURSOR_VALUES, outer.dtype, outer.rank);
+    terms.values = e->holdings[index].swept;
+    for (int64_t i = 0; i < size; i++) terms.values[i] = k_get(e->builder, terms.values[i]);
+    for (int axis = 0; axis < outer.rank; axis++) terms.strides[axis] = size /= spans[axis];
+    emit_partial(e, index, &outer, n->parent->level, spans, &terms);
 }
 
 static void emit_statement(emitter *e, int index, const nest *leaf) {
@@ -257,8 +332,10 @@ static void emit_statement(emitter *e, int index, const nest *leaf) {
     for (int i = 0; i < s->operand_count; i++) operands[i] = operand_cursor(e, index, leaf, &s->operands[i]);
     if (site_of(e, index)->scattered)
         emit_scatter(e, index, s, leaf, operands);
+    else if (sweeps_terms(e, index))
+        emit_totals(e, index, spans, operands);
     else if (site_of(e, index)->reducer)
-        emit_partial(e, index, leaf, spans, operands);
+        emit_partial(e, index, s, leaf->level, spans, operands);
     else
         publish(e, index, compute_box(e->builder, s, spans, operands, NULL));
 }
@@ -269,8 +346,10 @@ static kvalue initial_value(emitter *e, int index) {
     expr terms = expr_int(1);
     for (int axis = s->rank; axis < s->depth; axis++)
         if (site_of(e, index)->levels[axis] > LANES) terms = expr_mul(terms, s->extents[axis]);
-    bool widens =
-        s->dtype == LW_F32 && s->op == OP_reduce_sum && expr_decide(expr_lt(expr_int(LONG_FLOAT_SUM), terms));
+    bool widens = s->dtype == LW_F32 && s->op == OP_reduce_sum;
+    if (widens &&
+        !(sweeps_terms(e, index) && !expr_is_constant(terms))) /* a sweep's totals widen for nothing */
+        widens = expr_decide(expr_lt(expr_int(LONG_FLOAT_SUM), terms));
     lw_dtype dtype = widens ? LW_F64 : s->dtype;
     return k_constant(e->builder, dtype,
                       s->kind == STATEMENT_REDUCE ? reduction_identity(role_of(s->op), dtype) : 0);
@@ -302,13 +381,25 @@ static void before_child(emitter *e, const nest *child, int index) {
     for (int64_t i = 0; i < size.value; i++) held->variables[i] = k_variable(e->builder, initial);
 }
 
+/* Whether a row's part of a result lies together in its buffer. */
+static bool is_together(const emitter *e, int index) {
+    for (int axis = 1; axis < planned(e->planner, index)->rank; axis++)
+        if (site_of(e, index)->levels[axis] == LANES) return false;
+    return true;
+}
+
 static void export_array(emitter *e, int index) {
+    if (e->by_rows && is_together(e, index)) {
+        sweep_run(e, home_cursor(e, index, LANES), export_at_stride(e, index, LANES, expr_int(1)),
+                  size_within(e, index, LANES));
+        return;
+    }
     const statement *s = planned(e->planner, index);
     kvalue array = e->holdings[index].array.array;
     transfer t = transfer_new(home_cursor(e, index, LANES), export_cursor(e, index, LANES), s->rank);
     for (int axis = 0; axis < s->rank; axis++)
         set_span(e->builder, &t, axis, size_value(e->outside, span_within(e, index, LANES, axis)));
-    if (site_of(e, index)->levels[0] == LANES && k_dtype(e->builder, array) == s->dtype)
+    if (!e->by_rows && site_of(e, index)->levels[0] == LANES && k_dtype(e->builder, array) == s->dtype)
         emit_run(e->builder, t.from, t.to, size_value(e->outside, size_within(e, index, LANES)));
     else
         emit_transfer(e->builder, t);
@@ -362,12 +453,30 @@ static void emit_loop(emitter *e, const nest *n) {
     }
 }
 
+static void emit_sweeps(emitter *e, const nest *n) {
+    kbuilder *b = e->builder;
+    e->widths[n->level] = 1;
+    for (int i = 0; i < n->loop->count; i++) {
+        e->segment_starts[n->level] = n->loop->edges[i];
+        sweep part = open_sweep_loop(b, size_value(e->outside, segment_length(n->loop, i)));
+        kvalue first = k_add(b, part.first, size_value(e->outside, n->loop->edges[i]));
+        for (int k = 0; k < n->group.count; k++)
+            if (sweeps_terms(e, n->group.members[k])) begin_totals(e, n->group.members[k], n);
+        e->sweep = k_sweep(b, part.count);
+        emit_step(e, n, first, 1);
+        k_end(b, e->sweep);
+        for (int k = 0; k < n->group.count; k++)
+            if (sweeps_terms(e, n->group.members[k])) end_totals(e, n->group.members[k], n);
+        if (part.loop != NO_VALUE) k_end(b, part.loop);
+    }
+}
+
 static void emit_body(emitter *e, const nest *n) {
     for (const nest *child = n->children; child < n->children + n->child_count; child++) {
         fused group = child->group;
-        if (n->level == LANES && !e->sources) stage_inputs(e->outside, group);
+        if (n->level == LANES && !e->sources && !e->by_rows) stage_inputs(e->outside, group);
         for (int i = 0; i < group.count; i++) before_child(e, child, group.members[i]);
-        if (child->loop) emit_loop(e, child);
+        if (child->loop) (child->sweeps ? emit_sweeps : emit_loop)(e, child);
         for (int i = 0; !child->loop && i < group.count; i++) emit_statement(e, group.members[i], child);
         for (int i = 0; i < group.count; i++) after_child(e, child, group.members[i]);
     }
@@ -384,16 +493,36 @@ bool is_sparse(const planner *p, fused group) {
     return false;
 }
 
-static emitter *emit_nest(const planner *p, holding *holdings, const nest *root, expr first_lane) {
+static expr row_cost(const planner *p, fused group) {
+    expr cost = expr_int(0);
+    for (int i = 0; i < group.count; i++) {
+        const statement *s = planned(p, group.members[i]);
+        expr each = expr_int(element_cost(s) + 1);
+        for (int axis = 0; axis < s->depth; axis++)
+            if (axis != group.axes[i]) each = expr_mul(each, s->extents[axis]);
+        cost = expr_add(cost, each);
+    }
+    return cost;
+}
+
+static emitter *emit_nest(const planner *p, holding *holdings, const nest *root, expr first_lane,
+                          bool by_rows) {
     emitter *e = NEW(scratch(), emitter, 1);
     e->outside = NEW(scratch(), ports, 1);
     e->planner = e->outside->planner = p;
     e->holdings = holdings;
+    bool has_fma = current_target()->has_fma;
     e->builder = e->outside->builder =
-        kbuilder_new(root->group.axes[0] == NO_AXIS, current_target()->has_fma);
+        by_rows ? kbuilder_for_rows(has_fma) : kbuilder_new(root->group.axes[0] == NO_AXIS, has_fma);
+    e->by_rows = by_rows;
     e->widths[LANES] = 1;
     e->segment_starts[LANES] = first_lane;
-    survey_inputs(e->outside, root->group);
+    if (by_rows) {
+        PUSH(scratch(), &e->outside->parameters, row_cost(p, root->group));
+        e->firsts[LANES] = k_lane(e->builder);
+    } else {
+        survey_inputs(e->outside, root->group);
+    }
     emit_body(e, root);
     return e;
 }
@@ -413,21 +542,30 @@ cursor *emit_within(const planner *p, const nest *root, ports *outside, const cu
     return results;
 }
 
+/* A sweep cannot hold the loops that this takes. */
+static bool scatters(const planner *p, fused group) {
+    for (int i = 0; i < group.count; i++)
+        if (p->sites[group.members[i]].scattered) return true;
+    return false;
+}
+
 /* Unrolls as much as the budget allows. If nothing fits it, the shortest code wins, which is not always the
  * one with the most loops. Each attempt is bounded, so the time stays linear in the statements. */
 static lowered lower_range(planner *p, holding *holdings, fused group, expr first, expr lanes) {
     static const unrolling attempts[] = {{128, 1 << 14}, {16, 1 << 12}, {8, 256}, {4, 64}};
     bool sparse = is_sparse(p, group);
     int budget = sparse ? MOST_SPARSE_INSTRUCTIONS : MOST_INSTRUCTIONS, least = INT_MAX;
+    const int *swept = choose_swept_axes(p, group);
     const emitter *best = NULL;
     const kernel *made = NULL;
     for (int attempt = sparse ? 0 : 1; attempt < COUNT_OF(attempts) && least > budget; attempt++) {
-        const nest *root = nest_kernel(p, group, attempts[attempt]);
+        const nest *root = nest_kernel(p, group, swept, attempts[attempt]);
+        if (swept && scatters(p, group)) root = nest_kernel(p, group, swept = NULL, attempts[attempt]);
         while (attempt + 1 < COUNT_OF(attempts) && unrolls_within(p, group, attempts[attempt + 1])) attempt++;
         if (attempt + 1 < COUNT_OF(attempts) &&
             nest_cost(p, root) > MOST_TRIED + (double)TRIED_EACH * group.count)
             continue;
-        const emitter *e = emit_nest(p, holdings, root, first);
+        const emitter *e = emit_nest(p, holdings, root, first, swept != NULL);
         /* Finishing drops dead code, but takes too long to spend on what cannot fit. */
         int count = k_count(e->builder);
         const kernel *finished = count <= 8 * budget ? kbuilder_finish(e->builder) : NULL;

@@ -25,7 +25,7 @@ planner planner_new(statements *all) {
 
 fused_list find_kernels(planner *p) {
     int count = p->all->list.count;
-    fused computed = {0, NEW(scratch(), int, count), NEW(scratch(), int, count)};
+    fused computed = {.members = NEW(scratch(), int, count), .axes = NEW(scratch(), int, count)};
     for (int i = 0; i < count; i++) {
         if (!is_computed(planned(p, i))) continue;
         computed.members[computed.count] = i;
@@ -55,7 +55,7 @@ static int64_t unrolled_length(expr extent) {
 static unrolling unrolled_part(const statement *s, const site *at) {
     unrolling left = {1, 1};
     for (int axis = 0; axis < s->depth; axis++) {
-        if (at->levels[axis] != UNROLLED) continue;
+        if (at->levels[axis] != UNROLLED || axis == at->swept) continue;
         int64_t extent = unrolled_length(s->extents[axis]);
         left.extent = MAX(left.extent, extent);
         if (__builtin_mul_overflow(left.box, extent, &left.box)) left.box = INT64_MAX;
@@ -83,7 +83,9 @@ static int loop_axis(const planner *p, int index, unrolling limits) {
         int best = NO_AXIS;
         for (int axis = 0; axis < s->depth; axis++) {
             if (axis == s->rank && s->operand_count == 2 && best != NO_AXIS) break;
-            if (at->levels[axis] != UNROLLED || unrolled_length(s->extents[axis]) < shortest) continue;
+            if (at->levels[axis] != UNROLLED || axis == at->swept ||
+                unrolled_length(s->extents[axis]) < shortest)
+                continue;
             if (is_cut(s, axis) && !is_segmented(s, axis)) continue;
             if (outranks(p->classes, s, axis, best)) best = axis;
         }
@@ -167,13 +169,17 @@ const segments *segments_of(const planner *p, fused group) {
 }
 
 static void grow(planner *p, nest *n, unrolling limits) {
-    fused inside = {n->group.count, n->group.members, NEW(scratch(), int, n->group.count)};
+    fused inside = {n->group.count, n->group.members, NEW(scratch(), int, n->group.count),
+                    NEW(scratch(), bool, n->group.count)};
     for (int i = 0; i < inside.count; i++) {
         int index = inside.members[i], axis = n->group.axes[i];
         site *at = &p->sites[index];
         if (axis != NO_AXIS) at->levels[axis] = n->level;
         if (axis >= planned(p, index)->rank && n->level != LANES && !at->reducer) at->reducer = n;
         inside.axes[i] = loop_axis(p, index, limits);
+        inside.swept[i] =
+            inside.axes[i] == NO_AXIS && at->swept != NO_AXIS && at->levels[at->swept] == UNROLLED;
+        if (inside.swept[i]) inside.axes[i] = at->swept;
     }
     fused_list groups = fuse(p->all, inside, false, p->marks);
     n->child_count = groups.count;
@@ -187,8 +193,9 @@ static void grow(planner *p, nest *n, unrolling limits) {
             continue;
         }
         child->loop = segments_of(p, group);
+        child->sweeps = group.axes[0] == p->sites[group.members[0]].swept;
         grow(p, child, limits);
-        choose_block(p, child);
+        if (!child->sweeps) choose_block(p, child);
     }
 }
 
@@ -231,13 +238,13 @@ static bool needs_staging(const statement *s, const site *at) {
     return !at->scope || (s->rank > 1 && at->levels[0] == LANES);
 }
 
-static void find_homes(planner *p, const nest *root, const nest *n) {
-    for (int i = 0; i < n->child_count; i++) find_homes(p, root, &n->children[i]);
+static void find_homes(planner *p, const nest *root, const nest *n, bool by_rows) {
+    for (int i = 0; i < n->child_count; i++) find_homes(p, root, &n->children[i], by_rows);
     for (int i = 0; is_leaf(n) && i < n->group.count; i++) {
         int index = n->group.members[i];
         const statement *s = planned(p, index);
         site *at = &p->sites[index];
-        at->staged = at->exported && needs_staging(s, at);
+        at->staged = at->exported && (by_rows ? !at->scope : needs_staging(s, at));
         if (at->staged || (at->kept && at->scope != root)) raise_home(at, root);
         for (int k = 0; k < s->operand_count; k++) {
             site *source = &p->sites[s->operands[k].source];
@@ -247,19 +254,20 @@ static void find_homes(planner *p, const nest *root, const nest *n) {
     }
 }
 
-const nest *nest_kernel(planner *p, fused group, unrolling limits) {
+const nest *nest_kernel(planner *p, fused group, const int *swept, unrolling limits) {
     for (int i = 0; i < group.count; i++) {
         site *at = &p->sites[group.members[i]];
         int depth = planned(p, group.members[i])->depth;
         *at = (site){.kernel = at->kernel,
                      .exported = at->exported,
                      .kept = at->kept,
+                     .swept = swept ? swept[i] : NO_AXIS,
                      .levels = NEW(scratch(), int, depth)};
         for (int axis = 0; axis < depth; axis++) at->levels[axis] = UNROLLED;
     }
     nest *root = NEW(scratch(), nest, 1);
     root->group = group;
     grow(p, root, limits);
-    find_homes(p, root, root);
+    find_homes(p, root, root, swept != NULL);
     return root;
 }

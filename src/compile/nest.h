@@ -1,7 +1,9 @@
 /* Nests: the loops of a kernel, and where each statement's elements live.
  *
  * The root of a nest is its kernel, and runs along the lanes. Below it, long axes become loops, one level at
- * a time. The leaves are straight-line code, with the axes that remain unrolled. */
+ * a time. The leaves are straight-line code, with the axes that remain unrolled.
+ *
+ * In a row kernel the root runs along the rows instead, and a statement's innermost loop may be a sweep. */
 #ifndef LW_COMPILE_NEST_H
 #define LW_COMPILE_NEST_H
 
@@ -17,6 +19,7 @@ typedef struct nest {
     fused group;
     const segments *loop; /* NULL for the root and the leaves */
     int64_t block;        /* how many indices each step of the loop unrolls */
+    bool sweeps;
     int child_count;
     struct nest *children;
 } nest;
@@ -25,6 +28,7 @@ typedef struct site {
     int kernel;          /* the number of the kernel that computes it, from 1 */
     bool exported;       /* a later kernel reads it, or it is an output */
     bool kept;           /* the rest of its kernel reads it, after the nest */
+    int swept;           /* in a row kernel, the axis that its lanes take; else NO_AXIS */
     int *levels;         /* for each axis: LANES, the level of its loop, or UNROLLED */
     const nest *reducer; /* its outermost loop over an axis that it reduces, or NULL */
     const nest *scope;   /* in whose body its finished elements are plain values; NULL if they never are */
@@ -53,8 +57,9 @@ planner planner_new(statements *all);
 /* The kernels, in an order in which they can run. Sets each site's `kernel` and `exported`. */
 fused_list find_kernels(planner *p);
 
-/* Sets the rest of the kernel's sites. It may be called again with other limits. */
-const nest *nest_kernel(planner *p, fused group, unrolling limits);
+/* Sets the rest of the kernel's sites. It may be called again with other limits. For a row kernel, `swept`
+ * has each member's swept axis or NO_AXIS; otherwise it is NULL. */
+const nest *nest_kernel(planner *p, fused group, const int *swept, unrolling limits);
 
 const segments *segments_of(const planner *p, fused group);
 

@@ -36,7 +36,7 @@ kvalue size_value(ports *outside, expr size);
  * guard. */
 int64_t room_for(expr elements);
 
-/* The distance between lanes when statement `reader` takes this access. */
+/* The distance between lanes, or in a row kernel between rows, when statement `reader` takes this access. */
 expr lane_stride(const planner *p, int reader, const access *a);
 
 /* Whether an access to a statement of another kernel goes through a port, and is not known here. */

@@ -16,19 +16,19 @@ static const nest *choose_nest(planner *p, fused group) {
     int best = 0;
     double least = 0;
     for (int i = 0; i < COUNT_OF(attempts); i++) {
-        const nest *root = nest_kernel(p, group, attempts[i].limits);
+        const nest *root = nest_kernel(p, group, NULL, attempts[i].limits);
         double cost = nest_cost(p, root);
         if (cost <= (sparse ? attempts[i].sparse_budget : attempts[i].budget)) return root;
         if (!i || cost < least) best = i, least = cost;
         while (i + 1 < COUNT_OF(attempts) && unrolls_within(p, group, attempts[i + 1].limits))
             if (i++, cost <= attempts[i].budget) return root;
     }
-    return nest_kernel(p, group, attempts[best].limits);
+    return nest_kernel(p, group, NULL, attempts[best].limits);
 }
 
 static fused computed_statements(planner *p) {
     int count = p->all->list.count;
-    fused group = {0, NEW(scratch(), int, count), NEW(scratch(), int, count)};
+    fused group = {.members = NEW(scratch(), int, count), .axes = NEW(scratch(), int, count)};
     for (int i = 0; i < count; i++) {
         if (!is_computed(planned(p, i))) continue;
         p->sites[i].kernel = 1;

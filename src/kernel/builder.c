@@ -12,6 +12,13 @@ kbuilder *kbuilder_new(bool single, bool has_fma) {
     return b;
 }
 
+kbuilder *kbuilder_for_rows(bool has_fma) {
+    kbuilder *b = kbuilder_new(false, has_fma);
+    b->by_rows = true;
+    b->parameter_count = ROW_COST + 1;
+    return b;
+}
+
 void k_allow_overwriting(kbuilder *b) { b->overwrites = true; }
 
 bool k_has_fma(const kbuilder *b) { return b->has_fma; }
@@ -29,8 +36,18 @@ bool k_is_constant(const kbuilder *b, kvalue v, scalar *value) {
     return true;
 }
 
+static bool is_uniform_in_row(const kbuilder *b, const instruction *in) {
+    if (in->op == K_POSITION || in->op == K_TOTAL) return false;
+    if (in->op == K_READ || in->op == K_WRITE) return !in->immediate;
+    if (in->op == K_LOAD || writes_port(in->op)) return is_shared(b->ports.items[in->immediate]);
+    EACH_OPERAND (j, in)
+        if (!b->instructions.items[in->operands[j]].uniform) return false;
+    return true;
+}
+
 static bool is_uniform(const kbuilder *b, const instruction *in) {
     if (b->single || is_control(in->op)) return true;
+    if (b->by_rows) return is_uniform_in_row(b, in);
     if (in->op == K_VARIABLE) return in->immediate;
     if (in->op == K_GET || in->op == K_SET) return b->instructions.items[in->operands[0]].uniform;
     if (!is_pure(in->op) || in->op == K_LANE) return false;
@@ -141,7 +158,8 @@ kvalue k_rare(kbuilder *b, kvalue condition, kvalue usual, routine_body *body, k
 
 static kvalue open_block(kbuilder *b, kernel_op op, kvalue operand) {
     instruction in = make_instruction(op, k_dtype(b, operand), without_zero(b, operand), NO_VALUE, NO_VALUE);
-    if (op == K_LOOP) in.immediate = (uint64_t)MAX(b->bounds.items[operand].high, 0);
+    if (op != K_IF) in.immediate = (uint64_t)MAX(b->bounds.items[operand].high, 0);
+    if (op == K_SWEEP) in.immediate = MIN(in.immediate, LONGEST_SWEEP);
     b->open_block = emit_instruction(b, in);
     return b->open_block;
 }
@@ -150,6 +168,20 @@ kvalue k_loop(kbuilder *b, kvalue count) {
     ENSURE(definition(b, count)->dtype == LW_I64 && definition(b, count)->uniform);
     b->open_loop = open_block(b, K_LOOP, count);
     return b->open_loop;
+}
+
+bool k_can_sweep(const kbuilder *b) {
+    return b->by_rows && (b->open_block == NO_VALUE || definition(b, b->open_block)->op != K_SWEEP);
+}
+
+kvalue k_sweep(kbuilder *b, kvalue count) {
+    ENSURE(k_can_sweep(b) && definition(b, count)->dtype == LW_I64);
+    return open_block(b, K_SWEEP, count);
+}
+
+kvalue k_position(kbuilder *b, kvalue sweep) {
+    ENSURE(sweep == b->open_block && definition(b, sweep)->op == K_SWEEP);
+    return intern_instruction(b, make_instruction(K_POSITION, LW_I32, sweep, NO_VALUE, NO_VALUE));
 }
 
 kvalue k_if(kbuilder *b, kvalue condition) {

@@ -9,6 +9,7 @@
 typedef struct kbuilder kbuilder;
 
 kbuilder *kbuilder_new(bool single, bool has_fma);
+kbuilder *kbuilder_for_rows(bool has_fma);
 void k_allow_overwriting(kbuilder *b); /* see `overwrites` in kernel.h */
 bool k_has_fma(const kbuilder *b);
 int k_count(const kbuilder *b);
@@ -49,6 +50,9 @@ void k_store(kbuilder *b, int port, kvalue index, kvalue v); /* or accumulates, 
 kvalue k_array(kbuilder *b, lw_dtype dtype, int64_t length);
 kvalue k_read(kbuilder *b, kvalue array, kvalue index);
 void k_write(kbuilder *b, kvalue array, kvalue index, kvalue v);
+/* The same in a sweep, whose lanes are `stride` elements apart. */
+kvalue k_read_along(kbuilder *b, kvalue array, kvalue index, int64_t stride);
+void k_write_along(kbuilder *b, kvalue array, kvalue index, int64_t stride, kvalue v);
 /* The count is at most the array's length, which NO_VALUE stands for. */
 void k_fill(kbuilder *b, kvalue array, int port, kvalue start, kvalue count);
 void k_drain(kbuilder *b, kvalue array, int port, kvalue start, kvalue count);
@@ -63,6 +67,12 @@ void k_set(kbuilder *b, kvalue variable, kvalue v);
 kvalue k_loop(kbuilder *b, kvalue count);
 kvalue k_if(kbuilder *b, kvalue condition); /* skipped if the condition is false in all lanes of a group */
 void k_end(kbuilder *b, kvalue block);
+
+/* A row kernel's block of 1 to LONGEST_SWEEP lanes. Nothing else in it may touch the variable of a total. */
+kvalue k_sweep(kbuilder *b, kvalue count);
+kvalue k_position(kbuilder *b, kvalue sweep);
+void k_total(kbuilder *b, kvalue variable, port_role role, kvalue v);
+bool k_can_sweep(const kbuilder *b); /* whether this is a row kernel, and no sweep is open */
 
 /* Leaves the loop, which is the innermost open block, if the condition is false in all lanes of a group. A
  * loop whose results are not used is dropped, even if it would never end. */

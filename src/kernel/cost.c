@@ -34,6 +34,8 @@ void estimate_cost(kernel *k) {
             k->cost_is_guess |= !trips[v] && in->immediate > 2 * UNKNOWN_TRIPS;
             repeats *= trips[v] ? (double)trips[v] : guess_trips(code, in);
             repeats = MIN(repeats, most);
+        } else if (in->op == K_SWEEP) {
+            repeats *= (double)in->immediate;
         } else if (in->op == K_END) {
             repeats = outer.items[--outer.count];
         } else if (in->op == K_FILL || in->op == K_DRAIN) {

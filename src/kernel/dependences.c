@@ -98,7 +98,7 @@ static void follow_memory(dependence_finder *f, const instruction *in, int task_
     if (in->op == K_READ || in->op == K_WRITE)
         touch_element(f, storage, task_index, in->operands[1], writes);
     else
-        add_touch(f, storage, task_index, in->op == K_GET || in->op == K_SET ? NO_VALUE : ANY_BASE, 0,
+        add_touch(f, storage, task_index, in->op == K_FILL || in->op == K_DRAIN ? ANY_BASE : NO_VALUE, 0,
                   writes);
 }
 
@@ -123,7 +123,7 @@ static task classify(const dependence_finder *f, const instruction *in) {
     bool vector_work = f->single || !in->uniform;
     bool costs = is_arithmetic(op) || op == K_RARE || has_varying_index(f->code.items, in);
     return (task){.holds = has_value && vector_work && op != K_CONSTANT,
-                  .effect = writes_port(op) || op == K_WRITE || op == K_SET,
+                  .effect = writes_port(op) || op == K_WRITE || op == K_SET || op == K_TOTAL,
                   .fetches = op == K_ARRAY || op == K_FILL || (has_value && !(vector_work && costs))};
 }
 

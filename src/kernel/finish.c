@@ -56,7 +56,8 @@ kernel *kbuilder_finish(kbuilder *b) {
     if (b->overwrites) code = with_stores_last(&k->memory, code);
     k->single = b->single;
     k->overwrites = b->overwrites;
-    k->scratch_bytes = lay_out_arrays(code);
+    k->by_rows = b->by_rows;
+    k->scratch_bytes = lay_out_arrays(code, b->by_rows ? CACHE_LINE : sizeof(scalar));
     pack_routines(k, b, code);
     k->count = code.count;
     k->instructions = code.items;

@@ -1,6 +1,7 @@
 /* Hoisting: moves each value out of the loops that it does not vary in. No instruction traps, so that is safe
  * even if a loop never runs. But an IF is there to save work, so only leaves, which may be used after it,
- * come out of one. A value's level is the number of blocks around it. */
+ * come out of one; and nothing that varies leaves a sweep. A value's level is the number of blocks around it.
+ */
 #include "kernel/passes.h"
 
 typedef struct motion {
@@ -42,6 +43,7 @@ static void find_least_levels(listing code, motion *motions, kvalue *open) {
         motion *m = &motions[v];
         if (opens_block(in->op)) open[m->depth] = v;
         if (!is_pure(in->op) && !is_read(in->op)) continue;
+        if (!in->uniform && m->depth && code.items[open[m->depth - 1]].op == K_SWEEP) continue;
         m->level = is_leaf(in) ? 0 : m->floor;
         EACH_OPERAND (j, in) m->level = MAX(m->level, motions[in->operands[j]].level);
         while (is_read(in->op) && m->level < m->depth &&

@@ -14,6 +14,12 @@ scalar reduction_identity(port_role role, lw_dtype dtype) {
     return role == PORT_MAX ? scalar_lowest(dtype) : scalar_of_int(dtype, role == PORT_PRODUCT);
 }
 
+scalar total_identity(const instruction *total) {
+    static const port_role roles[] = {[K_ADD] = PORT_SUM, [K_MUL] = PORT_PRODUCT, [K_MIN] = PORT_MIN,
+                                      [K_MAX] = PORT_MAX, [K_AND] = PORT_MIN,     [K_OR] = PORT_MAX};
+    return reduction_identity(roles[total->immediate], total->dtype);
+}
+
 kernel_op reduction_op(port reduction) {
     static const kernel_op on_numbers[] = {
         [PORT_SUM] = K_ADD, [PORT_PRODUCT] = K_MUL, [PORT_MIN] = K_MIN, [PORT_MAX] = K_MAX};
@@ -31,8 +37,9 @@ static uint64_t hash_instructions(uint64_t hash, const instruction *instructions
 }
 
 uint64_t hash_kernel(const kernel *k) {
-    uint64_t hash = hash_instructions(hash_mix(k->single + 2U * k->overwrites, k->parameter_count),
-                                      k->instructions, k->count);
+    uint64_t hash =
+        hash_instructions(hash_mix(k->single + 2U * k->overwrites + 4U * k->by_rows, k->parameter_count),
+                          k->instructions, k->count);
     for (int i = 0; i < k->port_count; i++) {
         port p = k->ports[i];
         hash = hash_mix(hash_mix(hash, p.dtype), p.role);
@@ -63,8 +70,8 @@ static bool same_routine(routine a, routine b) {
 
 bool kernel_equal(const kernel *a, const kernel *b) {
     if (a->hash != b->hash || a->single != b->single || a->overwrites != b->overwrites ||
-        a->count != b->count || a->port_count != b->port_count || a->parameter_count != b->parameter_count ||
-        a->routine_count != b->routine_count)
+        a->by_rows != b->by_rows || a->count != b->count || a->port_count != b->port_count ||
+        a->parameter_count != b->parameter_count || a->routine_count != b->routine_count)
         return false;
     for (int i = 0; i < a->port_count; i++)
         if (!same_port(a->ports[i], b->ports[i])) return false;

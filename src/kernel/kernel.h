@@ -20,14 +20,19 @@
  *
  * Lanes run in groups, of a size that each back end chooses, and there are no masks: IF and WHILE ask whether
  * their condition holds in any lane of the group, padding aside, and then all of its lanes go one way. A
- * kernel must select its results so that they do not depend on the grouping. */
+ * kernel must select its results so that they do not depend on the grouping.
+ *
+ * A row kernel is scalar code that a launch runs for each of a range of rows, and has lanes only inside its
+ * SWEEPs. A sweep holds straight-line code, and no varying value leaves it. There each index is uniform, and
+ * lane i touches the element i strides past it, in a port or in an array. No lane touches an element that
+ * another lane of the sweep writes. */
 /* clang-format off */
 #define KERNEL_OPS(X)                                                                                        \
 /*    name        operands  what it is */                                                                    \
     X(CONSTANT,   0) /* the scalar `immediate` */                                                            \
     X(ZERO,       0) /* differentiation's zero; finishing turns it into a constant */                        \
     X(PARAMETER,  0) /* the launch's int64 number `immediate` */                                             \
-    X(LANE,       0) /* this lane's int64 position in the whole range */                                     \
+    X(LANE,       0) /* this lane's, or this row's, int64 position in the whole range */                     \
     X(ARGUMENT,   0) /* in a routine, its argument `immediate` */                                            \
     X(ADD,        2)                                                                                         \
     X(SUB,        2)                                                                                         \
@@ -58,21 +63,24 @@
     X(CAST,       1)                                                                                         \
     X(BITCAST,    1) /* between numbers of one size */                                                       \
     X(RARE,       4) /* a ? routine `immediate` of (c, d) : b. The routine runs a lane at a time. */         \
+    X(POSITION,   1) /* this lane's int32 number in sweep a */                                               \
     X(LOAD,       1) /* element a of port `immediate` */                                                     \
     X(STORE,      2) /* ... = b */                                                                           \
     X(ACCUMULATE, 2) /* combines b into slot a of port `immediate` */                                        \
     X(ARRAY,      0) /* `immediate` elements for each lane, not cleared, until its block's END */            \
-    X(READ,       2) /* element b of array a */                                                              \
+    X(READ,       2) /* element b of array a. In a sweep, `immediate` is the stride. */                      \
     X(WRITE,      3) /* ... = c */                                                                           \
     X(FILL,       3) /* array a = c elements of port `immediate` from b on, then anything */                 \
     X(DRAIN,      3) /* the reverse */                                                                       \
     X(VARIABLE,   1) /* a cell for each lane, or with `immediate` 1 for all, which starts as a */            \
     X(GET,        1) /* what variable a holds now */                                                         \
     X(SET,        2) /* variable a = b */                                                                    \
+    X(TOTAL,      2) /* as its sweep ends, variable a = all lanes' b, combined by op `immediate` */          \
     X(LOOP,       1) /* repeats up to its END a times, which is at most `immediate`; it counts from 0 */     \
+    X(SWEEP,      1) /* runs up to its END in a lanes, which is from 1 to `immediate` */                     \
     X(WHILE,      2) /* leaves loop a, which it is directly in, unless b holds in some lane */               \
     X(IF,         1) /* skips to its END, unless a holds in some lane */                                     \
-    X(END,        1) /* of block a: a LOOP or an IF. Values made in the block end here. */
+    X(END,        1) /* of block a: a LOOP, a SWEEP or an IF. Values made in the block end here. */
 /* clang-format on */
 
 typedef enum kernel_op {
@@ -103,11 +111,13 @@ static inline bool is_pure(kernel_op op) { return op <= K_LOAD; }
 
 /* Whether it reads, or changes, the array or variable that is its first operand. */
 static inline bool reads_storage(kernel_op op) { return op == K_READ || op == K_DRAIN || op == K_GET; }
-static inline bool writes_storage(kernel_op op) { return op == K_WRITE || op == K_FILL || op == K_SET; }
+static inline bool writes_storage(kernel_op op) {
+    return op == K_WRITE || op == K_FILL || op == K_SET || op == K_TOTAL;
+}
 
 static inline bool writes_port(kernel_op op) { return op == K_STORE || op == K_ACCUMULATE || op == K_DRAIN; }
 
-static inline bool opens_block(kernel_op op) { return op == K_LOOP || op == K_IF; }
+static inline bool opens_block(kernel_op op) { return op == K_LOOP || op == K_SWEEP || op == K_IF; }
 static inline bool is_control(kernel_op op) { return op >= K_LOOP; }
 
 /* An index into a kernel's instructions, or a builder's. */
@@ -117,7 +127,7 @@ enum { NO_VALUE = -1, MAX_OPERANDS = 4 };
 typedef struct instruction {
     kernel_op op;
     lw_dtype dtype; /* of its value, or of the elements that it moves */
-    bool uniform;   /* the same in all lanes. Arrays are so only in a single kernel. */
+    bool uniform;   /* the same in all lanes. Arrays are so only in single and row kernels. */
     kvalue operands[MAX_OPERANDS];
     uint64_t immediate;
     int64_t offset; /* of an ARRAY: its place in one lane's scratch, in bytes, and a multiple of 8 */
@@ -141,15 +151,24 @@ static inline bool is_divergent(const instruction *code, const instruction *in) 
 
 typedef enum port_role { PORT_IN, PORT_OUT, PORT_SUM, PORT_PRODUCT, PORT_MIN, PORT_MAX } port_role;
 
-/* A reduction over lanes has this many partial results, whatever the width, tile or thread count. */
+/* A reduction over lanes has this many partial results, whatever the width, tile or thread count. In a
+ * TOTAL they start as the identity, lane i joins number i % PARTIALS, and then they combine in pairs, half of
+ * those that remain apart. */
 enum { PARTIALS = 16 };
+
+/* So short that the interpreter runs it as one tile, and that few terms meet in one partial result. */
+enum { LONGEST_SWEEP = 1024 };
 
 /* A buffer as a kernel sees it. Lane i finds its element j at base[i * stride + j], and no lane outside the
  * launch's range touches memory. A bool is a byte: any but 0 loads as true, and true is stored as 1.
  *
  * A reduction's port is instead base[slot * PARTIALS + i % PARTIALS], which lanes update in increasing
  * order: all the updates of one lane come before any of the next that shares its partial results.
- * The launcher sets it to the identity beforehand and combines the partial results afterwards. */
+ * The launcher sets it to the identity beforehand and combines the partial results afterwards.
+ *
+ * In a row kernel i counts the lanes of a sweep, and a row finds its own elements by its indices. A
+ * reduction's port is addressed like any other: it has one partial result for each slot, which rows update in
+ * turn. */
 typedef struct port {
     lw_dtype dtype;
     port_role role;
@@ -162,6 +181,7 @@ static inline bool is_shared(port p) { return !p.stride && p.stride_parameter < 
 /* The instruction with which a reduction's port combines two elements. */
 kernel_op reduction_op(port reduction);
 scalar reduction_identity(port_role role, lw_dtype dtype);
+scalar total_identity(const instruction *total);
 
 /* Straight-line arithmetic on one or two scalars, for arguments too rare to deserve vector code. */
 enum { LONGEST_ROUTINE = 4096 };
@@ -174,7 +194,8 @@ typedef struct routine {
 typedef struct kernel {
     counted counted;
     arena memory;
-    bool single; /* it runs for lane 0 alone, so every value is uniform and every stride is 0 */
+    bool single;  /* it runs for lane 0 alone, so every value is uniform and every stride is 0 */
+    bool by_rows; /* it is a row kernel. Parameter ROW_COST is then about how many instructions a row runs. */
     /* It has no blocks, and reads all that a lane needs before it stores. So an output may be exactly an
      * input whose elements and stride are as large, if the launch is never abandoned. */
     bool overwrites;
@@ -190,6 +211,10 @@ typedef struct kernel {
                             * that order, no group may have more than PARTIALS lanes. */
     uint64_t hash;
 } kernel;
+
+enum { ROW_COST = 0 };
+
+static inline int partials_of(const kernel *k) { return k->by_rows ? 1 : PARTIALS; }
 
 /* Whether a lane's work is known to be so little that a launch need never poll. */
 static inline bool is_brief(const kernel *k) { return !k->cost_is_guess && k->cost < 1024; }

@@ -20,9 +20,9 @@ typedef struct lifetime {
     kvalue next_born, next_dead; /* the next array whose life starts, or ends, with this one's */
 } lifetime;
 
-static int64_t array_bytes(const instruction *array) {
+static int64_t array_bytes(const instruction *array, int64_t unit) {
     if (array->immediate > (uint64_t)MOST_BYTES) return MOST_BYTES;
-    return (MAX((int64_t)array->immediate, 1) * dtype_size(array->dtype) + 7) / 8 * 8;
+    return round_up(MAX((int64_t)array->immediate, 1) * dtype_size(array->dtype), unit);
 }
 
 static void remove_gap(layout *l, int at) {
@@ -76,7 +76,7 @@ static lifetime *find_lifetimes(listing code) {
     return lives;
 }
 
-int64_t lay_out_arrays(listing code) {
+int64_t lay_out_arrays(listing code, int64_t unit) {
     kvalue first = 0;
     while (first < code.count && code.items[first].op != K_ARRAY) first++;
     if (first == code.count) return 0;
@@ -85,9 +85,9 @@ int64_t lay_out_arrays(listing code) {
     PUSH(scratch(), &l.gaps, (gap){0, INT64_MAX});
     for (kvalue v = first; v < code.count; v++) {
         for (kvalue array = lives[v].born; array != NO_VALUE; array = lives[array].next_born)
-            code.items[array].offset = take(&l, array_bytes(&code.items[array]));
+            code.items[array].offset = take(&l, array_bytes(&code.items[array], unit));
         for (kvalue array = lives[v].dead; array != NO_VALUE; array = lives[array].next_dead)
-            give_back(&l, code.items[array].offset, array_bytes(&code.items[array]));
+            give_back(&l, code.items[array].offset, array_bytes(&code.items[array], unit));
     }
     return l.bytes;
 }

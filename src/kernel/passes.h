@@ -17,7 +17,7 @@ typedef struct listing {
  * if the order only leaves some out. */
 listing rearrange(listing code, const kvalue *order, int count, instruction *moved);
 
-/* For each instruction, the innermost LOOP or IF around it, or NO_VALUE. An END is inside its block. */
+/* For each instruction, the innermost block around it, or NO_VALUE. An END is inside its block. */
 kvalue *enclosing_blocks(listing code);
 
 /* Keeps, in place, what the outputs need, and `result` unless that is NO_VALUE. */
@@ -28,8 +28,8 @@ listing fuse_products(listing code, bool has_fma);
 /* The result lies in `memory`. */
 listing schedule_instructions(arena *memory, listing code, int port_count, bool single);
 
-/* Sets the offset of each array, and returns the bytes that a lane needs. */
-int64_t lay_out_arrays(listing code);
+/* Sets the offset of each array, a multiple of `unit`, and returns the bytes that a lane needs. */
+int64_t lay_out_arrays(listing code, int64_t unit);
 
 /* Sets a kernel's cost, and whether that is a guess. */
 void estimate_cost(kernel *k);

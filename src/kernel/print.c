@@ -22,11 +22,18 @@ static void print_value(text *out, const instruction *code, kvalue v) {
         append(out, "%c%d", code[v].uniform ? 'u' : 'v', v);
 }
 
+static void print_op(text *out, kernel_op op) {
+    for (const char *letter = kernel_ops[op].name; *letter; letter++) append(out, "%c", tolower(*letter));
+}
+
 static void print_immediate(text *out, const instruction *in) {
     if (in->op == K_LOAD || in->op == K_FILL || writes_port(in->op))
         append(out, " port%" PRIu64, in->immediate);
     if (in->op == K_PARAMETER || in->op == K_ARGUMENT) append(out, " %" PRIu64, in->immediate);
     if (in->op == K_RARE) append(out, " routine%" PRIu64, in->immediate);
+    if ((in->op == K_READ || in->op == K_WRITE) && in->immediate)
+        append(out, " stride %" PRId64, (int64_t)in->immediate);
+    if (in->op == K_TOTAL) append(out, " by "), print_op(out, (kernel_op)in->immediate);
     if (in->op == K_ARRAY) append(out, " [%" PRIu64 "] at %" PRId64, in->immediate, in->offset);
 }
 
@@ -42,8 +49,7 @@ static void print_instructions(text *out, const instruction *code, int count) {
             print_value(out, code, v);
             append(out, ": %s = ", dtypes[in->dtype].short_name);
         }
-        for (const char *letter = kernel_ops[in->op].name; *letter; letter++)
-            append(out, "%c", tolower(*letter));
+        print_op(out, in->op);
         print_immediate(out, in);
         EACH_OPERAND (j, in) {
             append(out, " ");
@@ -55,8 +61,11 @@ static void print_instructions(text *out, const instruction *code, int count) {
 
 const char *kernel_text(const kernel *k) {
     text out = {0};
-    append(&out, "%skernel: cost %" PRId64 ", scratch %" PRId64 "\n", k->single ? "single " : "", k->cost,
-           k->scratch_bytes);
+    append(&out, "%skernel: cost %" PRId64 ", scratch %" PRId64 "\n",
+           k->single    ? "single "
+           : k->by_rows ? "row "
+                        : "",
+           k->cost, k->scratch_bytes);
     for (int i = 0; i < k->port_count; i++) print_port(&out, i, k->ports[i]);
     print_instructions(&out, k->instructions, k->count);
     for (int i = 0; i < k->routine_count; i++) {

@@ -54,7 +54,7 @@ static bool order_matters(port p) {
 bool may_revisit_slots(const kernel *k) {
     visitor w = {.code = k->instructions};
     slot_set *taken = NULL; /* by port */
-    for (kvalue v = 0; v < k->count && !k->single; v++) {
+    for (kvalue v = 0; v < k->count && !k->single && !k->by_rows; v++) {
         const instruction *in = &k->instructions[v];
         if (in->op != K_ACCUMULATE || !order_matters(k->ports[in->immediate])) continue;
         if (!taken) {

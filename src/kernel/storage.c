@@ -80,7 +80,7 @@ kvalue k_read(kbuilder *b, kvalue array, kvalue index) {
     kvalue write = latest_write(b, array, index);
     if (write != NO_VALUE && ran_in_this_trip(b, write)) {
         const instruction *in = definition(b, write);
-        if (in->op == K_WRITE && in->operands[1] == index) return in->operands[2];
+        if (in->op == K_WRITE && in->operands[1] == index && !in->immediate) return in->operands[2];
     }
     return intern_instruction(b, make_instruction(K_READ, dtype, array, index, NO_VALUE));
 }
@@ -99,6 +99,24 @@ void k_write(kbuilder *b, kvalue array, kvalue index, kvalue v) {
         table_add(b->memory, &b->written, earlier.hash, write);
     else
         table_replace(&b->written, earlier.hash, earlier.probes, write);
+}
+
+kvalue k_read_along(kbuilder *b, kvalue array, kvalue index, int64_t stride) {
+    if (!stride) return k_read(b, array, index);
+    lw_dtype dtype = storage_dtype(b, array, K_ARRAY);
+    return intern_instruction(b, with_immediate(K_READ, dtype, (uint64_t)stride, array, as_index(b, index)));
+}
+
+void k_write_along(kbuilder *b, kvalue array, kvalue index, int64_t stride, kvalue v) {
+    if (!stride) {
+        k_write(b, array, index, v);
+        return;
+    }
+    lw_dtype dtype = storage_dtype(b, array, K_ARRAY);
+    instruction in = with_immediate(K_WRITE, dtype, (uint64_t)stride, array, as_index(b, index));
+    in.operands[2] = as_element(b, v, dtype);
+    kvalue write = emit_instruction(b, in);
+    b->scopes.items[array].disturbed = write;
 }
 
 static void transfer(kbuilder *b, kernel_op op, kvalue array, int port_index, kvalue start, kvalue count) {
@@ -127,7 +145,7 @@ static kvalue new_variable(kbuilder *b, kvalue initial, bool uniform) {
                             with_immediate(K_VARIABLE, dtype, uniform, without_zero(b, initial), NO_VALUE));
 }
 
-kvalue k_variable(kbuilder *b, kvalue initial) { return new_variable(b, initial, false); }
+kvalue k_variable(kbuilder *b, kvalue initial) { return new_variable(b, initial, b->by_rows); }
 
 kvalue k_uniform_variable(kbuilder *b, kvalue initial) { return new_variable(b, initial, true); }
 
@@ -146,4 +164,10 @@ void k_set(kbuilder *b, kvalue variable, kvalue v) {
                      b->scopes.items[variable].changed < v;
     if (!unchanged)
         emit_instruction(b, make_instruction(K_SET, dtype, variable, as_element(b, v, dtype), NO_VALUE));
+}
+
+void k_total(kbuilder *b, kvalue variable, port_role role, kvalue v) {
+    lw_dtype dtype = storage_dtype(b, variable, K_VARIABLE);
+    kernel_op op = reduction_op((port){dtype, role, 0, -1});
+    emit_instruction(b, with_immediate(K_TOTAL, dtype, op, variable, as_element(b, v, dtype)));
 }

@@ -40,9 +40,8 @@ static void verify_operands(const verifier *v, const instruction *in) {
         REQUIRE(v, v->blocks[x] == NO_VALUE || !v->ended[v->blocks[x]]);
         kernel_op source = v->code[x].op;
         if (j == 0 && (reads_storage(in->op) || writes_storage(in->op)))
-            REQUIRE(v, source == (in->op == K_GET || in->op == K_SET ? K_VARIABLE : K_ARRAY) &&
-                           v->code[x].dtype == in->dtype);
-        else if (j == 0 && (in->op == K_WHILE || in->op == K_END))
+            REQUIRE(v, source == (in->op >= K_GET ? K_VARIABLE : K_ARRAY) && v->code[x].dtype == in->dtype);
+        else if (j == 0 && (in->op == K_WHILE || in->op == K_END || in->op == K_POSITION))
             REQUIRE(v, x == v->open_block);
         else
             REQUIRE(v, is_pure(source) || source == K_READ || source == K_GET || source == K_LOOP);
@@ -95,7 +94,7 @@ static void verify_instruction(verifier *v, const instruction *in) {
     switch (in->op) {
     case K_CONSTANT: REQUIRE(v, in->uniform); break;
     case K_PARAMETER: REQUIRE(v, is_count(in) && in->immediate < (uint64_t)v->k->parameter_count); break;
-    case K_LANE: REQUIRE(v, in->dtype == LW_I64 && in->uniform == v->k->single); break;
+    case K_LANE: REQUIRE(v, in->dtype == LW_I64 && in->uniform == (v->k->single || v->k->by_rows)); break;
     case K_ARGUMENT: REQUIRE(v, v->in_routine && in->immediate < 2); break;
     case K_LOAD:
     case K_STORE:
@@ -111,7 +110,10 @@ static void verify_instruction(verifier *v, const instruction *in) {
     case K_VARIABLE:
     case K_GET:
     case K_SET: verify_variable_access(v, in); break;
+    case K_POSITION: REQUIRE(v, in->dtype == LW_I32 && !in->uniform); break;
+    case K_TOTAL: REQUIRE(v, operand(v, 1)->dtype == in->dtype && !in->uniform); break;
     case K_LOOP:
+    case K_SWEEP:
     case K_IF:
         REQUIRE(v,
                 in->op == K_IF ? operand(v, 0)->dtype == LW_BOOL : is_count(in) && is_count(operand(v, 0)));
@@ -127,6 +129,19 @@ static void verify_instruction(verifier *v, const instruction *in) {
     }
 }
 
+static void verify_in_row(const verifier *v, const instruction *in) {
+    bool in_sweep = v->open_block != NO_VALUE && v->code[v->open_block].op == K_SWEEP;
+    bool changes = writes_port(in->op) || writes_storage(in->op);
+    REQUIRE(v, in->op != K_FILL && in->op != K_DRAIN && !has_varying_index(v->code, in));
+    REQUIRE(v, in_sweep ? !opens_block(in->op) && !(changes && in->uniform) : in->uniform);
+    REQUIRE(v, in->op != K_SWEEP || in->immediate <= LONGEST_SWEEP);
+}
+
+static void verify_in_lane(const verifier *v, const instruction *in) {
+    REQUIRE(v, in->op != K_SWEEP && in->op != K_TOTAL);
+    REQUIRE(v, in->op < K_STORE || in->op > K_DRAIN || in->uniform == v->k->single);
+}
+
 static void verify_code(const kernel *k, const instruction *code, int count, bool in_routine) {
     verifier v = {
         k, code, in_routine, 0, NO_VALUE, NEW(scratch(), kvalue, count), NEW(scratch(), bool, count)};
@@ -134,11 +149,11 @@ static void verify_code(const kernel *k, const instruction *code, int count, boo
         const instruction *in = &code[v.at];
         REQUIRE(&v, (unsigned)in->op < KERNEL_OP_COUNT && in->op != K_ZERO && dtype_valid(in->dtype));
         REQUIRE(&v, !in_routine || is_arithmetic(in->op) || in->op == K_CONSTANT || in->op == K_ARGUMENT);
-        REQUIRE(&v, in->op < K_STORE || in->op > K_DRAIN || in->uniform == k->single);
         REQUIRE(&v, in->uniform || !is_control(in->op));
         REQUIRE(&v, in->uniform || !k->single);
         v.blocks[v.at] = v.open_block;
         verify_operands(&v, in);
+        (k->by_rows ? verify_in_row : verify_in_lane)(&v, in);
         verify_instruction(&v, in);
     }
     REQUIRE(&v, v.open_block == NO_VALUE);

@@ -17,7 +17,8 @@ enum {
     ASSUMED_THREADS = 8,      /* more would cut a few hundred lanes too fine for the interpreter */
     STRETCH = 256 * PARTIALS, /* so that few float32 terms meet in one partial result */
     SLOT_WORK =
-        16 * PARTIALS, /* a stretch does this much for each slot, so that totalling costs little beside it */
+        16 * PARTIALS,  /* a stretch does this much for each slot, so that totalling costs little beside it */
+    ROW_SLOT_WORK = 64, /* the same where a slot has one partial result */
     MOST_TOTALS = 1 << 23,
     FEWEST_TASKS_FOR_TOTALS = 4
 };
@@ -40,7 +41,7 @@ static size_t whole_lines(int64_t count, size_t size) {
 static size_t port_bytes(int port_count) { return whole_lines(port_count, sizeof(void *)); }
 
 static size_t partial_bytes(const kernel_step *step, int port_index) {
-    return whole_lines(step->slots[port_index] * PARTIALS,
+    return whole_lines(step->slots[port_index] * partials_of(step->kernel),
                        (size_t)dtype_size(step->kernel->ports[port_index].dtype));
 }
 
@@ -50,6 +51,10 @@ static int64_t shortest_task(int64_t lanes, int threads) {
     return balanced >= NATIVE_STEP ? MIN(balanced, FULL_TILE) : MIN(NATIVE_STEP, divided_up(lanes, threads));
 }
 
+static int64_t most_reducing_tasks(int64_t slots) {
+    return MIN(MOST_REDUCING_TASKS, MAX(FEWEST_TASKS_FOR_TOTALS, MOST_TOTALS / slots));
+}
+
 static void divide_lanes(prepared_launch *p, int threads) {
     const kernel *k = p->step->kernel;
     int64_t most = MOST_TASKS, shortest = shortest_task(p->lanes, p->slots ? ASSUMED_THREADS : threads);
@@ -57,7 +62,7 @@ static void divide_lanes(prepared_launch *p, int threads) {
         int64_t repaying = divided_up(p->slots * SLOT_WORK, k->cost);
         p->stretch_lanes = round_up(MAX(STRETCH, repaying), LANE_BLOCK);
         shortest = MAX(shortest, repaying);
-        most = MIN(MOST_REDUCING_TASKS, MAX(FEWEST_TASKS_FOR_TOTALS, MOST_TOTALS / p->slots));
+        most = most_reducing_tasks(p->slots);
     }
     int64_t tasks = k->cost_is_guess ? most : (int64_t)fmin(p->work / TASK_WORK, (double)most);
     if (tasks < 2 || p->lanes <= shortest) return;
@@ -65,6 +70,17 @@ static void divide_lanes(prepared_launch *p, int threads) {
     p->task_lanes = round_up(lanes, lanes > FULL_TILE     ? FULL_TILE
                                     : lanes > NATIVE_STEP ? NATIVE_STEP
                                                           : LANE_BLOCK);
+    p->tasks = (int)divided_up(p->lanes, p->task_lanes);
+}
+
+static void divide_rows(prepared_launch *p) {
+    double tasks = fmin(p->work / TASK_WORK, MOST_TASKS);
+    if (p->slots)
+        tasks = fmin(fmin(tasks, (double)most_reducing_tasks(p->slots)),
+                     p->work / (double)(p->slots * ROW_SLOT_WORK));
+    p->stretch_lanes = STRETCH / PARTIALS;
+    if (tasks < 2) return;
+    p->task_lanes = divided_up(p->lanes, (int64_t)tasks);
     p->tasks = (int)divided_up(p->lanes, p->task_lanes);
 }
 
@@ -78,8 +94,12 @@ prepared_launch launch_prepare(const kernel_step *step, executable *code, const 
         p.slots += step->slots[i];
         if (step->slots[i]) p.worker_bytes += partial_bytes(step, i);
     }
-    p.work = (double)p.lanes * (double)k->cost + (double)p.slots * PARTIALS;
-    if (p.lanes > LANE_BLOCK && (k->cost_is_guess || p.work >= 2 * TASK_WORK)) divide_lanes(&p, threads);
+    p.work = (double)p.lanes * (double)(k->by_rows ? p.parameters[ROW_COST] : k->cost) +
+             (double)p.slots * partials_of(k);
+    if (k->by_rows)
+        divide_rows(&p);
+    else if (p.lanes > LANE_BLOCK && (k->cost_is_guess || p.work >= 2 * TASK_WORK))
+        divide_lanes(&p, threads);
     p.worker_bytes += whole_lines((int64_t)executable_scratch_bytes(code, p.task_lanes), 1);
     if (p.tasks > 1) p.workers = (int)MIN((size_t)MIN(threads, p.tasks), MAX(1, MOST_ROOM / p.worker_bytes));
     p.bytes = (size_t)p.workers * p.worker_bytes + whole_lines(p.tasks * p.slots, sizeof(scalar));
@@ -94,13 +114,18 @@ static inline bool run_code(executable *code, const launch *call, const watch *o
     return over->isolated ? executable_run_as_is(code, call) : executable_run(code, call);
 }
 
+static partial_results partials_at(const kernel_step *step, const launch *call, int port_index) {
+    return (partial_results){step->kernel->ports[port_index], call->ports[port_index],
+                             step->slots[port_index], partials_of(step->kernel)};
+}
+
 /* Runs some lanes to their end, unless the watch stops. */
 static bool run_lanes(const running *r, const launch *call) {
     const prepared_launch *p = r->prepared;
     const kernel *k = p->step->kernel;
     do {
         for (int i = 0; p->slots && i < k->port_count; i++)
-            if (p->step->slots[i]) partials_reset(k->ports[i], call->ports[i], p->step->slots[i]);
+            if (p->step->slots[i]) partials_reset(partials_at(p->step, call, i));
         if (run_code(p->code, call, r->watch)) return true;
     } while (!watch_stopped(r->watch));
     return false;
@@ -115,7 +140,7 @@ static void run_reducing(const running *r, launch call, scalar *totals) {
         if (!run_lanes(r, &call)) return;
         scalar *total = totals;
         for (int i = 0; i < k->port_count; total += slots[i++])
-            if (slots[i]) partials_total(k->ports[i], call.ports[i], slots[i], total, call.begin == first);
+            if (slots[i]) partials_total(partials_at(p->step, &call, i), total, call.begin == first);
     }
 }
 

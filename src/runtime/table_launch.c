@@ -117,11 +117,13 @@ static void reduce_lanes(const running *r, launch call, scalar *totals) {
     do {
         call.end = MIN(last, call.begin + STRETCH);
         for (int i = 0; i < k->port_count; i++)
-            if (reduces(k->ports[i])) partials_reset(k->ports[i], call.ports[i], 1);
+            if (reduces(k->ports[i]))
+                partials_reset((partial_results){k->ports[i], call.ports[i], 1, PARTIALS});
         if (call.begin < call.end) executable_run_as_is(r->prepared->code, &call);
         for (int i = 0, next = 0; i < k->port_count; i++)
             if (reduces(k->ports[i]))
-                partials_total(k->ports[i], call.ports[i], 1, &totals[next++], call.begin == first);
+                partials_total((partial_results){k->ports[i], call.ports[i], 1, PARTIALS}, &totals[next++],
+                               call.begin == first);
         call.begin = call.end;
     } while (call.begin < last);
 }

@@ -26,10 +26,11 @@ static scalar combined(port p, scalar total, scalar term) {
                        (const scalar[MAX_OPERANDS]){total, term});
 }
 
-static void reset_slots(port p, void *partials, int64_t slots) {
-    scalar start = reduction_identity(p.role, p.dtype);
-    if (!start) memset(partials, 0, (size_t)(slots * PARTIALS * dtype_size(p.dtype)));
-    for (int64_t i = 0; start && i < slots * PARTIALS; i++) scalar_store(p.dtype, partials, i, start);
+static void reset_slots(partial_results p) {
+    lw_dtype dtype = p.reduction.dtype;
+    scalar start = reduction_identity(p.reduction.role, dtype);
+    if (!start) memset(p.elements, 0, (size_t)(p.slots * p.each * dtype_size(dtype)));
+    for (int64_t i = 0; start && i < p.slots * p.each; i++) scalar_store(dtype, p.elements, i, start);
 }
 
 /* In pairs, half the remaining terms apart. */
@@ -41,29 +42,38 @@ static double sum_of_floats(const float *terms) { return EIGHT(terms, 0) + EIGHT
 
 static double sum_of_doubles(const double *terms) { return EIGHT(terms, 0) + EIGHT(terms, 1); }
 
-static void total_slots(port p, const void *partials, int64_t slots, scalar *totals, bool first) {
-    if (is_float_sum(p)) {
-        for (int64_t slot = 0; slot < slots; slot++) {
-            double sum = p.dtype == LW_F32 ? sum_of_floats((const float *)partials + slot * PARTIALS)
-                                           : sum_of_doubles((const double *)partials + slot * PARTIALS);
-            totals[slot] = bits_of(first ? sum : real_of(totals[slot]) + sum);
-        }
+static inline void add_slots(partial_results p, scalar *totals, bool first, lw_dtype dtype, int each) {
+    for (int64_t slot = 0; slot < p.slots; slot++) {
+        const float *floats = (const float *)p.elements + slot * each;
+        const double *doubles = (const double *)p.elements + slot * (dtype == LW_F64 ? each : 0);
+        double sum = dtype == LW_F32 ? (each == 1 ? *floats : sum_of_floats(floats))
+                                     : (each == 1 ? *doubles : sum_of_doubles(doubles));
+        totals[slot] = bits_of(first ? sum : real_of(totals[slot]) + sum);
+    }
+}
+
+static void total_slots(partial_results p, scalar *totals, bool first) {
+    port r = p.reduction;
+    if (is_float_sum(r) && r.dtype == LW_F32 && p.each == 1) {
+        add_slots(p, totals, first, LW_F32, 1);
         return;
     }
-    for (int64_t slot = 0; slot < slots; slot++) {
-        scalar total = reduction_identity(p.role, total_dtype(p));
-        for (int64_t i = slot * PARTIALS; i < (slot + 1) * PARTIALS; i++)
+    if (is_float_sum(r)) {
+        add_slots(p, totals, first, r.dtype, p.each);
+        return;
+    }
+    for (int64_t slot = 0; slot < p.slots; slot++) {
+        scalar total = reduction_identity(r.role, total_dtype(r));
+        for (int64_t i = slot * p.each; i < (slot + 1) * p.each; i++)
             total =
-                combined(p, total, scalar_cast(total_dtype(p), p.dtype, scalar_load(p.dtype, partials, i)));
-        totals[slot] = first ? total : combined(p, totals[slot], total);
+                combined(r, total, scalar_cast(total_dtype(r), r.dtype, scalar_load(r.dtype, p.elements, i)));
+        totals[slot] = first ? total : combined(r, totals[slot], total);
     }
 }
 
 /* A reduction with many slots has few tasks, or one, so idle threads share the passes over its slots. */
 typedef struct pass {
-    port reduction;
-    char *partials;
-    int64_t slots;
+    partial_results over;
     scalar *totals; /* NULL to reset */
     bool first;
 } pass;
@@ -71,26 +81,26 @@ typedef struct pass {
 static void pass_over_piece(void *context, int piece, int worker) {
     (void)worker;
     const pass *p = context;
-    int64_t start = (int64_t)piece * PIECE_SLOTS, count = MIN(PIECE_SLOTS, p->slots - start);
-    char *partials = p->partials + start * PARTIALS * dtype_size(p->reduction.dtype);
+    partial_results part = p->over;
+    int64_t start = (int64_t)piece * PIECE_SLOTS;
+    part.slots = MIN(PIECE_SLOTS, part.slots - start);
+    part.elements = (char *)part.elements + start * part.each * dtype_size(part.reduction.dtype);
     if (p->totals)
-        total_slots(p->reduction, partials, count, p->totals + start, p->first);
+        total_slots(part, p->totals + start, p->first);
     else
-        reset_slots(p->reduction, partials, count);
+        reset_slots(part);
 }
 
 static void run_pass(pass *p) {
-    if (p->slots <= PIECE_SLOTS)
+    if (p->over.slots <= PIECE_SLOTS)
         pass_over_piece(p, 0, 0);
     else
-        pool_run((int)(round_up(p->slots, PIECE_SLOTS) / PIECE_SLOTS), lw_threads(), pass_over_piece, p);
+        pool_run((int)divided_up(p->over.slots, PIECE_SLOTS), lw_threads(), pass_over_piece, p);
 }
 
-void partials_reset(port p, void *partials, int64_t slots) { run_pass(&(pass){p, partials, .slots = slots}); }
+void partials_reset(partial_results p) { run_pass(&(pass){.over = p}); }
 
-void partials_total(port p, void *partials, int64_t slots, scalar *totals, bool first) {
-    run_pass(&(pass){p, partials, slots, totals, first});
-}
+void partials_total(partial_results p, scalar *totals, bool first) { run_pass(&(pass){p, totals, first}); }
 
 void totals_combine(port p, scalar *totals, const scalar *later, int64_t slots) {
     if (is_float_sum(p))

@@ -7,10 +7,18 @@
 
 #include "kernel/kernel.h"
 
-void partials_reset(port reduction, void *partials, int64_t slots);
+/* A kernel's partial results for one port: `each` of them, which is PARTIALS or 1, for each slot. */
+typedef struct partial_results {
+    port reduction;
+    void *elements;
+    int64_t slots;
+    int each;
+} partial_results;
+
+void partials_reset(partial_results p);
 
 /* Combines each slot's partial results into its total, which the `first` stretch sets. */
-void partials_total(port reduction, void *partials, int64_t slots, scalar *totals, bool first);
+void partials_total(partial_results p, scalar *totals, bool first);
 
 void totals_combine(port reduction, scalar *totals, const scalar *later, int64_t slots);
 void totals_store(port reduction, const scalar *totals, int64_t slots, void *elements);

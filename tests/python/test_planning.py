@@ -123,7 +123,7 @@ def test_a_concatenation_is_read_in_place_by_the_loop_that_needs_it():
 
     xs = RNG.normal(size=(40, 1000))
     each = lw.vmap(lambda x: f(np, x))
-    assert f"{xs[0].nbytes} bytes of scratch" in plan(each, xs)
+    assert " 0 bytes of scratch" in plan(each, xs)
     numpy.testing.assert_allclose(each(xs), [f(numpy, x) for x in xs], atol=1e-11)
 
 

@@ -13,6 +13,7 @@ import numpy
 import pytest
 import reference
 from random_programs import BEYOND_JAX, DOUBLE, ROUNDING, data, generate, shrink
+from random_programs.rules import RULES
 
 import lanewise
 
@@ -508,6 +509,22 @@ def test_native_code_for_other_targets_gives_the_interpreters_bits(position, tar
 @seeds(10, 24)
 def test_the_number_of_threads_changes_no_bit(seed):
     verify(check_threads, with_large_batch(with_floats(seed)))
+
+
+def with_wide_rows(seed, **options):
+    """Straight-line, since a map that holds a loop or a branch is never a row kernel."""
+    control = [rule.name for rule in RULES if rule.write.__module__.endswith("control")]
+    return with_floats(seed, without=control, wide=True, **options)
+
+
+@seeds(20, 60)
+def test_wide_rows_match_numpy(seed):
+    verify(check_values, with_wide_rows(seed))
+
+
+@seeds(21, 12)
+def test_wide_rows_give_the_same_bits_in_native_code(seed):
+    verify(check_native_code, with_wide_rows(seed))
 
 
 @seeds(11, 4)

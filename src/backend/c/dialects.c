@@ -15,6 +15,7 @@ enum {
     UNSIGNED = 1 << LW_U8 | 1 << LW_U16 | 1 << LW_U32 | 1 << LW_U64,
     INTEGERS = SIGNED | UNSIGNED,
     SHORT_INTEGERS = INTEGERS & ~(1 << LW_I64 | 1 << LW_U64),
+    WIDE = FLOATS | 1 << LW_I32 | 1 << LW_U32 | 1 << LW_I64 | 1 << LW_U64,
     ANY = BOOLS | INTEGERS | FLOATS,
     REGISTERS = 16 | 32 | 64
 };
@@ -45,13 +46,17 @@ enum {
     {"fnma()", FLOATS, form, X86_SIGNED_FMA("fnmadd", width, rest, "(-(a), b, c)")},                         \
     {"fnms()", FLOATS, form, X86_SIGNED_FMA("fnmsub", width, rest, "(-(a), b, -(c))")}
 
+/* What reads memory that the kernel also writes is volatile: despite the clobber, gcc would hoist it. */
+#define MASKED_LOAD(instruction, class, mask) \
+    "({ $T r_; __asm__ volatile(\"" instruction "\" : \"=" class "\"(r_) : \"r\"(p), " mask " : \"memory\"); r_; })"
+
 /* The instruction clears its mask as it goes, and its three vectors must differ. Lanes that are not live are 0. */
 #define AVX2_GATHER(index)                                                                                   \
     "({ $T r_ = {0}; $I m_ = @alive(live); __asm__(\"vgather" index "p$x %1, (%2,%3,$E), %0\" : "             \
     "\"+&x\"(r_), \"+&x\"(m_) : \"r\"(p), \"x\"(at) : \"memory\"); r_; })"
 #define AVX512_GATHER(index)                                                                                 \
-    "({ $T r_ = {0}; u16 m_ = (live) >= $W ? 0xffff : (live) > 0 ? (1 << ((live) & 15)) - 1 : 0; "           \
-    "__asm__(\"vgather" index "p$x (%2,%3,$E), %0%{%1%}\" : "                                                \
+    "({ $T r_ = {0}; u16 m_ = @live_bits(live); "                                                            \
+    "__asm__ volatile(\"vgather" index "p$x (%2,%3,$E), %0%{%1%}\" : "                                       \
     "\"+&v\"(r_), \"+Yk\"(m_) : \"r\"(p), \"x\"(at) : \"memory\"); r_; })"
 
 /* Without this, gcc joins two halves in memory, and the load that follows must wait for both stores. */
@@ -150,6 +155,11 @@ static const spelling portable[] = {
     {"store_tail()", ANY, VECTORS,
      COLD "void $N($S *p, i64 stride, i64 live, $T a) {\n"
      "    for (i64 i = 0; i < live; i++) p[i * stride] = a[i];\n}"},
+    /* For adjacent lanes, of which the last is not live. The padded ones may touch the whole vector. */
+    {"load_masked(p, live)",     ANY, VECTORS, "@load_tail(p, 1, live)"},
+    {"store_masked(p, live, a)", ANY, VECTORS, "@store_tail(p, 1, live, a)"},
+    {"load_padded(p, live)",     ANY, VECTORS, "($T)(($I)*(const $Tu *)(p) & @alive(live))"},
+    {"store_padded(p, live, a)", ANY, VECTORS, "*($Tu *)(p) = @select(@alive(live), a, ($T)*($Tu *)(p))"},
     {"alive(live)", ANY, VECTORS, "($I){$[#]} < ($I){0} + (__typeof__(($I){0}[0]))((live) < $W ? (live) : $W)"},
     {"each_live(live, ...)", ANY, VECTORS,
      "({ if (__builtin_expect((live) < $W, 0)) for (i64 i = 0; i < (live); i++) __VA_ARGS__; "
@@ -226,6 +236,10 @@ static const spelling avx2[] = {
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vroundp$x %2, %1, %0", "x", "\"x\"(a), \"i\"(mode)")},
     {"select(m, a, b)", FLOATS, REGISTERS,
      ASSEMBLY("vblendvp$x %1, %2, %3, %0", "x", "\"x\"(m), \"x\"(a), \"x\"(b)")},
+    {"load_masked(p, live)", WIDE, REGISTERS,
+     MASKED_LOAD("vmaskmovps (%1), %2, %0", "x", "\"x\"(@alive(live))")},
+    {"store_masked(p, live, a)", WIDE, REGISTERS,
+     "({ __asm__(\"vmaskmovps %2, %1, (%0)\" : : \"r\"(p), \"x\"(@alive(live)), \"x\"(a) : \"memory\"); })"},
     {"gather_by_i32(p, at, live)", FLOATS, REGISTERS, AVX2_GATHER("d")},
     {"gather_by_i64(p, at, live)", FLOATS, REGISTERS, AVX2_GATHER("q")},
     {"join(a, b)",    ANY,      32,        AVX_JOIN("vinsertf128", "x", "t")},
@@ -241,6 +255,11 @@ static const spelling avx512[] = {
     {"round(a, mode)", FLOATS,  REGISTERS, ASSEMBLY("vrndscalep$x %2, %1, %0", "v", "\"v\"(a), \"i\"(mode)")},
     {"min(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmin$g$z")},
     {"max(a, b)",     INTEGERS, REGISTERS, AVX_2("vpmax$g$z")},
+    {"live_bits(live)", ANY,    REGISTERS, "(u16)((live) >= $W ? 0xffff : (live) > 0 ? (1 << ((live) & 15)) - 1 : 0)"},
+    {"load_masked(p, live)", ANY, REGISTERS,
+     MASKED_LOAD("vmovdqu$B (%1), %0%{%2%}%{z%}", "v", "\"Yk\"(@live_bits(live))")},
+    {"store_masked(p, live, a)", ANY, REGISTERS,
+     "({ __asm__(\"vmovdqu$B %2, (%0)%{%1%}\" : : \"r\"(p), \"Yk\"(@live_bits(live)), \"v\"(a) : \"memory\"); })"},
     {"gather_by_i32(p, at, live)", FLOATS, 32 | 64, AVX512_GATHER("d")},
     {"gather_by_i64(p, at, live)", FLOATS, 32 | 64, AVX512_GATHER("q")},
     {"join(a, b)",    ANY,      64,        AVX_JOIN("vinsertf64x4", "v", "g")},

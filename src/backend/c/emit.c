@@ -68,16 +68,6 @@ static const char *holds_anywhere(emitter *e, kvalue condition) {
     return format("%s(%s)", operation(e->s, "any", type), text_string(&lanes));
 }
 
-static void open_braces(emitter *e, const char *opening) {
-    line(e, opening);
-    e->f->depth++;
-}
-
-static void close_braces(emitter *e) {
-    e->f->depth--;
-    line(e, "}");
-}
-
 /* A recurrence through memory is slow, so the variables that a piece's outermost loop sets leave their slots
  * for as long as it runs. */
 static void lend_variables(emitter *e, kvalue loop, bool begins) {
@@ -93,7 +83,9 @@ static void lend_variables(emitter *e, kvalue loop, bool begins) {
     if (!begins) close_braces(e);
 }
 
-static void emit_instruction(emitter *e, kvalue v) {
+/* Writes the statement or the sweep at a position, and returns the position after it. */
+static int emit_at(emitter *e, int at) {
+    kvalue v = e->l->order[at];
     const instruction *in = &e->instructions[v];
     kvalue first = in->operands[0];
     switch (in->op) {
@@ -102,6 +94,7 @@ static void emit_instruction(emitter *e, kvalue v) {
         open_braces(e, format("for (i64 v%d = 0; v%d < %s; v%d++) {", v, v, name_of(e, first), v));
         emit_save(e, v);
         break;
+    case K_SWEEP: return emit_sweep(e, at);
     case K_WHILE: line(e, format("if (!%s) break;", holds_anywhere(e, in->operands[1]))); break;
     case K_IF: open_braces(e, format("if (%s) {", holds_anywhere(e, first))); break;
     case K_END:
@@ -112,6 +105,7 @@ static void emit_instruction(emitter *e, kvalue v) {
     default: emit_statement(e, v);
     }
     emit_prefetches(e, v);
+    return at + 1;
 }
 
 static void write_function(text *out, const char *heading, const function *f) {
@@ -138,11 +132,14 @@ static int emit_piece(emitter *caller, int at, text *out) {
     bool has_lanes = at >= l->hoisted;
     emitter e = *caller;
     e.f = &piece;
-    while (at < l->count && l->placements[l->order[at]].piece == piece.piece)
-        emit_instruction(&e, l->order[at++]);
-    const char *parameters = has_lanes ? CONTEXT ", i64 lane, i64 live" : CONTEXT;
-    const char *call =
-        format("piece%d(ports, parameters, scratch%s", piece.piece, has_lanes ? ", lane, live" : "");
+    while (at < l->count && l->placements[l->order[at]].piece == piece.piece) at = emit_at(&e, at);
+    const char *parameters = !has_lanes     ? CONTEXT
+                             : e.k->by_rows ? CONTEXT ", i64 row"
+                                            : CONTEXT ", i64 lane, i64 live";
+    const char *call = format("piece%d(ports, parameters, scratch%s", piece.piece,
+                              !has_lanes     ? ""
+                              : e.k->by_rows ? ", row"
+                                             : ", lane, live");
     if (piece.spends_fuel) {
         line(&e, "return fuel;");
         parameters = format("%s, const launch *call, i64 fuel", parameters);
@@ -160,7 +157,7 @@ static int emit_piece(emitter *caller, int at, text *out) {
 static void emit_range(emitter *root, int at, int end, text *out) {
     while (at < end) {
         if (root->l->placements[root->l->order[at]].piece == ROOT_PIECE)
-            emit_instruction(root, root->l->order[at++]);
+            at = emit_at(root, at);
         else
             at = emit_piece(root, at, out);
     }
@@ -186,8 +183,10 @@ const char *emit_source(const kernel *k, const target *cpu) {
     root.f->body = (text){0};
     emit_range(&root, 0, l.hoisted, &functions);
     if (!k->single) {
-        open_braces(&root, format("for (i64 lane = begin; lane < end; lane += %d) {", l.width * l.groups));
-        line(&root, "i64 live = end - lane;");
+        open_braces(&root, k->by_rows ? "for (i64 row = begin; row < end; row++) {"
+                                      : format("for (i64 lane = begin; lane < end; lane += %d) {",
+                                               l.width * l.groups));
+        if (!k->by_rows) line(&root, "i64 live = end - lane;");
         emit_range(&root, l.hoisted, l.count, &functions);
         emit_toll(&root, l.toll);
         close_braces(&root);

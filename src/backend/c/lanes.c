@@ -9,12 +9,11 @@ enum {
     INTERLEAVED_BYTES = 16 << 10, /* interleaving may not push the arrays out of the first cache */
     RECURRENT_WEIGHT = 4000, /* but recurrences can leave the CPU so idle that they are worth more of both */
     RECURRENT_BYTES = 4 << 20,
-    ASSUMED_TRIPS = 16
+    ASSUMED_TRIPS = 16,
+    SWEPT_WEIGHT = 400 /* of a sweep's step, with all its groups */
 };
 
-bool is_vector(const kernel *k, const instruction *in) {
-    return !k->single && (!in->uniform || in->op == K_STORE || in->op == K_ACCUMULATE);
-}
+bool is_vector(const kernel *k, const instruction *in) { return !k->single && !in->uniform; }
 
 static bool is_long_vector(const kernel *k, kvalue v) {
     return is_vector(k, &k->instructions[v]) && dtype_size(k->instructions[v].dtype) == 8;
@@ -62,6 +61,7 @@ static const double *count_runs(const kernel *k) {
         if (in->op == K_LOOP)
             now =
                 MIN(now * (double)(trips[v] ? (uint64_t)trips[v] : MIN(in->immediate, ASSUMED_TRIPS)), 1e15);
+        if (in->op == K_SWEEP) now *= (double)in->immediate;
         if (in->op == K_END) now = runs[in->operands[0]];
     }
     return runs;
@@ -93,6 +93,19 @@ static int choose_groups(const kernel *k, const layout *l, const double *runs) {
     return groups;
 }
 
+/* A sweep has no recurrence but its totals, so its groups only let long chains overlap. */
+static void choose_sweep_groups(const kernel *k, layout *l) {
+    for (kvalue v = 0, weight = 0; v < k->count; v++) {
+        const instruction *in = &k->instructions[v];
+        weight = in->op == K_SWEEP ? 0 : weight + weight_of(k, l, v);
+        if (in->op != K_END || k->instructions[in->operands[0]].op != K_SWEEP) continue;
+        int64_t lanes = (int64_t)k->instructions[in->operands[0]].immediate;
+        int groups = MOST_GROUPS;
+        while (groups > 1 && (groups * weight > SWEPT_WEIGHT || groups * l->width > lanes)) groups /= 2;
+        l->placements[in->operands[0]].groups = groups;
+    }
+}
+
 /* Bools take the size that most comparisons make and most selections need, so that few are resized. */
 static int choose_mask_size(const kernel *k, int widest) {
     int votes[sizeof(scalar) + 1] = {0}, best = widest;
@@ -117,5 +130,8 @@ void choose_lanes(const kernel *k, const target *cpu, layout *l) {
     l->width = k->single ? 1 : MIN(cpu->vector_bytes / widest, LANE_BLOCK);
     l->vector_bytes = l->width * widest;
     l->group_bytes = (k->scratch_bytes + 7) / 8 * 8 * l->width;
-    l->groups = k->single ? 1 : choose_groups(k, l, runs);
+    l->groups = k->single || k->by_rows ? 1 : choose_groups(k, l, runs);
+    if (!k->by_rows) return;
+    l->group_bytes = k->scratch_bytes + LANE_BLOCK * (int64_t)sizeof(scalar); /* a tail takes whole vectors */
+    choose_sweep_groups(k, l);
 }

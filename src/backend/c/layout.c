@@ -14,7 +14,7 @@ static bool *find_fixed(const kernel *k) {
     for (kvalue v = 0, depth = 0; v < k->count; v++) {
         const instruction *in = &k->instructions[v];
         depth += opens_block(in->op) - (in->op == K_END);
-        fixed[v] = in->op == K_CONSTANT || (depth == 0 && in->uniform && is_pure(in->op));
+        fixed[v] = in->op == K_CONSTANT || (depth == 0 && in->uniform && is_pure(in->op) && in->op != K_LANE);
         for (int j = 0; j < kernel_ops[in->op].operand_count; j++) fixed[v] &= fixed[in->operands[j]];
     }
     return fixed;
@@ -35,7 +35,7 @@ static int copies_of(const kernel *k, const layout *l, kvalue v) {
     return is_vector(k, &k->instructions[v]) ? l->groups : 1;
 }
 
-/* A piece is a run of statements and whole short blocks. `ends` gives each block's last position. */
+/* A piece is a run of statements whole short blocks and sweeps. `ends` gives each block's last position. */
 static void cut_pieces(const kernel *k, layout *l, const int *ends) {
     int64_t *before = NEW(scratch(), int64_t, l->count + 1);
     for (int at = 0; at < l->count; at++)
@@ -45,7 +45,7 @@ static void cut_pieces(const kernel *k, layout *l, const int *ends) {
     for (int at = 0; at < l->count;) {
         kernel_op op = k->instructions[l->order[at]].op;
         int next = opens_block(op) ? ends[l->order[at]] + 1 : at + 1;
-        if (op == K_END || op == K_WHILE || before[next] - before[at] > PIECE_WEIGHT) {
+        if (op == K_END || op == K_WHILE || (op != K_SWEEP && before[next] - before[at] > PIECE_WEIGHT)) {
             start = -1, at++;
             continue;
         }
@@ -161,12 +161,15 @@ static void time_statements(const kernel *k, layout *l) {
 static void set_tolls(const kernel *k, layout *l) {
     LIST(int64_t) open = {0};
     PUSH(scratch(), &open, 0);
+    int64_t vectors = 1; /* of the latest sweep */
     for (kvalue v = 0; v < k->count; v++) {
         const instruction *in = &k->instructions[v];
+        if (in->op == K_SWEEP) vectors = divided_up((int64_t)in->immediate, l->width);
         if (in->op == K_LOOP) PUSH(scratch(), &open, 0);
         int64_t *now = &open.items[open.count - 1];
         int64_t cost =
             in->op == K_FILL || in->op == K_DRAIN ? (int64_t)k->instructions[in->operands[0]].immediate : 1;
+        if (!in->uniform) cost *= vectors;
         *now = MIN(*now + is_statement(in) * cost * copies_of(k, l, v), FULL_FUEL);
         if (in->op != K_END || k->instructions[in->operands[0]].op != K_LOOP) continue;
         uint64_t most_trips = k->instructions[in->operands[0]].immediate;

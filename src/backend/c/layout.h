@@ -19,6 +19,7 @@ typedef struct placement {
     int piece;
     int64_t slot; /* its byte offset in scratch if another piece uses it, with one vector for each group */
     int64_t toll; /* of a loop: the fuel that each trip spends, or 0 if it need not poll */
+    int groups;   /* of a sweep: the vectors that each of its steps interleaves */
     bool borrows; /* it is an outermost loop of a piece other than the root */
     double from, until; /* outside loops, the part of a step's time that it takes, between 0 and 1 */
 } placement;
@@ -87,7 +88,7 @@ bool works_by_halves(const kernel *k, const layout *l, kvalue v);
 /* About how much code an instruction makes for one group. */
 int weight_of(const kernel *k, const layout *l, kvalue v);
 
-/* Sets all that says how lanes run together: from `width` to `groups`, and `group_bytes`. */
+/* Sets all that says how lanes run together: from `width` to `groups`, `group_bytes`, and sweeps' groups. */
 void choose_lanes(const kernel *k, const target *cpu, layout *l);
 
 #endif

@@ -4,11 +4,6 @@
 
 #include "backend/c/emitter.h"
 
-/* Memory holds bools as bytes. */
-static c_type stored(c_type type) {
-    return (c_type){type.dtype == LW_BOOL ? LW_U8 : type.dtype, type.vector};
-}
-
 static bool has_slot(const emitter *e, kvalue v) { return e->l && e->l->placements[v].slot != NO_SLOT; }
 
 static bool is_halved(const emitter *e, kvalue v) { return e->l && has_halves(e->k, e->l, v); }
@@ -44,7 +39,9 @@ static const char *array_start(emitter *e, kvalue v) {
     int64_t half_bytes =
         (int64_t)e->s->width * dtype_size(in->dtype) * (is_halved(e, v) ? (int64_t)in->immediate : 1);
     return format("((%s *)(scratch + %" PRId64 "))", type_name(e->s, stored(type_of(e, v))),
-                  e->group * e->l->group_bytes + in->offset * e->l->width + e->half * half_bytes);
+                  (in->uniform
+                       ? in->offset
+                       : e->group * e->l->group_bytes + in->offset * e->l->width + e->half * half_bytes));
 }
 
 /* An index from another piece is loaded once, since the compiler must assume that any store changes it. */
@@ -70,8 +67,7 @@ const char *name_of(emitter *e, kvalue v) {
     return half;
 }
 
-/* An operand in the form of the instruction that uses it. */
-static const char *operand(emitter *e, kvalue user, int index) {
+const char *operand(emitter *e, kvalue user, int index) {
     kvalue v = named_operand(e->instructions, &e->instructions[user], index);
     c_type type = type_of(e, v);
     return type_of(e, user).vector && !type.vector ? splat(e->s, type.dtype, name_of(e, v)) : name_of(e, v);
@@ -79,11 +75,12 @@ static const char *operand(emitter *e, kvalue user, int index) {
 
 static int lane_offset(const emitter *e) { return e->group * e->l->width + e->half * e->s->width; }
 
-static const char *first_lane(const emitter *e) {
+const char *first_lane(const emitter *e) {
     return e->k->single ? "0" : lane_offset(e) ? format("(lane + %d)", lane_offset(e)) : "lane";
 }
 
 const char *live_lanes(const emitter *e) {
+    if (e->k->by_rows && !e->in_tail) return format("%d", e->s->width);
     return e->k->single ? "1" : lane_offset(e) ? format("live - %d", lane_offset(e)) : "live";
 }
 
@@ -99,7 +96,7 @@ static const char *port_base(emitter *e, const instruction *in) {
     return format("p%d", index);
 }
 
-static const char *port_stride(const emitter *e, const instruction *in) {
+const char *port_stride(const emitter *e, const instruction *in) {
     const port *p = &e->k->ports[in->immediate];
     return p->stride_parameter >= 0 ? format("stride%d", (int)in->immediate)
                                     : format("(i64)%" PRId64, p->stride);
@@ -123,7 +120,7 @@ static const char *element(emitter *e, const instruction *in) {
     return format("%s[%s]", name_of(e, in->operands[0]), name_of(e, in->operands[1]));
 }
 
-static const char *spelled(emitter *e, kernel_op op, c_type type) {
+const char *spelled(emitter *e, kernel_op op, c_type type) {
     char *name = (char *)format("%s", kernel_ops[op].name);
     for (char *at = name; *at; at++) *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
     return operation(e->s, name, type);
@@ -215,10 +212,15 @@ static const char *expression(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
     c_type type = type_of(e, v), bytes = stored(type);
     if (has_varying_index(e->instructions, in)) return gathered(e, v);
+    if (e->k->by_rows && type.vector && (in->op == K_LOAD || in->op == K_READ))
+        return cast(e->s, type, bytes.dtype, swept_load(e, v));
     switch (in->op) {
     case K_PARAMETER: return format("parameters[%d]", (int)in->immediate);
     case K_ARGUMENT: return in->immediate ? "y" : "x";
-    case K_LANE: return format("%s(%s)", operation(e->s, "lanes", type), first_lane(e));
+    case K_LANE:
+    case K_POSITION:
+        return format("%s(%s)", operation(e->s, "lanes", type),
+                      type.vector || e->k->single ? first_lane(e) : "row");
     case K_RARE: return rare(e, v);
     case K_LOAD:
         return cast(e->s, type, bytes.dtype,
@@ -281,6 +283,7 @@ static const char *effect(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
     c_type type = type_of(e, v), bytes = stored(type);
     if (has_varying_index(e->instructions, in)) return scattering(e, v);
+    if (e->k->by_rows && (type.vector || in->op == K_ACCUMULATE)) return swept_effect(e, v);
     switch (in->op) {
     case K_STORE:
         return format("%s(%s, %s);", operation(e->s, "store", bytes), port_access(e, v),

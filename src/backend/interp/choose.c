@@ -38,6 +38,7 @@ static step memory_step(chooser *c, const instruction *in, step_function *run, k
                                                  : 0);
     s.operands[1] = sum->op == K_CONSTANT ? c->zero : use(c, displaced ? sum->operands[0] : index);
     if (in->op == K_ACCUMULATE) s.op = reduction_op(c->d->k->ports[in->immediate]);
+    if (!has_port(in->op) && in->immediate) s.operands[3] = new_constant(c, in->immediate);
     return s;
 }
 
@@ -49,15 +50,24 @@ static void add_port_view(chooser *c, const instruction *in, step_function *run,
     add(c, s);
 }
 
+/* Whether the rest of a read's sweep writes its array. */
+static bool is_overwritten(const chooser *c, kvalue read) {
+    for (const instruction *in = &c->code[read]; in->op != K_END; in++)
+        if (in->op == K_WRITE && in->operands[0] == c->code[read].operands[0]) return true;
+    return false;
+}
+
 /* Where one store may overwrite what the next is made from, a view will not do. */
 static void choose_load(chooser *c, kvalue v) {
     lw_dtype dtype = c->code[v].dtype;
     const kernel *k = c->d->k;
-    bool copies = k->overwrites && k->count > 1 && k->instructions[k->count - 2].op == K_STORE;
+    bool from_port = c->code[v].op == K_LOAD;
+    bool copies = from_port ? k->overwrites && k->count > 1 && k->instructions[k->count - 2].op == K_STORE
+                            : is_overwritten(c, v);
     kvalue view = dtype == LW_BOOL || copies ? new_value(c, -1, 0) : v;
     step_function *convert = dtype == LW_BOOL ? cast_function(c, LW_BOOL, LW_U8) : copy_lanes;
     if (view != v) add(c, step_of(convert, dtype, v, view));
-    add_port_view(c, &c->code[v], load_lanes, view);
+    add_port_view(c, &c->code[v], from_port ? load_lanes : load_along, view);
 }
 
 static step_function *reduction_function(const chooser *c, kernel_op op, lw_dtype dtype) {
@@ -68,15 +78,56 @@ static step_function *reduction_function(const chooser *c, kernel_op op, lw_dtyp
 
 static void choose_store(chooser *c, kvalue v) {
     const instruction *in = &c->code[v];
-    kvalue stored = in->operands[1];
-    step s = memory_step(c, in, store_lanes, NO_VALUE);
+    bool to_port = in->op != K_WRITE;
+    kvalue stored = in->operands[to_port ? 1 : 2];
+    step s = memory_step(c, in, to_port ? store_lanes : store_along, NO_VALUE);
     if (in->op == K_ACCUMULATE) s.run = reduction_function(c, s.op, in->dtype);
     bool as_it_is = in->dtype != LW_BOOL && !is_uniform(c, stored) && !can_make_in_place(c, stored, v);
     s.operands[2] = as_it_is ? use(c, stored) : new_value(c, -1, s.size);
     add(c, s);
     if (as_it_is) return;
     deliver_elements(c, s.operands[2], stored, v);
-    if (in->op == K_STORE) add_port_view(c, in, aim_at_port, s.operands[2]);
+    if (in->op != K_ACCUMULATE) add_port_view(c, in, to_port ? aim_at_port : aim_along, s.operands[2]);
+}
+
+/* A tile for the terms of a reduction, as memory holds them. Unless they are there already, the caller
+ * delivers them. */
+static kvalue tile_for_terms(chooser *c, kvalue v) {
+    bool as_it_is = c->code[v].dtype != LW_BOOL && !is_uniform(c, v);
+    return as_it_is ? use(c, v) : new_value(c, -1, dtype_size(c->code[v].dtype));
+}
+
+static void choose_row_accumulation(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    kvalue view = new_value(c, -1, 0), terms = tile_for_terms(c, in->operands[1]);
+    step s = memory_step(c, in, store_lanes, NO_VALUE);
+    s.operands[2] = view;
+    add(c, s);
+    lw_dtype dtype = in->dtype == LW_BOOL ? LW_U8 : in->dtype;
+    step combining = step_of(forms_of(c, s.op, dtype)[0], dtype, view, view);
+    combining.operands[1] = terms;
+    add(c, combining);
+    add_port_view(c, in, load_lanes, view);
+    if (terms != c->sources[in->operands[1]]) deliver_elements(c, terms, in->operands[1], v);
+}
+
+static void choose_total(chooser *c, kvalue v) {
+    const instruction *in = &c->code[v];
+    kvalue partials = new_value(c, -1, dtype_size(in->dtype)), terms = tile_for_terms(c, in->operands[1]);
+    step s = step_of(end_total, in->dtype, use(c, in->operands[0]), partials);
+    s.op = (uint8_t)in->immediate;
+    s.size = dtype_size(in->dtype);
+    add(c, s);
+    mark(c, c->d->steps.count - 1, EFFECT_WRITE, in->operands[0]);
+    step gathering = s, beginning = s;
+    gathering.run = reduction_function(c, s.op, in->dtype);
+    gathering.result = NO_VALUE, gathering.operands[1] = c->zero, gathering.operands[2] = terms;
+    add(c, gathering);
+    beginning.run = begin_total;
+    beginning.result = partials, beginning.operands[0] = NO_VALUE,
+    beginning.detail = (int64_t)total_identity(in);
+    add(c, beginning);
+    if (terms != c->sources[in->operands[1]]) deliver_elements(c, terms, in->operands[1], v);
 }
 
 static void choose_array_access(chooser *c, kvalue v) {
@@ -107,24 +158,26 @@ static void choose_scatter(chooser *c, kvalue v) {
     bool writes = in->op == K_WRITE;
     kvalue stored = in->operands[1 + writes];
     step s = memory_step(c, in, writes ? scatter_array : scatter_partials, NO_VALUE);
-    bool as_it_is = in->dtype != LW_BOOL && !is_uniform(c, stored);
-    s.operands[2] = as_it_is ? use(c, stored) : new_value(c, -1, s.size);
+    s.operands[2] = tile_for_terms(c, stored);
     add(c, s);
     if (writes) mark(c, c->d->steps.count - 1, EFFECT_WRITE, in->operands[0]);
-    if (!as_it_is) deliver_elements(c, s.operands[2], stored, v);
+    if (s.operands[2] != c->sources[stored]) deliver_elements(c, s.operands[2], stored, v);
 }
 
 static void choose_varying(chooser *c, kvalue v) {
     const instruction *in = &c->code[v];
     int index = c->d->steps.count;
+    bool by_rows = c->d->k->by_rows;
     switch (in->op) {
     case K_LANE: add(c, step_like(in, number_lanes, v)); break;
     case K_RARE: add_with_lanes(c, step_like(in, rare_lanes, v), MAX_OPERANDS, 0); break;
     case K_LOAD: choose_load(c, v); break;
-    case K_STORE:
-    case K_ACCUMULATE: choose_store(c, v); break;
-    case K_READ:
-    case K_WRITE: choose_array_access(c, v); break;
+    case K_STORE: choose_store(c, v); break;
+    case K_ACCUMULATE: (by_rows ? choose_row_accumulation : choose_store)(c, v); break;
+    case K_READ: (by_rows ? choose_load : choose_array_access)(c, v); break;
+    case K_WRITE: (by_rows ? choose_store : choose_array_access)(c, v); break;
+    case K_POSITION: add(c, step_of(position_lanes, LW_I32, v, NO_VALUE)); break;
+    case K_TOTAL: choose_total(c, v); break;
     case K_VARIABLE: deliver(c, v, in->operands[0], v); break;
     case K_GET:
         choose_copy(c, v, in->operands[0]);
@@ -152,6 +205,7 @@ static step uniform_step(chooser *c, kvalue v) {
     if (in->op == K_WRITE || writes_port(in->op)) {
         step s = memory_step(c, in, functions[in->op], NO_VALUE);
         s.operands[2] = use(c, in->operands[count - 1]);
+        if (in->op == K_ACCUMULATE && c->d->k->by_rows) s.run = accumulate_in_row;
         return s;
     }
     step s = step_like(in, functions[in->op], v);
@@ -176,17 +230,19 @@ static void choose_uniform(chooser *c, kvalue v) {
     add(c, uniform_step(c, v));
     if (in->op == K_GET || in->op == K_SET)
         mark(c, index, in->op == K_GET ? EFFECT_SNAPSHOT : EFFECT_WRITE, in->operands[0]);
-    else if (is_pure(in->op) && !c->d->by_lane)
+    else if (is_pure(in->op) && in->op != K_LANE && !c->d->by_lane)
         mark(c, index, EFFECT_INVARIANT, NO_VALUE);
 }
 
-/* The END of an IF is a step with no function. Each step's `op` says which instruction it is. */
+/* The END of an IF or a SWEEP is a step with no function. Each step's `op` says which instruction it is. */
 static void choose_control(chooser *c, kvalue v) {
     const instruction *in = &c->code[v];
     kvalue last = in->operands[in->op == K_WHILE];
     step s = step_of(NULL, in->dtype, NO_VALUE, NO_VALUE);
     if (in->op == K_LOOP) {
         s = step_of(begin_loop, LW_I64, v, use(c, last));
+    } else if (in->op == K_SWEEP) {
+        s = step_of(begin_sweep, LW_I64, NO_VALUE, use(c, last));
     } else if (in->op != K_END) {
         s = step_of(is_uniform(c, last) ? jump_unless : jump_unless_any, LW_BOOL, NO_VALUE, use(c, last));
     } else if (c->code[last].op == K_LOOP) {
@@ -210,6 +266,7 @@ static void choose(chooser *c, kvalue v) {
         add(c, s)->effect = EFFECT_INVARIANT;
         break;
     case K_LOOP:
+    case K_SWEEP:
     case K_WHILE:
     case K_IF:
     case K_END: choose_control(c, v); break;

@@ -3,11 +3,6 @@
 
 enum { MOST_COEFFICIENTS = 32 };
 
-static step_function *const *forms_of(const chooser *c, int op, lw_dtype dtype) {
-    step_function *const *forms = c->table->arithmetic[op][dtype];
-    return forms[0] ? forms : c->table->arithmetic[op][word_for(dtype)];
-}
-
 void choose_copy(chooser *c, kvalue result, kvalue v) {
     lw_dtype dtype = c->code[v].dtype;
     add(c, step_of(is_uniform(c, v) ? forms_of(c, STEP_BROADCAST, dtype)[0] : copy_lanes, dtype, result,

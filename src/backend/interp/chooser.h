@@ -81,6 +81,11 @@ static inline bool can_join(const chooser *c, kvalue v, kvalue user) {
     return c->use_counts[v] == 1 && c->stretches[v] == c->stretches[user] && !is_uniform(c, v);
 }
 
+static inline step_function *const *forms_of(const chooser *c, int op, lw_dtype dtype) {
+    step_function *const *forms = c->table->arithmetic[op][dtype];
+    return forms[0] ? forms : c->table->arithmetic[op][word_for(dtype)];
+}
+
 void choose_copy(chooser *c, kvalue result, kvalue v);
 
 /* The step's operands are instructions. Those that the form takes as tiles are broadcast if need be. */

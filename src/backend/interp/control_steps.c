@@ -20,6 +20,12 @@ const step *end_loop(const step *s, machine *m) {
     return spend_work(m, step_work(m, 1 - s->detail)) ? s + s->detail : NULL;
 }
 
+const step *begin_sweep(const step *s, machine *m) {
+    m->count = operand_cell(s, m, 0).number;
+    m->padded = round_up(m->count, STEP_LANES);
+    return s + 1;
+}
+
 const step *jump_unless(const step *s, machine *m) {
     return operand_cell(s, m, 0).bits ? s + 1 : s + s->detail;
 }

@@ -93,7 +93,15 @@ static int64_t widest_tile(const kernel *k) {
     return WIDEST_TILE;
 }
 
+static int64_t longest_sweep(const kernel *k) {
+    int64_t longest = 1;
+    for (const instruction *in = k->instructions; in < k->instructions + k->count; in++)
+        if (in->op == K_SWEEP) longest = MAX(longest, (int64_t)in->immediate);
+    return longest;
+}
+
 static int64_t choose_tile(const interpreter *code) {
+    if (code->k->by_rows) return round_up(longest_sweep(code->k), STEP_LANES);
     if (code->k->revisits_slots) return PARTIALS;
     int64_t all_bytes = MAX(code->register_bytes + code->k->scratch_bytes, 1), widest = widest_tile(code->k);
     int64_t lanes = MAX(CACHED_BYTES / all_bytes, MIN(AMORTISED_TILE, SPILLED_BYTES / all_bytes));
@@ -105,7 +113,7 @@ static void finish_interpreter(void *object) { arena_free(&((interpreter *)objec
 interpreter *interpreter_new(const kernel *k) { return interpreter_for_target(k, current_target()); }
 
 interpreter *interpreter_for_target(const kernel *k, const target *cpu) {
-    decoding d = {.k = k, .by_lane = k->single || k->scratch_bytes > MOST_TILED_BYTES};
+    decoding d = {.k = k, .by_lane = k->single || (!k->by_rows && k->scratch_bytes > MOST_TILED_BYTES)};
     choose_steps(&d, steps_for(cpu));
     assign_cells(&d);
     interpreter *code = counted_new(sizeof *code, finish_interpreter);
@@ -122,7 +130,7 @@ interpreter *interpreter_for_target(const kernel *k, const target *cpu) {
 }
 
 static int64_t padded_lanes(const interpreter *code, int64_t lanes) {
-    return code->tile == 1 ? 1 : round_up(MIN(lanes, code->tile), STEP_LANES);
+    return code->tile == 1 || code->k->by_rows ? code->tile : round_up(MIN(lanes, code->tile), STEP_LANES);
 }
 
 static int64_t machine_bytes(const interpreter *code) {
@@ -135,14 +143,15 @@ static int64_t register_stride(int size, int64_t width) { return round_up(size *
 size_t interpreter_scratch_bytes(const interpreter *code, int64_t lanes) {
     int64_t width = padded_lanes(code, MAX(lanes, 1)),
             padding = (int64_t)code->register_count * SCRATCH_ALIGNMENT;
-    return (size_t)(machine_bytes(code) + padding + (code->register_bytes + code->k->scratch_bytes) * width);
+    return (size_t)(machine_bytes(code) + padding + code->register_bytes * width +
+                    code->k->scratch_bytes * (code->k->by_rows ? 1 : width));
 }
 
 static machine *set_up(const interpreter *code, const launch *call) {
     const kernel *k = code->k;
     machine *m = call->scratch;
-    *m = (machine){k->routines, call, .fuel = WORK_BETWEEN_POLLS,
-                   .width = padded_lanes(code, call->end - call->begin)};
+    int64_t width = padded_lanes(code, call->end - call->begin);
+    *m = (machine){k->routines, call, .fuel = WORK_BETWEEN_POLLS, .width = k->by_rows ? 1 : width};
     for (int i = 0; i < k->port_count; i++) {
         int parameter = k->ports[i].stride_parameter;
         m->cells[2 * i].address = call->ports[i];
@@ -152,7 +161,7 @@ static machine *set_up(const interpreter *code, const launch *call) {
     char *next = (char *)m + machine_bytes(code);
     for (int i = 0; i < code->register_count; i++) {
         m->cells[code->cell_count - code->register_count + i].address = next;
-        next += register_stride(code->register_sizes[i], m->width);
+        next += register_stride(code->register_sizes[i], width);
     }
     m->arrays = next;
     return m;
@@ -162,13 +171,23 @@ static void run_steps(const step *next, machine *m) {
     while (next) next = next->run(next, m);
 }
 
+static bool run_rows(const interpreter *code, machine *m) {
+    for (m->row = m->call->begin; m->row < m->call->end; m->row++) {
+        run_steps(code->body, m);
+        if (m->fuel < 0 || !spend_work(m, step_work(m, code->body_length))) return false;
+    }
+    return true;
+}
+
 bool interpreter_run(const interpreter *code, const launch *call) {
     launch unpolled = *call;
     unpolled.poll = NULL;
     machine *m = set_up(code, is_brief(code->k) ? &unpolled : call);
     run_steps(code->prologue, m);
+    if (code->k->by_rows) return run_rows(code, m);
     for (m->first = call->begin; m->first < call->end; m->first += m->count) {
         if (m->first > call->begin && !spend_work(m, step_work(m, code->body_length))) return false;
+        m->row = m->first;
         m->count = MIN(call->end - m->first, code->tile);
         m->padded = padded_lanes(code, m->count);
         run_steps(code->body, m);

@@ -127,29 +127,63 @@ const step *locate_row(const step *s, machine *m) {
     return s + 1;
 }
 
-/* Points the result at the port itself if that holds a whole tile in order, and else at the register that is
- * the third operand. */
-const step *aim_at_port(const step *s, machine *m) {
-    bool in_place = port_stride(s, m) == 1 && m->count == m->padded;
-    m->cells[s->result].address = in_place ? port_element(s, m) : operand_cell(s, m, 2).address;
+/* Points the result at the elements themselves if they are a whole tile in order, and else at the register
+ * that is the third operand. */
+ALWAYS_INLINE const step *aim(const step *s, machine *m, char *first, int64_t stride) {
+    bool in_place = stride == 1 && m->count == m->padded;
+    m->cells[s->result].address = in_place ? first : operand_cell(s, m, 2).address;
     return s + 1;
 }
 
-const step *load_lanes(const step *s, machine *m) {
-    aim_at_port(s, m);
-    char *lanes = m->cells[s->result].address, *first = port_element(s, m);
+ALWAYS_INLINE const step *load(const step *s, machine *m, char *first, int64_t stride) {
+    aim(s, m, first, stride);
+    char *lanes = m->cells[s->result].address;
     if (lanes == first) return s + 1;
-    BY_SIZE(s->size, copy_strided, lanes, s->size, first, port_stride(s, m) * s->size, m->count);
+    if (stride == 1)
+        memcpy(lanes, first, (size_t)(m->count * s->size));
+    else
+        BY_SIZE(s->size, copy_strided, lanes, s->size, first, stride * s->size, m->count);
     clear_padding(s, m, lanes);
     return s + 1;
 }
 
-const step *store_lanes(const step *s, machine *m) {
-    char *lanes = operand_cell(s, m, 2).address, *first = port_element(s, m);
-    if (port_stride(s, m) != 1)
-        BY_SIZE(s->size, copy_strided, first, port_stride(s, m) * s->size, lanes, s->size, m->count);
+ALWAYS_INLINE const step *store(const step *s, const machine *m, char *first, int64_t stride) {
+    char *lanes = operand_cell(s, m, 2).address;
+    if (stride != 1)
+        BY_SIZE(s->size, copy_strided, first, stride * s->size, lanes, s->size, m->count);
     else if (lanes != first)
         memcpy(first, lanes, (size_t)(m->count * s->size));
+    return s + 1;
+}
+
+const step *aim_at_port(const step *s, machine *m) {
+    return aim(s, m, port_element(s, m), port_stride(s, m));
+}
+
+const step *load_lanes(const step *s, machine *m) {
+    return load(s, m, port_element(s, m), port_stride(s, m));
+}
+
+const step *store_lanes(const step *s, machine *m) {
+    return store(s, m, port_element(s, m), port_stride(s, m));
+}
+
+const step *aim_along(const step *s, machine *m) {
+    return aim(s, m, array_row(s, m), operand_cell(s, m, 3).number);
+}
+
+const step *load_along(const step *s, machine *m) {
+    return load(s, m, array_row(s, m), operand_cell(s, m, 3).number);
+}
+
+const step *store_along(const step *s, machine *m) {
+    return store(s, m, array_row(s, m), operand_cell(s, m, 3).number);
+}
+
+const step *position_lanes(const step *s, machine *m) {
+    int32_t *positions = (int32_t *)m->cells[s->result].address;
+    for (int32_t block = 0, end = (int32_t)m->padded; block < end; block += LANE_BLOCK)
+        for (int i = 0; i < LANE_BLOCK; i++) positions[block + i] = block + i;
     return s + 1;
 }
 

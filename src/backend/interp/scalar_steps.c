@@ -81,11 +81,19 @@ const step *write_scalar(const step *s, machine *m) {
 
 static void combine_at(const step *s, char *partial, scalar bits) {
     scalar operands[] = {element_at(s, partial), bits};
-    put_element(s, partial, evaluate_op(s->op, s->dtype, s->dtype, operands));
+    put_element(s, partial,
+                s->op == K_ADD && s->dtype == LW_F32   ? float32_arithmetic(K_ADD, operands[0], bits, 0)
+                : s->op == K_ADD && s->dtype == LW_F64 ? float64_arithmetic(K_ADD, operands[0], bits, 0)
+                                                       : evaluate_op(s->op, s->dtype, s->dtype, operands));
 }
 
 static void combine(const step *s, const machine *m, int64_t lane, scalar bits) {
     combine_at(s, port_partials(s, m) + lane % PARTIALS * s->size, bits);
+}
+
+const step *accumulate_in_row(const step *s, machine *m) {
+    combine_at(s, port_element(s, m), operand_bits(s, m, 2));
+    return s + 1;
 }
 
 const step *accumulate_scalar(const step *s, machine *m) {
@@ -114,6 +122,20 @@ const step *scatter_partials(const step *s, machine *m) {
     return s + 1;
 }
 
+const step *begin_total(const step *s, machine *m) {
+    for (int i = 0; i < PARTIALS; i++)
+        put_element(s, m->cells[s->result].address + i * s->size, (scalar)s->detail);
+    return s + 1;
+}
+
+const step *end_total(const step *s, machine *m) {
+    char *partials = operand_cell(s, m, 0).address;
+    for (int half = PARTIALS / 2; half; half /= 2)
+        for (int i = 0; i < half; i++)
+            combine_at(s, partials + i * s->size, element_at(s, partials + (i + half) * s->size));
+    return give(s, m, element_at(s, partials));
+}
+
 const step *rare_scalar(const step *s, machine *m) {
     if (!operand_bits(s, m, 0)) return give(s, m, operand_bits(s, m, 1));
     return give(s, m,
@@ -124,7 +146,7 @@ const step *get_parameter(const step *s, machine *m) {
     return give(s, m, (scalar)m->call->parameters[s->detail]);
 }
 
-const step *get_lane(const step *s, machine *m) { return give(s, m, (scalar)m->first); }
+const step *get_lane(const step *s, machine *m) { return give(s, m, (scalar)m->row); }
 
 const step *locate_array(const step *s, machine *m) {
     m->cells[s->result].address = m->arrays + s->detail * m->width;

@@ -23,8 +23,9 @@ typedef struct machine {
     const launch *call;
     char *arrays;
     int64_t fuel;   /* the work left before the next poll, negative once it gives up */
-    int64_t width;  /* the lanes in a register, or in a row of an array */
-    int64_t first;  /* this tile's first lane */
+    int64_t width;  /* the lanes in a row of an array */
+    int64_t first;  /* this tile's first lane, which in a sweep is 0 */
+    int64_t row;    /* what LANE gives where that is uniform */
     int64_t count;  /* the lanes in this tile. Only these touch a port or call a routine. */
     int64_t padded; /* the lanes that arithmetic runs on: the count, up to a multiple of STEP_LANES */
     cell cells[];   /* first each port's address and stride, then the constants */
@@ -82,8 +83,8 @@ static inline char *array_row(const step *s, const machine *m) {
 
 /* Steps on uniform values. */
 step_function *scalar_arithmetic(kernel_op op, lw_dtype operand_dtype);
-step_function copy_scalar, load_scalar, store_scalar, accumulate_scalar, read_scalar, write_scalar,
-    rare_scalar;
+step_function copy_scalar, load_scalar, store_scalar, accumulate_scalar, accumulate_in_row, read_scalar,
+    write_scalar, rare_scalar;
 step_function get_parameter, get_lane, locate_array;
 
 /* Steps of control. The detail of each is how far it jumps. An IF and a WHILE are both a jump_unless, whose
@@ -96,6 +97,13 @@ step_function fill_array, drain_array;
 
 /* Steps whose index is a tile, of operand_dtype. They touch no lane past the tile's count. */
 step_function gather_port, gather_array, scatter_array, scatter_partials;
+
+/* The steps of a row kernel, where a sweep is one tile. Those of memory are load_lanes, aim_at_port and
+ * store_lanes for an array: their last operand is the stride. */
+step_function begin_sweep, position_lanes, load_along, aim_along, store_along;
+
+/* Around an `accumulate` into PARTIALS lanes of a register. The detail of the first is the identity. */
+step_function begin_total, end_total;
 
 /* Whether any of the first `count` masks is set. */
 bool any_set(const char *masks, int64_t count);

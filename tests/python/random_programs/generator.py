@@ -30,7 +30,7 @@ ENDINGS = {
 
 def random_level(writer, size, ranks, outputs):
     """Draws the axes of one vmap, and raises `ranks` to those that the next level out will see."""
-    leading = writer.chance(0.4)
+    leading = writer.chance(0.9 if writer.wide else 0.4)
     in_axes, out_axes = {}, {}
     for position, value in enumerate(writer.inputs):
         shared = position > 0 and writer.chance(0.3)
@@ -42,9 +42,12 @@ def random_level(writer, size, ranks, outputs):
     return Level(size, in_axes, out_axes)
 
 
-def generate(seed, floats=None, without=(), most_calls=MOST_CALLS):
-    """The program of a seed. `floats` lists the float dtypes to use; `without` names rules to omit."""
-    writer = Writer(seed, floats, [rule for rule in RULES if rule.name not in without])
+def generate(seed, floats=None, without=(), most_calls=MOST_CALLS, wide=False):
+    """The program of a seed. `floats` lists the float dtypes to use; `without` names rules to omit.
+
+    `wide` gives it long rows, as suit row kernels.
+    """
+    writer = Writer(seed, floats, [rule for rule in RULES if rule.name not in without], wide)
     for kinds in ["f", "fffi", "ffib"][: writer.random.randint(1, 3)]:
         writer.add_input(writer.shape(), writer.dtype(kinds))
     writer.write_steps(writer.random.choice([2, 4, 6, 9, 12, 16, 24]))
@@ -53,6 +56,8 @@ def generate(seed, floats=None, without=(), most_calls=MOST_CALLS):
     room = max(3, min(most_calls // writer.calls, MOST_WORK // max(work, 1)))
     sizes = [writer.random.choice([1, 2, 3, 5, 19])] if room > 60 and writer.chance(0.25) else []
     sizes.append(writer.random.choice([n for n in BATCHES if n * math.prod(sizes) <= room]))
+    if wide:
+        sizes = [min(room, writer.random.choice([19, 67]))]
     ranks = {("in", x): x.rank for x in writer.inputs} | {("out", x): x.rank for x in outputs}
     levels = tuple(random_level(writer, size, ranks, outputs) for size in sizes)
     endings = {x.name: writer.random.choice(ENDINGS[x.kind]) for x in outputs if writer.chance(0.3)}

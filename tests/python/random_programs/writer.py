@@ -19,7 +19,7 @@ class Unsuitable(Exception):
 class Writer:
     """The state of one program as it is written. Rules draw their operands from it."""
 
-    def __init__(self, seed, floats, rules):
+    def __init__(self, seed, floats, rules, wide=False):
         self.random = random.Random(seed)
         self.floats = floats or self.random.choice([["float32"], ["float64"], ["float32", "float64"]])
         self.rules = rules
@@ -33,6 +33,10 @@ class Writer:
         self.most_elements = 4000
         if self.chance(0.04):  # Samples so wide that they are planned in other ways.
             self.most_elements, self.extents = 200_000, [2, 131, 257, 300]
+        self.wide = wide
+        if wide:
+            row = self.random.choice([128, 131, 200, 257, 411, 1024, 1031])
+            self.most_elements, self.extents = 40_000, [self.random.choice([2, 3, 5, 18]), row, row, row]
         self.probes = namespace(reference.library)
         self.inputs, self.values, self.steps, self.known = [], [], [], {}
         self.counter = self.calls = self.work = self.depth = 0

@@ -1,0 +1,133 @@
+/* The part of the cost model that weighs a row kernel against a lane kernel over the same statements. Times
+ * are for one row, in vector instructions. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/target.h"
+#include "compile/choice.h"
+#include "compile/elements.h"
+
+enum {
+    SHORTEST_SWEEP = 17, /* a shorter axis is unrolled */
+    /* A symbolic extent is taken to be one of these, by which side of WIDE it is on. */
+    WIDE = 64,
+    SOME_NARROW = 32,
+    SOME_WIDE = 1024,
+    LONGEST_SWEPT_CODE = 1500, /* a sweep is one C function, and compilers are slow on long ones */
+    SWEEP_START = 4,           /* for each array that it touches */
+    TOTAL_END = 50,            /* mostly waiting, since the next sweep needs it */
+    SCALAR_WAIT = 3,
+    TRANSPOSE = 6, /* of a vector */
+    NEAR_BYTES = 32 << 10
+};
+
+typedef struct estimate {
+    double in_rows, in_lanes;
+    double held_bytes; /* by one lane, between its loops */
+    int code;
+} estimate;
+
+static double length_of(expr extent) {
+    if (expr_is_constant(extent)) return (double)extent.value;
+    if (expr_decide(expr_lt(extent, expr_int(WIDE))))
+        return expr_decide(expr_lt(extent, expr_int(SHORTEST_SWEEP))) ? SHORTEST_SWEEP - 1 : SOME_NARROW;
+    return SOME_WIDE;
+}
+
+static int swept_axis(const planner *p, const statement *s, int row_axis) {
+    int best = NO_AXIS;
+    for (int axis = 0; axis < s->depth; axis++) {
+        if (axis == row_axis || (is_cut(s, axis) && !is_segmented(s, axis))) continue;
+        if (expr_is_constant(s->extents[axis]) && s->extents[axis].value < SHORTEST_SWEEP) continue;
+        if (best == NO_AXIS ||
+            p->classes[s->classes[axis]].adjacency >= p->classes[s->classes[best]].adjacency)
+            best = axis;
+    }
+    return best;
+}
+
+/* A statement as both kinds of kernel would take it. */
+typedef struct shape {
+    const statement *s;
+    int row_axis, swept;
+    double lanes;             /* in a vector */
+    double elements, vectors; /* of one row */
+} shape;
+
+static shape shape_of(const statement *s, int row_axis, int swept) {
+    shape t = {s, row_axis, swept, (double)current_target()->vector_bytes / MAX(dtype_size(s->dtype), 4),
+               1, 1};
+    for (int axis = 0; axis < s->depth; axis++) {
+        double length = axis == row_axis ? 1 : length_of(s->extents[axis]);
+        t.elements *= length;
+        t.vectors *= axis == swept ? ceil(length / t.lanes) : length;
+    }
+    return t;
+}
+
+static bool is_adjacent(expr stride) { return expr_is(stride, 0) || expr_is(stride, 1); }
+
+/* Memory outside the kernel, of which a row touches `reached` elements. */
+static void add_traffic(estimate *e, const shape *t, expr between_rows, expr along_row, double reached) {
+    bool gathers = t->swept != NO_AXIS && !is_adjacent(along_row);
+    e->in_rows += gathers ? 2 * t->elements : t->vectors + (t->swept != NO_AXIS) * SWEEP_START;
+    e->in_lanes += t->elements / t->lanes;
+    if (is_adjacent(between_rows)) return;
+    e->in_lanes += reached * TRANSPOSE / t->lanes;
+    e->held_bytes += reached * dtype_size(t->s->dtype);
+}
+
+static void add_operand(estimate *e, const shape *t, const statement *source, const access *a) {
+    double reached = 1;
+    for (int axis = 0; axis < t->s->depth; axis++)
+        if (axis != t->row_axis && a->walks[axis].axis != NO_AXIS)
+            reached *= length_of(a->walks[axis].extent);
+    add_traffic(e, t, walk_stride(source, a->walks[t->row_axis]),
+                t->swept == NO_AXIS ? expr_int(0) : walk_stride(source, a->walks[t->swept]), reached);
+}
+
+static void add_result(estimate *e, const shape *t) {
+    const statement *s = t->s;
+    shape result = *t;
+    statement stored = *s;
+    stored.depth = s->rank;
+    result = shape_of(&stored, t->row_axis, t->swept < s->rank ? t->swept : NO_AXIS);
+    add_traffic(e, &result, t->row_axis < s->rank ? statement_stride(s, t->row_axis) : expr_int(0),
+                result.swept == NO_AXIS ? expr_int(0) : statement_stride(s, t->swept), result.elements);
+    if (t->row_axis >= s->rank) e->held_bytes += result.elements * dtype_size(s->dtype) * PARTIALS / t->lanes;
+}
+
+static void add_statement(estimate *e, const planner *p, int index, shape t) {
+    const statement *s = t.s;
+    int cost = element_cost(s);
+    e->code += cost;
+    e->in_lanes += cost * t.elements / t.lanes;
+    e->in_rows += cost * t.vectors * (t.swept == NO_AXIS ? SCALAR_WAIT : 1);
+    if (t.swept >= s->rank) e->in_rows += TOTAL_END * t.elements / length_of(s->extents[t.swept]);
+    for (const access *a = s->operands; a < s->operands + s->operand_count; a++) {
+        const statement *source = planned(p, a->source);
+        bool inside = p->sites[a->source].kernel == p->sites[index].kernel;
+        if (!inside && source->kind != STATEMENT_IOTA && source->rank) add_operand(e, &t, source, a);
+        if (inside && t.swept != NO_AXIS && a->walks[t.swept].axis != NO_AXIS &&
+            a->walks[t.swept].axis != source->rank - 1 && source->rank > 2)
+            e->in_rows += t.elements / 2;
+    }
+    if (p->sites[index].exported) add_result(e, &t);
+}
+
+const int *choose_swept_axes(const planner *p, fused group) {
+    if (group.axes[0] == NO_AXIS) return NULL;
+    int *swept = NEW(scratch(), int, group.count);
+    bool any = false;
+    for (int i = 0; i < group.count; i++) {
+        swept[i] = swept_axis(p, planned(p, group.members[i]), group.axes[i]);
+        any |= swept[i] != NO_AXIS;
+    }
+    if (!any) return NULL;
+    estimate e = {0};
+    for (int i = 0; i < group.count; i++)
+        add_statement(&e, p, group.members[i],
+                      shape_of(planned(p, group.members[i]), group.axes[i], swept[i]));
+    if (e.held_bytes * current_target()->vector_bytes / 4 > NEAR_BYTES) e.in_lanes *= 1.5;
+    return e.code <= LONGEST_SWEPT_CODE && e.in_rows < e.in_lanes ? swept : NULL;
+}
