@@ -1,121 +1,20 @@
-/* Finding the large arrays that only sums read, and rewriting the sums that gain by it. */
+/* Rewriting the sums that gain by it, each in as many blocks as its concatenations call for. */
 #include "compile/algebra.h"
 
 #include <math.h>
 
 #include "base/error.h"
 #include "compile/algebra_checks.h"
+#include "compile/algebra_survey.h"
 #include "compile/rewrite_labels.h"
 #include "compile/rewrite_passes.h"
 
 enum {
-    LARGE_ARRAY = 1 << 14,
-    GROWTH = 2,           /* an array is left unformed only if it is this many times its largest factor */
     STORE_COST = 10,      /* of an element that goes through memory, where a kernel would have kept it */
     CHECK_COST = 4,       /* of an element of a factor or of the result */
     STEPS_COST = 1 << 16, /* of the further steps of a plan */
     MOST_ATTEMPTS = 1 << 12
 };
-
-static bool is_sum(primitive op) { return op == OP_reduce_sum || op == OP_contract; }
-
-/* Whether a formula can hold the node, with this operand unformed. A cast that rounds cannot move. */
-static bool passes_through(const graph *g, const node_data *n, int operand) {
-    switch (n->op) {
-    case OP_neg:
-    case OP_abs:
-    case OP_add:
-    case OP_sub:
-    case OP_mul:
-    case OP_select:
-    case OP_stop_gradient: return true;
-    case OP_div:
-    case OP_surrogate: return operand == 0;
-    case OP_cast: return dtype_size(n->type.dtype) >= dtype_size(g->nodes[n->operands[0]].type.dtype);
-    case OP_broadcast:
-    case OP_contract:
-        return estimate_elements(n->type) <= estimate_elements(g->nodes[n->operands[operand]].type);
-    default: return n->op == OP_reduce_sum || primitives[n->op].family == FAMILY_SHAPE;
-    }
-}
-
-/* What is known of each node of a graph. */
-typedef struct survey {
-    const graph *g;
-    bool *varies; /* with the inputs. A Jacobian's basis does not, and its products vanish where they are. */
-    bool *needed; /* something that is not a sum reads it, so it will be formed */
-    bool *unformed; /* it is a formula over much smaller factors */
-    double *factor; /* the elements of the largest of those */
-} survey;
-
-/* A symbolic axis that is summed within each sample is a sequence, which tracing will ask about. */
-static double factor_elements(const graph *g, const node_data *n, int operand) {
-    type t = g->nodes[n->operands[operand]].type;
-    double elements = estimate_elements(g->nodes[repeated_source(g, n->operands[operand])].type),
-           sequence = 1;
-    bool batched = false;
-    for (int axis = 0; n->op == OP_contract && axis < t.rank; axis++) {
-        int label = operand_label(g, n, operand, axis);
-        if (label < n->type.rank)
-            batched |= axis_with_label(g, n, !operand, label) >= 0;
-        else if (t.shape[axis].node)
-            sequence *= estimate(t.shape[axis]);
-    }
-    return batched ? elements / sequence : elements;
-}
-
-static bool is_unformed(survey *s, node at) {
-    const node_data *n = &s->g->nodes[at];
-    if (is_compound(n->op) || s->needed[at] || !dtype_is(n->type.dtype, KIND_FLOAT)) return false;
-    bool inherits = false, multiplies = n->op == OP_mul || n->op == OP_contract;
-    bool arranges = primitives[n->op].family == FAMILY_SHAPE;
-    double factor = 0;
-    for (int i = 0; i < (n->op == OP_surrogate ? 1 : n->operand_count); i++) {
-        node operand = n->operands[i];
-        bool through = s->unformed[operand] && passes_through(s->g, n, i);
-        if (!estimate_elements(s->g->nodes[operand].type) && !arranges) return false;
-        if (through || !arranges)
-            factor = fmax(factor, through ? s->factor[operand] : factor_elements(s->g, n, i));
-        inherits |= through;
-        multiplies &= s->varies[operand];
-    }
-    if (!inherits && !multiplies) return false;
-    s->factor[at] = factor;
-    double elements = estimate_elements(n->type);
-    return elements >= (inherits ? 1 : LARGE_ARRAY) && (arranges || elements >= GROWTH * factor);
-}
-
-static bool find_unformed(survey *s) {
-    bool any = false;
-    for (node i = s->g->input_count; i < s->g->node_count; i++) any |= s->unformed[i] = is_unformed(s, i);
-    return any;
-}
-
-static void find_needed(survey *s) {
-    const graph *g = s->g;
-    for (int i = 0; i < g->output_count; i++) s->needed[g->outputs[i]] = true;
-    for (node i = g->node_count - 1; i >= g->input_count; i--) {
-        const node_data *n = &g->nodes[i];
-        bool spares = is_sum(n->op) || (s->unformed[i] && !s->needed[i]);
-        for (int k = 0; k < n->operand_count; k++)
-            if (s->unformed[n->operands[k]] && !(spares && passes_through(g, n, k)))
-                s->needed[n->operands[k]] = true;
-    }
-}
-
-/* Whether each node may be left unformed; or NULL, if none may. */
-static const bool *unformed_nodes(const graph *g) {
-    int count = g->node_count;
-    survey s = {g, NEW(scratch(), bool, count), NEW(scratch(), bool, count), NEW(scratch(), bool, count),
-                NEW(scratch(), double, count)};
-    for (node i = 0; i < count; i++) {
-        s.varies[i] = i < g->input_count;
-        for (int k = 0; k < g->nodes[i].operand_count; k++) s.varies[i] |= s.varies[g->nodes[i].operands[k]];
-    }
-    if (!find_unformed(&s)) return NULL;
-    find_needed(&s);
-    return find_unformed(&s) ? s.unformed : NULL;
-}
 
 /* What a summand costs as it is written. */
 typedef struct costs {
@@ -321,6 +220,7 @@ static const graph *factor_body(const graph *body, const void *changed) {
 
 const graph *factor_sums(const graph *g) {
     if (!has_family(g, FAMILY_REDUCE) && !has_family(g, FAMILY_CONTRACT)) return g;
+    g = with_factors_exposed(g);
     bool changed = false;
     const node_data *nodes = g->nodes;
     if (g->nesting) {

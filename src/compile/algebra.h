@@ -3,7 +3,8 @@
  * A sample's gradient in a weight is an outer product, so its squared norm is a product of two small norms,
  * and a scaled sum of many is one matrix product. The pass finds such sums by algebra:
  *
- *   algebra.c            which arrays need not be formed, and which sums repay the change
+ *   algebra_survey.c     which arrays need not be formed
+ *   algebra.c            which sums over them repay the change
  *   algebra_formulas.c   what a sum adds up, as a formula over small factors with labelled axes
  *   algebra_terms.c      that formula multiplied out, as a sum of products
  *   algebra_tensors.c    each product, contracted in a cheap order

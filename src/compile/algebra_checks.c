@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "compile/rewrite_passes.h"
+#include "ops/ops.h"
 
 /* With this many rows, one of them is small beside the whole. */
 enum { ENOUGH_ROWS = 16 };
@@ -143,7 +144,7 @@ static const graph *forming_a_row(const network *outer, const summand *s, int la
     network net = *outer;
     net.b = builder_new();
     net.charged = (table){0};
-    node *inputs = inputs_like(net.b, outer->b, operands, count), starts[MOST_LABELS];
+    node *inputs = inputs_like(net.b, outer->b, operands, count);
     tensor *values = factor_values(s);
     for (int i = 0, next = 1; i <= s->root; i++) {
         if (s->formulas.items[i].op != OP_input) continue;
@@ -153,13 +154,12 @@ static const graph *forming_a_row(const network *outer, const summand *s, int la
             values[i] = (tensor){build_row(net.b, values[i].value, axis, inputs[0]),
                                  without_label(values[i].labels, axis)};
     }
-    label_list kept = label_list_of(s->kept);
-    int axis = position_of_label(kept, label);
-    node row = tensor_with_axes(&net, form_sum(&net, s, values, LW_F64), without_label(kept, axis));
-    row = build_cast(net.b, row, s->dtype, false);
-    row = build_retype(net.b, row, type_with_axis(type_of(net.b, row), axis, expr_int(1)));
-    for (int i = 0; i < kept.count; i++) starts[i] = i == axis ? inputs[0] : build_size(net.b, expr_int(0));
-    node sum = build_dynamic_update(net.b, OP_dynamic_set, inputs[count - 1], row, starts);
+    label_list others = label_list_of(s->kept & ~AXIS(label));
+    expr length = extent_along(&net, others);
+    node row = tensor_with_axes(&net, form_sum(&net, s, values, LW_F64), others);
+    row = build_retype(net.b, row, (type){s->dtype, false, 1, &length});
+    node start = build_binary(net.b, OP_mul, inputs[0], build_size(net.b, length));
+    node sum = build_dynamic_update(net.b, OP_dynamic_set, inputs[count - 1], row, &start);
     return builder_close(net.b, &sum, 1);
 }
 
@@ -176,20 +176,30 @@ static const graph *repairing_a_row(const network *net, const summand *s, int la
     return builder_close(b, build_results(b, build_branch(b, bodies, 2, arguments)), 1);
 }
 
-/* The scan visits no row at all unless some row is doubtful. */
+static label_list with_first(label_set labels, int first) {
+    label_list list = label_list_of(labels & ~AXIS(first));
+    memmove(list.items + 1, list.items, (size_t)list.count++);
+    list.items[0] = (uint8_t)first;
+    return list;
+}
+
+/* The scan visits no row at all unless some row is doubtful. It carries the sum as a vector, since a loop
+ * that is parallel along an axis of its carry would be put in lanes, which copy the carry even if there is no
+ * step. */
 tensor checked_sum(network *net, const summand *s, const factored_sum *factored) {
     builder *b = net->b;
-    label_list kept = label_list_of(s->kept);
-    int label = label_of_rows(net, kept), count = 0;
+    int label = label_of_rows(net, label_list_of(s->kept)), count = 0;
+    label_list kept = with_first(s->kept, label);
+    node sum = tensor_with_axes(net, factored->value, kept);
     node doubtful = doubtful_rows(net, s, factored, label),
          any = build_reduce(b, OP_reduce_max, doubtful, AXIS(0));
     node *operands = NEW(scratch(), node, s->formulas.count + 3), rows = build_size(b, net->extents[label]);
     operands[count++] = build_select(b, any, rows, build_size(b, expr_int(0)));
     for (int i = 0; i <= s->root; i++)
         if (s->formulas.items[i].op == OP_input) operands[count++] = s->formulas.items[i].factor.value;
-    operands[count++] = tensor_with_axes(net, factored->value, kept);
+    operands[count++] = op_ravel(b, sum);
     operands[count] = doubtful;
     scan_form form = {.length = net->extents[label], .shared = count - 2, .carries = 1};
     node scan = build_scan(b, form, repairing_a_row(net, s, label, operands, count), operands);
-    return (tensor){build_result(b, scan, 0), kept};
+    return (tensor){build_retype(b, build_result(b, scan, 0), type_of(b, sum)), kept};
 }

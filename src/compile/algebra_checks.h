@@ -8,7 +8,7 @@
 
 #include "compile/algebra_terms.h"
 
-/* The sum, with the kept labels in order; there must be one. Each row along one of them that holds a doubtful
+/* The sum, which must keep a label. Each row along one such label that holds a doubtful
  * element is computed again as it was written, in float64, so no more than a row is ever formed. */
 tensor checked_sum(network *net, const summand *s, const factored_sum *factored);
 

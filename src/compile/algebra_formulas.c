@@ -2,11 +2,12 @@
 #include "compile/algebra_formulas.h"
 
 #include "base/error.h"
+#include "compile/algebra_survey.h"
 #include "compile/rewrite_labels.h"
 #include "compile/rewrite_passes.h"
 
 /* These bound the work for one sum, and the use of the stack. */
-enum { MOST_VISITS = 1 << 12, MOST_DEPTH = 1 << 8, MOST_VIEWS = 8 };
+enum { MOST_VISITS = 1 << 12, MOST_DEPTH = 1 << 8 };
 
 /* A symbolic inner extent is taken to be the least of 16, 64, ... that holds it, up to this. */
 enum { SHORT_SEQUENCE = 16, LONG_SEQUENCE = 256 };
@@ -337,16 +338,6 @@ static int trace(tracing *t, node at, const span *spans) {
     table_add(scratch(), &t->visited, hash, t->visits.count);
     PUSH(scratch(), &t->visits, (visit){at, spans, found});
     return found;
-}
-
-node repeated_source(const graph *g, node at) {
-    node source = at;
-    for (int depth = 0; depth < MOST_VIEWS && is_view(g->nodes[at].op); depth++) {
-        bool repeats = g->nodes[at].op == OP_broadcast;
-        at = g->nodes[at].operands[0];
-        if (repeats) source = at;
-    }
-    return source;
 }
 
 bool trace_summand(network *net, const source_graph *source, const node_data *sum, const span *spans,

@@ -50,13 +50,6 @@ typedef struct source_graph {
     const bool *unformed; /* the nodes that a formula may stand for */
 } source_graph;
 
-static inline bool is_view(primitive op) {
-    return primitives[op].family == FAMILY_SHAPE && primitives[op].arity == 1;
-}
-
-/* The array that a node only repeats, through a few views of which one is a broadcast; or the node itself. */
-node repeated_source(const graph *g, node at);
-
 /* The axes that a reduce_sum or a contract runs over: a reduction's are its operand's, and a contraction's
  * are its labels. Gives how many, or -1 if they are more than MAX_RANK. */
 int sum_axes(const graph *g, const node_data *sum, expr *extents, axis_set *summed);

@@ -200,12 +200,17 @@ static void contract_cheapest(network *net, tensor *factors, int count, label_se
     factors[second] = factors[count - 1];
 }
 
+/* Scalars come last, so sums that differ only by one share their products. */
 tensor contract_factors(network *net, const tensor *factors, int count, label_set summed) {
-    tensor *left = COPY(scratch(), factors, count);
+    tensor *arrays = NEW(scratch(), tensor, count), *scalars = NEW(scratch(), tensor, count);
+    int array_count = 0, scalar_count = 0;
     for (int i = 0; i < count; i++) {
-        label_set own = summed & label_set_of(left[i].labels) & ~labels_of_others(left, count, i, i);
-        left[i] = tensor_reduce(net, OP_reduce_sum, left[i], own);
+        label_set own = summed & label_set_of(factors[i].labels) & ~labels_of_others(factors, count, i, i);
+        tensor factor = tensor_reduce(net, OP_reduce_sum, factors[i], own);
+        *(factor.labels.count ? &arrays[array_count++] : &scalars[scalar_count++]) = factor;
     }
-    for (; count > 1; count--) contract_cheapest(net, left, count, summed);
-    return left[0];
+    for (int left = array_count; left > 1; left--) contract_cheapest(net, arrays, left, summed);
+    if (array_count) scalars[scalar_count++] = arrays[0];
+    for (int i = 1; i < scalar_count; i++) scalars[0] = tensor_binary(net, OP_mul, scalars[0], scalars[i]);
+    return scalars[0];
 }

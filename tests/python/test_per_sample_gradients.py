@@ -384,6 +384,39 @@ def test_the_steps_of_a_training_loop_stay_factored():
     assert_close(lw.jit(train)(LAYERS, batches), expected, TOLERANCE[F32])
 
 
+def test_checkpointed_layers_stay_factored():
+    def loss(layers, x):
+        for w in layers:
+            x = lw.checkpoint(lambda w, x: np.tanh(x @ w))(w, x)
+        return np.sum(x)
+
+    def f(layers, xs):
+        return clipped_network(layers, xs, loss)
+
+    xs = normal(0, 128, 128)
+    assert scratch_bytes(plan(f, LAYERS, xs)) < 128 * 128 * 160 * 4 / 5
+    assert_close(lw.jit(f)(LAYERS, xs), clipped_by_hand(LAYERS, xs), TOLERANCE[F32])
+
+
+def test_a_use_on_constant_zeros_does_not_force_the_others_to_be_formed():
+    def f(uses):
+        first = lw.vmap(lambda d: np.outer(np.zeros(ROWS, F32), d))(uses[0][1])
+        return squared_norms(np, [first + gradients(uses)[0]])
+
+    uses = uses_of(3)
+    assert is_factored(plan(f, uses))
+    assert_close(lw.jit(f)(uses), squared_norms(numpy, formed(uses)), TOLERANCE[F32])
+
+
+def test_a_product_of_low_rank_is_applied_a_factor_at_a_time():
+    def f(u, v, x):
+        return (u @ v) @ x
+
+    u, v, x = normal(0, 900, 5), normal(1, 5, 800), normal(2, 800, 30)
+    assert scratch_bytes(plan(f, u, v, x)) < 900 * 800 * 4 / 5
+    assert_close([lw.jit(f)(u, v, x)], [u.astype(F64) @ v @ x], TOLERANCE[F32])
+
+
 def test_small_samples_stay_in_their_lanes():
     text = plan(lambda uses: clipped(np, gradients(uses)), uses_of(1, batch=10_000, rows=4, columns=3))
     assert re.findall(r"(\d+) lanes", text) == ["10000"]
