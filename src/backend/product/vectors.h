@@ -36,12 +36,26 @@ enum { GROUP_BYTES = 16, GROUP = GROUP_BYTES / REAL_BYTES, GROUPS = LANES / GROU
 #define ALL_LANES(f, x) EIGHT_LANES(f, x, 0), EIGHT_LANES(f, x, 8)
 #endif
 
-#define INLINE static inline __attribute__((always_inline)) TARGET
+/* Sanitizers take minutes to compile the unrolled code. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define PLAIN_LOOPS
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer) ||                                   \
+    __has_feature(undefined_behavior_sanitizer)
+#define PLAIN_LOOPS
+#endif
+#endif
 
-/* Arrays of vectors are registers only if every loop over them is unrolled. */
-#if !defined(UNROLLED) && defined(__clang__)
+/* Arrays of vectors are registers only if every loop over them is inlined and unrolled. */
+#if defined(PLAIN_LOOPS)
+#define INLINE static TARGET
+#define UNROLLED for
+#elif defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define INLINE static inline __attribute__((always_inline)) TARGET
 #define UNROLLED _Pragma("clang loop unroll(full)") for
-#elif !defined(UNROLLED)
+#else
+#define INLINE static inline __attribute__((always_inline)) TARGET
 #define UNROLLED _Pragma("GCC unroll 16") for
 #endif
 

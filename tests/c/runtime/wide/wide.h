@@ -4,6 +4,6 @@
 #define MOST_SUMS 24
 #define CACHE_BYTES (512 << 10)
 #define TARGET
-#define UNROLLED for
+#define PLAIN_LOOPS
 
 #include "backend/product/typed.h"
