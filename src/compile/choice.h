@@ -4,7 +4,7 @@
 #ifndef LW_COMPILE_CHOICE_H
 #define LW_COMPILE_CHOICE_H
 
-#include "compile/nest.h"
+#include "compile/axes.h"
 
 /* Sets `product` in each contraction that is best run as a product step. Gives whether any is. */
 bool choose_products(statements *all);
@@ -28,8 +28,5 @@ bool affords_stacks(const node_data *scan, double elements);
 
 /* The axis along which a kernel's lanes take a statement, or NO_AXIS. */
 int choose_lane_axis(const axis_class *classes, const statement *s);
-
-/* For each member of a kernel, the axis that it sweeps or NO_AXIS, if a row kernel is best; else NULL. */
-const int *choose_swept_axes(const planner *p, fused group);
 
 #endif

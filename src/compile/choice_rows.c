@@ -1,10 +1,11 @@
 /* The part of the cost model that weighs a row kernel against a lane kernel over the same statements. Times
  * are for one row, in vector instructions. */
+#include "compile/choice_rows.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/target.h"
-#include "compile/choice.h"
 #include "compile/elements.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "base/target.h"
-#include "compile/choice.h"
+#include "compile/choice_rows.h"
 #include "compile/transfer.h"
 
 enum {
