@@ -163,7 +163,7 @@ static kind *kind_for_recipe(sorting *t, bool is_packed) {
     table_add(scratch(), &t->index, hash, t->kinds.count);
     PUSH(scratch(), &t->kinds,
          (kind){t->pass, t->recipe.count, t->leaves.count, t->roots.count,
-                COPY(scratch(), t->recipe.items, t->recipe.count), is_packed, NEVER});
+                COPY(scratch(), t->recipe.items, t->recipe.count), is_packed, .company = NEVER});
     return &t->kinds.items[t->kinds.count - 1];
 }
 
