@@ -92,7 +92,12 @@ def contests(torch: Any, sizes: Any) -> Iterator[tuple[str, Call, Call, list[Cal
     s, t = [torch.tensor(x) for x in xs], [torch.tensor(y) for y in ys]
     yield "exp", lambda: foreach.exp(b), lambda: foreach.exp(d), [lambda: torch._foreach_exp(t)]
     yield "norm", lambda: foreach.norm(b), lambda: foreach.norm(d), [lambda: torch._foreach_norm(t)]
-    yield "add_", lambda: foreach.add_(a, b), lambda: foreach.add_(c, d), [lambda: torch._foreach_add_(s, t) or s]
+    yield (
+        "add_",
+        lambda: foreach.add_(a, b),
+        lambda: foreach.add_(c, d),
+        [lambda: torch._foreach_add_(s, t) or s],
+    )
     for name, update in (("AdamW, in place", in_place), ("AdamW, tree.map", functional)):
         kinds = [{"foreach": False}, {"foreach": True}, {"fused": True}]
         steps = [torch_step(torch, xs, ys, **kind) for kind in kinds]
@@ -117,8 +122,10 @@ def speed() -> bool:
 
 
 def growth() -> bool:
-    print("Nanoseconds for each array of 16 to 64 numbers; a first call, which traces and plans, in microseconds")
-    row("arrays", "add_", "norm", "in place", "first call", "tree.map", "first call")
+    print(
+        "For each array of 16 to 64 numbers: nanoseconds, but microseconds for a call that traces and plans"
+    )
+    row("arrays", "add_", "norm", "in place", "tracing", "tree.map", "tracing")
     for count in (100, 1_000, 10_000, 100_000):
         sizes = random.integers(16, 65, count)
         xs, ys = numbers(sizes), numbers(sizes)
@@ -136,11 +143,15 @@ def growth() -> bool:
 
 
 def memory() -> bool:
-    print("An AdamW step in place on 100 arrays: its plan's temporaries, and the pages that 10 steps fault in")
+    print(
+        "An AdamW step in place on 100 arrays: its plan's temporaries, and the pages that 10 steps fault in"
+    )
     row("numbers in each", "bytes", "pages")
     for size in (1 << 8, 1 << 13, 1 << 18):
         model = AdamW(in_place, numbers([size] * 100), numbers([size] * 100))
-        graph = lanewise.make_graph(in_place)(model.params, model.grads, model.means, model.squares, 1.0, RATE)
+        graph = lanewise.make_graph(in_place)(
+            model.params, model.grads, model.means, model.squares, 1.0, RATE
+        )
         model.step()
         lanewise.clear_caches()
         before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
@@ -159,4 +170,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     lanewise.set_threads(options.threads)
     lanewise.set_backend("native")
-    sys.exit(not all([parts[name]() for name in options.parts]))
+    verdicts = [parts[name]() for name in options.parts]
+    sys.exit(not all(verdicts))

@@ -42,7 +42,9 @@ typedef struct matching {
 static inline bool leaf_matches(matching *at, value model, value leaf) {
     if (*at->is_static++) return tree_same(model, leaf, SAME_LEAVES);
     if (!is_numeric(leaf) || leaf.traced) return false;
-    outline found = value_outline(leaf);
+    const array *a = leaf.array;
+    outline found =
+        leaf.kind == LW_ARRAY ? (outline){a->dtype, a->weak, a->rank, a->shape} : value_outline(leaf);
     if (*at->word++ != type_word(found)) return false;
     for (int axis = 0; axis < found.rank; axis++)
         if (*at->word++ != found.shape[axis]) return false;
@@ -78,7 +80,8 @@ static const value *inputs_if_like(const recent_call *known, int count, const va
 /* The inputs as arrays, with room after them for the outputs. */
 static array **arrays_for(const graph *g, const value *inputs) {
     array **arrays = NEW_UNSET(scratch(), array *, (size_t)g->input_count + (size_t)g->output_count);
-    for (int i = 0; i < g->input_count; i++) arrays[i] = value_array("jit", inputs[i]);
+    for (int i = 0; i < g->input_count; i++)
+        arrays[i] = inputs[i].kind == LW_ARRAY ? inputs[i].array : value_array("jit", inputs[i]);
     return arrays;
 }
 

@@ -14,6 +14,7 @@
 
 enum {
     LARGEST_SMALL = 16, /* such an extent unrolls, so it stays fixed */
+    MOST_PATHS = 1000,  /* finding one walks the tree, so later leaves are named by number */
     MOST_VARYING = 12,  /* sizes; if more have changed, this is another model and not another batch */
     MOST_ATTEMPTS = 32  /* then a family's guards are taken to be too narrow to be of use */
 };
@@ -151,9 +152,9 @@ static type *types_over_words(const intent *in, expr_pool *pool) {
         while (expr_symbol_count(pool) < in->places[leaf]) expr_symbol(pool, "", 0);
         types[leaf] = type_in_words(key->words, in->places[leaf]);
         expr *shape = (expr *)types[leaf].shape;
+        const char *name = leaf < MOST_PATHS ? leaf_name(key->call, leaf) : format("leaves[%d]", leaf);
         for (int axis = 0; axis < types[leaf].rank; axis++)
-            shape[axis] = expr_symbol(pool, format("%s.shape[%d]", leaf_name(key->call, leaf), axis),
-                                      shape[axis].value);
+            shape[axis] = expr_symbol(pool, format("%s.shape[%d]", name, axis), shape[axis].value);
     }
     return types;
 }

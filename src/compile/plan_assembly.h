@@ -16,7 +16,7 @@ typedef struct tracked_buffer {
     plan_buffer buffer;
     int holders, pins;
     bool writable;
-    bool awaited; /* while outputs are delivered: one has yet to reach it */
+    int mark; /* 0 between uses, each of which is within one function */
 } tracked_buffer;
 
 typedef struct assembly {

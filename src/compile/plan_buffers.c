@@ -116,14 +116,14 @@ int make_exclusive(assembly *a, int index, int wish, expr bytes) {
 void deliver(assembly *a, const graph *g, const int *outputs, const int *targets) {
     int *sources = COPY(scratch(), outputs, g->output_count);
     for (int i = 0; i < g->output_count; i++)
-        if (targets[i] != NO_BUFFER) a->buffers.items[targets[i]].awaited = sources[i] != targets[i];
+        if (targets[i] != NO_BUFFER) a->buffers.items[targets[i]].mark = sources[i] != targets[i];
     for (int i = 0; i < g->output_count; i++)
-        if (targets[i] != NO_BUFFER && a->buffers.items[sources[i]].awaited)
+        if (targets[i] != NO_BUFFER && a->buffers.items[sources[i]].mark)
             sources[i] = moved(a, sources[i], NO_BUFFER, type_bytes(output_type(g, i)));
     for (int i = 0; i < g->output_count; i++) {
         if (targets[i] == NO_BUFFER || sources[i] == targets[i]) continue;
         expr bytes = type_bytes(output_type(g, i));
-        a->buffers.items[targets[i]].awaited = false;
+        a->buffers.items[targets[i]].mark = 0;
         make_room(a, targets[i], bytes);
         add_copy(a, targets[i], sources[i], bytes);
     }
