@@ -15,19 +15,10 @@ void begin(call *frame) {
 
 lw_value poison(void) { return lw_fail(LW_ERROR_CALLBACK, "Python raised an exception"); }
 
-loan *borrow_buffer(PyObject *object) {
+loan *new_loan(void) {
     loan *taken = PyMem_Malloc(sizeof *taken);
-    if (!taken) {
-        PyErr_NoMemory();
-        return NULL;
-    }
-    if (PyObject_GetBuffer(object, &taken->view, PyBUF_RECORDS_RO) < 0) {
-        PyMem_Free(taken);
-        return NULL;
-    }
-    taken->next = current->loans;
-    taken->tensor = NULL;
-    taken->written = false;
+    if (!taken) return (loan *)PyErr_NoMemory();
+    *taken = (loan){.next = current->loans};
     return current->loans = taken;
 }
 
@@ -37,6 +28,7 @@ static void return_loans(loan *first) {
         next = first->next;
         PyBuffer_Release(&first->view);
         Py_XDECREF(first->tensor);
+        Py_XDECREF(first->storage);
         PyMem_Free(first);
     }
 }
@@ -74,6 +66,7 @@ PyObject *call_user(PyObject *callable, PyObject *arguments, PyObject *keywords)
         raise_again(frame->raised); /* a second try must not swallow Ctrl-C */
         return NULL;
     }
+    if (frame && !hold_storage(frame->loans)) return NULL;
     current = NULL;
     PyObject *result = PyObject_Call(callable, arguments, keywords);
     current = frame;

@@ -13,15 +13,15 @@
 void set_host(void);
 void *find_scipy_routine(const char *name); /* lapack.c */
 
+/* Foreign memory that the innermost call holds until it ends. Any of the three references may be NULL. */
 typedef struct loan {
     struct loan *next;
     Py_buffer view;
-    PyObject *tensor; /* PyTorch's, if the memory is a tensor's; a reference */
+    PyObject *tensor, *storage; /* PyTorch's */
     bool written;
 } loan;
 
-/* Takes a buffer that stays valid until the innermost call ends. NULL, with an exception set, on failure. */
-loan *borrow_buffer(PyObject *object);
+loan *new_loan(void); /* NULL, with an exception set, on failure */
 
 /* For a callback from the library: moves the exception that is set into the innermost call, and fails. The
  * library may yet recover, and call Python again, so the exception cannot stay set. */
@@ -79,9 +79,18 @@ PyObject *to_number(lw_value scalar);
 /* PyTorch's tensors (tensors.c). Nothing here imports it. */
 
 bool is_tensor(PyObject *object);
+bool is_plain_tensor(
+    PyObject *object); /* a Tensor or a Parameter. It is quick, and false until is_tensor has met one. */
+
+/* A plain tensor's memory, through DLPack. The handle is zero if that way does not serve, and the next must.
+ */
+lw_value borrow_tensor(PyObject *tensor);
 
 /* An ndarray over a tensor's memory. NULL, with an exception set, if there can be none. */
 PyObject *tensor_memory(PyObject *tensor, const char *operation);
+
+/* Before the user's code runs, which could give a tensor other memory. False on failure. */
+bool hold_storage(loan *first);
 
 /* Tells autograd of the tensors that were written. It may set an exception, and keeps one that is set. */
 void raise_versions(const loan *first);

@@ -8,7 +8,8 @@ enum { MOST_OPERANDS = 4 };
 
 /* As in PyTorch, NumPy's scalars are numbers. */
 static lw_value read_item(PyObject *item, const char *name) {
-    if (is_array(item) || is_plain_ndarray(item) || PyFloat_CheckExact(item)) return to_operand(item, name);
+    if (is_array(item) || is_plain_ndarray(item) || is_plain_tensor(item) || PyFloat_CheckExact(item))
+        return to_operand(item, name);
     if (!is_operand(item)) return wrap_object(item); /* the library says what is wrong */
     lw_value value = to_operand(item, name);
     if (!is_numpy_scalar(item) || !lw_ok(value) || lw_dtype_of(value) == LW_U64) return value;

@@ -104,7 +104,8 @@ bool is_numpy_scalar(PyObject *object) { return PyObject_TypeCheck(object, (PyTy
 bool is_plain_ndarray(PyObject *object) { return (PyObject *)Py_TYPE(object) == numpy.ndarray; }
 
 bool is_operand(PyObject *object) {
-    if (is_array(object) || is_plain_ndarray(object) || PyFloat_Check(object) || PyLong_Check(object))
+    if (is_array(object) || is_plain_ndarray(object) || is_plain_tensor(object) || PyFloat_Check(object) ||
+        PyLong_Check(object))
         return true;
     if (object == Py_None || PyUnicode_Check(object) || PyBytes_Check(object) || PyTuple_Check(object) ||
         PyList_Check(object))
@@ -132,8 +133,10 @@ static PyObject *to_ndarray(PyObject *object, bool is_ndarray, const char *opera
 }
 
 static lw_value borrow_ndarray(PyObject *array, PyObject *tensor, bool writable, const char *operation) {
-    loan *taken = borrow_buffer(array);
-    lw_dtype dtype = taken ? dtype_of_buffer(&taken->view) : LW_DEFAULT;
+    loan *taken = new_loan();
+    if (!taken) return poison();
+    bool has_buffer = PyObject_GetBuffer(array, &taken->view, PyBUF_RECORDS_RO) == 0;
+    lw_dtype dtype = has_buffer ? dtype_of_buffer(&taken->view) : LW_DEFAULT;
     if (dtype) return taken->tensor = Py_XNewRef(tensor), share_view(taken, dtype, writable);
     PyErr_Clear();
     PyObject *described = get_attribute(array, "dtype");
@@ -149,8 +152,10 @@ static lw_value borrow_array(PyObject *object, const char *operation) {
     if (is_plain_ndarray(object)) return borrow_ndarray(object, NULL, true, operation);
     bool is_ndarray = PyObject_TypeCheck(object, (PyTypeObject *)numpy.ndarray);
     PyObject *tensor = !is_ndarray && is_tensor(object) ? object : NULL;
+    lw_value value = tensor ? borrow_tensor(tensor) : (lw_value){0};
+    if (value.bits) return value;
     PyObject *array = tensor ? tensor_memory(tensor, operation) : to_ndarray(object, is_ndarray, operation);
-    lw_value value = array ? borrow_ndarray(array, tensor, is_ndarray || tensor, operation) : poison();
+    value = array ? borrow_ndarray(array, tensor, is_ndarray || tensor, operation) : poison();
     Py_XDECREF(array);
     return value;
 }
@@ -167,7 +172,7 @@ static lw_value to_integer(PyObject *object, const char *operation) {
 lw_value to_operand(PyObject *object, const char *operation) {
     if (is_array(object)) return array_value(object);
     if (PyErr_Occurred()) return poison();
-    if (is_plain_ndarray(object)) return borrow_array(object, operation);
+    if (is_plain_ndarray(object) || is_plain_tensor(object)) return borrow_array(object, operation);
     if (PyFloat_CheckExact(object)) return lw_float(PyFloat_AsDouble(object));
     if (PyBool_Check(object)) return lw_bool(object == Py_True);
     if (PyLong_Check(object)) return to_integer(object, operation);

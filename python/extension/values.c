@@ -195,7 +195,8 @@ static lw_value read_leaf(const reader *state, PyObject *object) {
 
 static lw_value read_value(reader *state, PyObject *object, lw_value prefix) {
     if (state->how == AS_ARRAYS && is_array(object)) return array_value(object);
-    if (state->how == AS_ARRAYS && (is_plain_ndarray(object) || PyFloat_CheckExact(object)))
+    if (state->how == AS_ARRAYS &&
+        (is_plain_ndarray(object) || is_plain_tensor(object) || PyFloat_CheckExact(object)))
         return to_operand(object, state->operation);
     if (state->how == AS_KEY && !PyTuple_CheckExact(object)) return read_key(object);
     int whole = stays_whole(state, object, prefix);
