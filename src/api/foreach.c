@@ -95,9 +95,11 @@ static void read_operands(list_call *c, int count, const value *operands) {
     if (c->operation->traits & NORM) read_norm_options(c, count, operands);
 }
 
+/* Any open trace records new arrays, even those that are known, so that traced values can be written to them.
+ */
 static bool is_recorded(const list_call *c) {
     const trace *t = innermost_trace();
-    bool recorded = t && t->records_all;
+    bool recorded = t && (t->records_all || !c->in_place);
     for (int i = 0; i < c->arity; i++)
         for (int place = 0; place < (c->columns[i].step ? c->count : 1); place++) {
             value v = c->columns[i].items[place];
@@ -124,6 +126,8 @@ static const value *apply_positions(const list_call *c, int first, int count) {
     value *sources = NEW_UNSET(scratch(), value, (size_t)count * (size_t)c->arity), *next = sources;
     for (int place = first; place < first + count; place++)
         for (int i = 0; i < c->arity; i++) *next++ = operand_at(c, i, place);
+    trace *t = innermost_trace();
+    if (t && !sources->traced) *sources = tracer_new(t, trace_lift(c->name, t, *sources));
     fragment f = fragment_open(c->name, (int)(next - sources), sources);
     node *results = NEW(scratch(), node, count);
     for (int i = 0; i < count; i++)

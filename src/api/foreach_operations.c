@@ -69,7 +69,7 @@ static node accumulated(builder *b, pointwise_operation op, const node *x) {
     return binary(b, POINTWISE_add, x[0], binary(b, op, binary(b, POINTWISE_mul, x[3], x[1]), x[2]));
 }
 
-/* Unlike maximum and minimum, it gives the whole derivative to an input that equals its bound. */
+/* Unlike maximum and minimum, it gives the whole derivative to the bound where the two are equal. */
 static node clamped(builder *b, pointwise_operation op, const node *x) {
     node replaced =
         binary(b, POINTWISE_logical_or, binary(b, op, x[0], x[1]), unary(b, POINTWISE_isnan, x[1]));
@@ -130,8 +130,8 @@ static const list_operation operations[] = {
     ROW(sub,        alpha,     NO_BOOLS,                  scaled,       sub),
     ROW(mul,        binary,    0,                         direct,       mul),
     ROW(div,        binary,    TO_FLOAT,                  direct,       div),
-    ROW(clamp_min,  binary,    LOWER_BOUND,               clamped,      less),
-    ROW(clamp_max,  binary,    UPPER_BOUND,               clamped,      greater),
+    ROW(clamp_min,  binary,    LOWER_BOUND,               clamped,      less_equal),
+    ROW(clamp_max,  binary,    UPPER_BOUND,               clamped,      greater_equal),
     ROW(maximum,    binary,    LOWER_BOUND,               direct,       maximum),
     ROW(minimum,    binary,    UPPER_BOUND,               direct,       minimum),
     ROW(pow,        power,     POWER,                     power,        mul),

@@ -12,8 +12,9 @@ static bool repeats_elements(const array *a) {
 }
 
 static const char *made_outside(const trace *t) {
-    const char *advice = t->kind == TRACE_JIT ? "Pass it as an argument, or write to a clone of it."
-                                              : "Use the operation that returns new arrays.";
+    const char *advice = t->kind == TRACE_JIT
+                             ? "Pass it as an argument, or write to a clone of it."
+                             : "Write to a clone of it, or use the operation that returns new arrays.";
     return format("was not computed inside %s(%s), which would lose the write\n%s", t->transform,
                   t->function_name, advice);
 }
