@@ -5,28 +5,35 @@
 #include "runtime/product_blas.h"
 #include "runtime/product_epilogue.h"
 
+/* Threads. */
 enum {
-    UNIT_CYCLES = 1 << 14, /* the least that is worth handing to another thread */
+    UNIT_CYCLES = 1 << 14, /* the least that is worth handing to another */
     LONG_CYCLES =
-        1 << 22,      /* of a thread, beyond which balance gains more from small units than reuse loses */
-    ITEM_CYCLES = 40, /* of one product of a batch, beside what its method counts */
-    /* Slices: */
+        1 << 22,     /* of each, beyond which small units gain more in balance than they lose in reuse */
+    ITEM_CYCLES = 40 /* of one product of a batch, beside what its method counts */
+};
+
+/* Slices of the depth. */
+enum {
     STRETCH_BLOCKS = 64,
     SHORTEST_STRETCH = 2048,
     ENOUGH_UNITS = 64,
     UNIT_ELEMENTS = 4096, /* a result with fewer for each unit is better divided along the depth */
-    TOTAL_CYCLES = 256,   /* of a slice for each element, so that totalling costs little beside it */
-    /* Regions: */
-    FEWEST_ELEMENTS = 1 << 13,
-    DEEP = 2048,
-    FAR_BYTES = 8 << 20, /* of an operand that the last cache may not hold */
-    LONG_SIDE = 1024,    /* of a region, which repays packing the other side for itself */
-    FEWEST_PASSING = 48,
-    MOST_PASSING_ELEMENTS = 1 << 21, /* of an operand between polls */
-                                     /* A side that is packed beforehand: */
-    FEWEST_READERS = 3,
-    MOST_PACKED_BYTES = 32 << 20
+    TOTAL_CYCLES = 256    /* of a slice for each element, so that totalling costs little beside it */
 };
+
+/* Regions. */
+enum {
+    FEWEST_ELEMENTS = 1 << 13,
+    DEEP = 2048,         /* they grow with the depth up to this */
+    FAR_BYTES = 8 << 20, /* of an operand that the last cache may not hold */
+    LONG_SIDE = 1024,    /* which repays packing the other side for one region */
+    FEWEST_PASSING = 48,
+    MOST_BETWEEN_POLLS = 1 << 21 /* elements of an operand, or cycles of a batch */
+};
+
+/* A side that is packed beforehand. */
+enum { FEWEST_READERS = 3, MOST_PACKED_BYTES = 32 << 20 };
 
 static int64_t item_count(const product_shape *shape) {
     return shape->extents[PRODUCT_OUTER] * shape->extents[PRODUCT_INNER];
@@ -103,8 +110,8 @@ static int64_t divide_for_cache(const product_method *m, int64_t *parts) {
     kept = MIN(kept, elements / MIN(passers, MIN(FEWEST_PASSING, depth + 1)));
     parts[staying] = m->dots ? 1 : divided_up(m->sides[staying].count, kept);
     int64_t passed =
-        MIN(elements / part_count(m, staying, parts[staying]), MOST_PASSING_ELEMENTS / m->depth_block);
-    parts[passing] = divided_up(passers, passed);
+        MIN(elements / part_count(m, staying, parts[staying]), MOST_BETWEEN_POLLS / m->depth_block);
+    parts[passing] = divided_up(passers, MAX(passed, 1));
     return elements;
 }
 
@@ -142,7 +149,7 @@ static void divide_result(prepared_product *p, double cycles, int threads) {
     p->region[PRODUCT_OUTER] = p->region[PRODUCT_INNER] = 1;
     if (parts[0] * parts[1] == 1) {
         int64_t fitting = elements / (m->sides[0].count * m->sides[1].count);
-        int64_t brief = (int64_t)(MOST_PASSING_ELEMENTS / (m->cycles + ITEM_CYCLES));
+        int64_t brief = (int64_t)(MOST_BETWEEN_POLLS / (m->cycles + ITEM_CYCLES));
         int64_t most =
             MIN(MIN(fitting, brief), MIN(divided_up(items, wanted), p->shape.extents[PRODUCT_INNER]));
         p->region[PRODUCT_INNER] = MAX(1, most);

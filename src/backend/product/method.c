@@ -1,4 +1,4 @@
-/* Choosing a method, by estimating the cycles that each would take. */
+/* Choosing a method, by estimating the cycles that each would take. The factors were measured with AVX2. */
 #include "backend/product/method.h"
 
 #include <math.h>
@@ -113,26 +113,27 @@ static bool streams_right(product_method *m) {
     return true;
 }
 
+/* The left side is read in place, unless each step of the depth takes a line of its own from afar. */
+static void choose_packing(product_method *m) {
+    product_side *left = &m->sides[!m->right], *right = &m->sides[m->right];
+    bool has_many_strips = left->count > FEW_STRIPS * left->width;
+    if (!streams_right(m) && has_many_strips && llabs(right->depth_stride) > right->width * m->routines->size)
+        right->packed |= bytes_spanned(right, m->depth_block) > FIRST_CACHE_BYTES;
+    if (llabs(left->depth_stride) <= CACHE_LINE || bytes_spanned(left, m->depth_block) <= FIRST_CACHE_BYTES)
+        return;
+    left->packed = left->count > 1 && (has_many_strips || right->count > 2 * right->width);
+    m->cycles += 3 * (double)divided_up(left->count, left->width) * (double)m->depth;
+}
+
 static product_method by_tiles(product_method m) {
     const product_routines *r = m.routines;
     product_side *left = &m.sides[!m.right], *right = &m.sides[m.right];
     choose_tile(&m);
     m.depth_block = even_depth_block(&m, USUAL_DEPTH);
     right->packed = right->stride != r->size;
-    bool has_many_strips = left->count > FEW_STRIPS * left->width;
-    if (!streams_both(&m)) {
-        if (!streams_right(&m) && has_many_strips && llabs(right->depth_stride) > right->width * r->size)
-            right->packed |= bytes_spanned(right, m.depth_block) > FIRST_CACHE_BYTES;
-        bool is_scattered =
-            llabs(left->depth_stride) > CACHE_LINE && bytes_spanned(left, m.depth_block) > FIRST_CACHE_BYTES;
-        left->packed =
-            is_scattered && left->count > 1 && (has_many_strips || right->count > 2 * right->width);
-        if (is_scattered) m.cycles += 3 * (double)divided_up(left->count, left->width) * (double)m.depth;
-    }
-    if (right->packed)
-        right->ahead = STEPS_AHEAD * right->width * r->size;
-    else if (!right->ahead)
-        right->ahead = STEPS_AHEAD * right->depth_stride;
+    if (!streams_both(&m)) choose_packing(&m);
+    if (!right->ahead)
+        right->ahead = STEPS_AHEAD * (right->packed ? right->width * r->size : right->depth_stride);
     if (right->packed)
         m.cycles += packing_cycles(r, right->count, right->stride, m.depth, right->depth_stride);
     if (right->result_stride != r->size) m.cycles += 20 + 1.5 * (double)left->count * (double)right->count;

@@ -309,6 +309,30 @@ TEST(a_huge_side_is_packed_once_for_several_parts_of_the_other) {
     check_with_any_threads(p, 5);
 }
 
+static void check_division(const product_routines *routines, uint64_t *seed) {
+    int64_t e[PRODUCT_AXES] = {1, 1 + random_below(seed, 2) * random_below(seed, 100)};
+    for (int axis = PRODUCT_ROWS; axis < PRODUCT_AXES; axis++)
+        e[axis] = (axis != PRODUCT_DEPTH) + (int64_t)exp2(random_between(seed, 0, 24)) - 1;
+    problem *p = new_problem(routines, e);
+    int64_t rows = e[PRODUCT_ROWS], columns = e[PRODUCT_COLUMNS], depth = e[PRODUCT_DEPTH];
+    bool transposed[] = {random_below(seed, 2), random_below(seed, 2)};
+    p->sizes.views[PRODUCT_LEFT] =
+        (product_view){0, {0, rows * depth, transposed[0] ? 1 : depth, 0, transposed[0] ? rows : 1}};
+    p->sizes.views[PRODUCT_RIGHT] =
+        (product_view){0, {0, 0, 0, transposed[1] ? depth : 1, transposed[1] ? 1 : columns}};
+    p->sizes.views[PRODUCT_RESULT] = (product_view){0, {0, rows * columns, columns, 1, 0}};
+    prepared_product one = product_prepare_for(routines, &p->step, NULL, (const int64_t *)&p->sizes, 1);
+    prepared_product many = product_prepare_for(routines, &p->step, NULL, (const int64_t *)&p->sizes, 48);
+    CHECK(one.slice_depth == many.slice_depth && one.stretch_depth == many.stretch_depth);
+    CHECK_THAT(many.worker_bytes <= 24 << 20 && (many.work < 1e10 || many.workers >= 16),
+               "%ld x %ld x %ld x %ld has %d workers of %zu bytes", (long)e[1], (long)rows, (long)columns,
+               (long)depth, many.workers, many.worker_bytes);
+}
+
+TEST(any_size_takes_bounded_room_and_long_work_reaches_many_threads) {
+    for_all_routines(check_division, 2000);
+}
+
 static void check_specials(const product_routines *routines, uint64_t *seed) {
     static const double specials[] = {NAN, INFINITY, -INFINITY, 0};
     int64_t rows = 1 + random_below(seed, 20), columns = 1 + random_below(seed, 40);
