@@ -7,6 +7,7 @@
 #include "graph/builder.h"
 
 enum {
+    MANY_BYTES = 64 << 20, /* of temporaries */
     FEW_LANES = 16,
     /* From either of these on, a few samples are better run with lanes along each. */
     WIDE_SAMPLE = 1 << 16,
@@ -83,10 +84,7 @@ static void finish_writes(assembly *a, const graph *g, const int *found, int *ta
 
 static void finish_plan(void *object) { arena_free(&((plan *)object)->memory); }
 
-static plan *plan_with(const graph *g, writes written, const int64_t *symbols, bool *pinned) {
-    expr_pool *pool = g->sizes ? expr_pool_new() : NULL;
-    if (pool) g = specialise(g, pool, symbols, pinned);
-    g = rewrite_for_planning(g);
+static assembly assemble(const graph *g, writes written) {
     assembly a = {.plan = counted_new(sizeof(plan), finish_plan), .empty = NO_BUFFER};
     int *inputs = NEW(scratch(), int, g->input_count), *outputs = NEW(scratch(), int, g->output_count);
     int returned = a.plan->output_count = g->output_count - written.count;
@@ -100,7 +98,21 @@ static plan *plan_with(const graph *g, writes written, const int64_t *symbols, b
     add_outputs(&a, g, outputs);
     finish_writes(&a, g, outputs, targets);
     place_temporaries(&a);
+    return a;
+}
 
+/* Only a plan can tell what is stored, since fusion stores so little of a graph. */
+static assembly assemble_within_memory(const graph *g, writes written) {
+    assembly whole = assemble(rewrite_for_planning(g, 0), written);
+    expr bytes = whole.plan->temporary_size;
+    if (expr_decide(expr_le(bytes, expr_int(MANY_BYTES)))) return whole;
+    assembly chunked = assemble(rewrite_for_planning(g, bytes.value), written);
+    return chunked.plan->temporary_size.value <= bytes.value / 2 ? chunked : whole;
+}
+
+static plan *plan_with(const graph *g, writes written, const int64_t *symbols, bool *pinned) {
+    expr_pool *pool = g->sizes ? expr_pool_new() : NULL;
+    assembly a = assemble_within_memory(pool ? specialise(g, pool, symbols, pinned) : g, written);
     plan *made = a.plan;
     plan_buffer *buffers = NEW(&made->memory, plan_buffer, a.buffers.count);
     for (int i = 0; i < a.buffers.count; i++) buffers[i] = *buffer_at(&a, i);

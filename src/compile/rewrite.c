@@ -9,11 +9,13 @@
 
 static bool has_compounds(const graph *g) { return g->families >= 1U << FAMILY_CONTROL; }
 
-const graph *rewrite_for_planning(const graph *g) {
-    if (!has_compounds(g)) return factor_sums(g);
+const graph *rewrite_for_planning(const graph *g, int64_t temporaries) {
+    if (!has_compounds(g) && !temporaries) return factor_sums(g);
     g = simplify_graph(expand_calls(g));
     if (has_family(g, FAMILY_CALLBACK)) g = simplify_graph(run_callbacks_in_turn(g));
-    g = expose_products(dissolve_wrappers(g));
+    g = dissolve_wrappers(g);
+    if (temporaries) g = simplify_graph(chunk_batch(g, (double)temporaries));
+    g = expose_products(g);
     if (has_family(g, FAMILY_LINALG)) g = dissolve_wrappers(simplify_graph(expand_linalg(g)));
     return simplify_graph(arrange_maps(factor_sums(g)));
 }
@@ -43,6 +45,19 @@ node_data with_bodies(const node_data *n, body_pass *pass, const void *context) 
     node_data changed = *n;
     changed.bodies = bodies;
     return changed;
+}
+
+node_data map_of_size(const node_data *map, expr size) {
+    node_data some = *map;
+    expr *parameters = COPY(scratch(), map->parameters, map->parameter_count);
+    type *results = COPY(scratch(), map->results, map->result_count);
+    parameters[0] = size;
+    for (int i = 0; i < map->result_count; i++)
+        if (map_out_axis(map, i) != MAP_SUMMED)
+            results[i] = type_with_axis(output_type(map->bodies[0], i), map_out_axis(map, i), size);
+    some.parameters = parameters;
+    some.results = results;
+    return some;
 }
 
 node build_inlined(builder *b, const graph *body, const node *operands) {

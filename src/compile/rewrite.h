@@ -11,7 +11,8 @@
  *   - a map has at least two samples and holds no other, so it is one lane kernel. It has taken in the work
  *     around it that is parallel along the same axis. A map that is better run in turn has become a scan.
  *
- * Choices that depend on a size leave guards. */
-const graph *rewrite_for_planning(const graph *g);
+ * Choices that depend on a size leave guards. `temporaries` is 0, or else the bytes that a plan of the graph
+ * took, which were too many: a large batch then runs in chunks. */
+const graph *rewrite_for_planning(const graph *g, int64_t temporaries);
 
 #endif

@@ -29,12 +29,28 @@ bool only_accumulates(const node_data *loop, int carry, bool windows);
 /* A sum that becomes part of the contractions which it is taken of. */
 node build_sum(builder *b, node x, axis_set axes);
 
+/* Runs the largest batch of the graph, and of each body outside a map, in chunks. `temporaries` is how many
+ * bytes a plan takes without that. */
+const graph *chunk_batch(const graph *g, double temporaries);
+
+/* The same map over another number of samples. */
+node_data map_of_size(const node_data *map, expr size);
+
 /* Makes a map of each loop, outside any map, that is parallel along a long axis. */
 const graph *lift_loops(const graph *g);
+
+/* A batch that lanes need not run, and one axis along it: of a plain node, or of a map. */
+typedef struct wide_batch {
+    expr size;
+    node node;
+    int axis;
+} wide_batch;
 
 typedef struct growth_rule {
     int least;           /* samples, of a map that grows */
     bool takes_products; /* even those that are better out of lanes */
+    const wide_batch
+        *wide; /* if given, it alone grows, over samples of any size, and needs no map to begin with */
 } growth_rule;
 
 /* The graph's own maps take in the work around them, and each other. */

@@ -17,15 +17,7 @@ static node build_by_products(builder *b, const node_data *map, const node *oper
 
 /* The results for `size` samples, which are all that the operands hold. */
 static node *build_some(builder *b, const node_data *map, const node *operands, expr size) {
-    node_data some = *map;
-    expr *parameters = COPY(scratch(), map->parameters, map->parameter_count);
-    type *results = COPY(scratch(), map->results, map->result_count);
-    parameters[0] = size;
-    for (int i = 0; i < map->result_count; i++)
-        if (map_out_axis(map, i) != MAP_SUMMED)
-            results[i] = type_with_axis(output_type(map->bodies[0], i), map_out_axis(map, i), size);
-    some.parameters = parameters;
-    some.results = results;
+    node_data some = map_of_size(map, size);
     return build_results(b, build_by_products(b, &some, operands));
 }
 

@@ -62,6 +62,7 @@ static bool suits_lanes(const spreading *s, const node_data *n, int label) {
     if (!n->operand_count || primitives[n->op].family > FAMILY_CONTRACT) return false;
     if (role_of_label(g, n, label) == LABEL_MIXED || (!s->takes_products && is_large_product(g, n)))
         return false;
+    if (s->r->wide) return true;
     for (int i = 0; i < n->operand_count; i++) {
         int axis = axis_with_label(g, n, i, label);
         type t = sample_type(g->nodes[n->operands[i]].type, axis);
@@ -128,15 +129,16 @@ static void spread(spreading *s) {
 }
 
 typedef struct seed {
-    node map;
+    node node;
     expr size;
+    int label; /* unless the node is a map */
 } seed;
 
 static int compare_seeds(const void *left, const void *right) {
     const seed *a = left, *b = right;
     if (estimate(a->size) != estimate(b->size)) return estimate(a->size) > estimate(b->size) ? -1 : 1;
     if (expr_hash(a->size) != expr_hash(b->size)) return expr_hash(a->size) > expr_hash(b->size) ? -1 : 1;
-    return a->map - b->map;
+    return a->node - b->node;
 }
 
 /* Maps of one size are of one batch, and a larger batch has the first claim on a node. */
@@ -149,16 +151,23 @@ static void find_batches(regions *r, growth_rule rule) {
         const node_data *n = &g->nodes[i];
         r->batches[i] = NO_BATCH;
         for (int k = 0; k < n->operand_count; k++) PUSH(scratch(), &s.uses[n->operands[k]], (use){i, k});
-        if (n->op == OP_map && estimate(map_size(n)) >= rule.least)
-            PUSH(scratch(), &seeds, (seed){i, map_size(n)});
+        if (n->op == OP_map &&
+            (rule.wide ? expr_same(map_size(n), rule.wide->size) : estimate(map_size(n)) >= rule.least))
+            PUSH(scratch(), &seeds, (seed){i, map_size(n), 0});
     }
+    if (rule.wide && g->nodes[rule.wide->node].op != OP_map)
+        PUSH(scratch(), &seeds, (seed){rule.wide->node, rule.wide->size, rule.wide->axis});
     if (!seeds.count) return;
     qsort(seeds.items, (size_t)seeds.count, sizeof(seed), compare_seeds);
     expr *sizes = NEW(scratch(), expr, seeds.count);
     for (int i = 0; i < seeds.count;) {
         expr size = sizes[s.batch = r->batch_count++] = seeds.items[i].size;
         s.room = estimate(size) < FEW_SAMPLES ? ROOM_OF_FEW : ROOM;
-        while (i < seeds.count && expr_same(seeds.items[i].size, size)) enter_map(&s, seeds.items[i++].map);
+        for (; i < seeds.count && expr_same(seeds.items[i].size, size); i++)
+            if (g->nodes[seeds.items[i].node].op == OP_map)
+                enter_map(&s, seeds.items[i].node);
+            else
+                reach(&s, seeds.items[i].node, seeds.items[i].label);
         spread(&s);
     }
     r->sizes = sizes;
@@ -186,12 +195,19 @@ typedef LIST(int) level_list;
 
 static int compare_levels(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
 
+/* Whether a level that has this node becomes a map. */
+static bool is_anchor(const regions *r, node n) {
+    const node_data *data = &r->graph->nodes[n];
+    if (r->batches[n] == NO_BATCH) return false;
+    return data->op == OP_map || (r->wide && data->op != OP_result && node_work(r->graph, data) &&
+                                  sample_elements(r, n) > LONG_SAMPLE);
+}
+
 /* For each batch, the levels of its maps, in order. */
 static const level_list *levels_of_maps(const regions *r, const int *levels) {
     level_list *lists = NEW(scratch(), level_list, r->batch_count);
     for (node i = 0; i < r->graph->node_count; i++)
-        if (r->graph->nodes[i].op == OP_map && r->batches[i] != NO_BATCH)
-            PUSH(scratch(), &lists[r->batches[i]], levels[i]);
+        if (is_anchor(r, i)) PUSH(scratch(), &lists[r->batches[i]], levels[i]);
     for (int i = 0; i < r->batch_count; i++)
         qsort(lists[i].items, (size_t)lists[i].count, sizeof(int), compare_levels);
     return lists;
@@ -235,7 +251,7 @@ static void advance_summaries(regions *r, const int *earliest) {
     for (int i = 0; i < g->output_count; i++) returned[g->outputs[i]] = true;
     for (node i = 0; i < g->node_count; i++) {
         if (r->batches[i] == NO_BATCH) continue;
-        at_hand[i] = g->nodes[i].op == OP_map && r->levels[i] == earliest[i];
+        at_hand[i] = is_anchor(r, i) && r->levels[i] == earliest[i];
         for (int k = 0; g->nodes[i].op != OP_map && k < g->nodes[i].operand_count; k++) {
             reading read = reading_of(r, i, k);
             if (!read.by_sample || !at_hand[read.source] || earliest[read.source] != earliest[i]) continue;
@@ -250,7 +266,7 @@ static void advance_summaries(regions *r, const int *earliest) {
 regions find_regions(const graph *g, growth_rule rule) {
     int count = g->node_count;
     regions r = {g, .batches = NEW(scratch(), int, count), NEW(scratch(), int, count),
-                 NEW(scratch(), int, count)};
+                 NEW(scratch(), int, count), rule.wide != NULL};
     find_batches(&r, rule);
     if (!r.batch_count) return r;
     const int *earliest = earliest_levels(&r);

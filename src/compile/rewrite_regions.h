@@ -19,6 +19,7 @@ typedef struct regions {
     int *batches;      /* by node; or NO_BATCH */
     int *labels; /* by node: the one that runs along its batch. For a map's result, its axis or its rank. */
     int *levels; /* by node */
+    bool wide;   /* see growth_rule */
 } regions;
 
 regions find_regions(const graph *g, growth_rule rule);
