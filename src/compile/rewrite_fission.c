@@ -93,6 +93,21 @@ static outside extract(const fission *f, bool *needed, const bool *made) {
     return o;
 }
 
+/* For each step, the elements that are made outside and must be stored because a product reads them. */
+static double factors_stored(const fission *f, const bool *needed, const bool *made) {
+    const graph *g = f->g;
+    bool *read = NEW(scratch(), bool, g->node_count);
+    double elements = 0;
+    for (node i = g->node_count - 1; i >= g->input_count; i--) {
+        const node_data *n = &g->nodes[i];
+        if (!needed[i] || !made[i] || !f->varies[i]) continue;
+        if (read[i] && !is_view(n)) elements += estimate_elements(n->type);
+        for (int k = 0; k < n->operand_count; k++)
+            read[n->operands[k]] |= n->op == OP_contract || (read[i] && is_view(n));
+    }
+    return elements;
+}
+
 static bool is_operand(const fission *f, node i) { return i < f->g->input_count && !is_carry(f, i); }
 
 /* Gives a stack for each output. `stacks` has, by node, those of the sources that are no operands. */
@@ -126,8 +141,9 @@ static node *make_before(builder *b, const fission *f) {
         push(&products, i);
         elements += estimate_elements(g->nodes[i].type);
     }
-    if (!products.count || !affords_stacks(f->scan, elements)) return NULL;
+    if (!products.count) return NULL;
     outside o = extract(f, needed, made);
+    if (!affords_stacks(f->scan, elements + factors_stored(f, needed, made))) return NULL;
     for (int i = 0; i < products.count; i++) push(&o.outputs, o.copies[products.items[i]]);
     node *results = run_outside(b, f, &o, NULL), *stacks = no_nodes(g->node_count);
     for (int i = 0; i < products.count; i++) stacks[products.items[i]] = results[i];
@@ -159,7 +175,7 @@ static outside plan_after(const fission *f) {
             elements += estimate_elements(g->nodes[o.sources.items[i]].type);
     for (int i = 0; i < g->output_count; i++)
         if (is_deferred(f, i)) push(&o.outputs, o.copies[g->outputs[i]]);
-    return affords_stacks(f->scan, elements) ? o : (outside){0};
+    return affords_stacks(f->scan, elements + factors_stored(f, needed, made)) ? o : (outside){0};
 }
 
 static node rebuild(builder *b, const fission *f, const node *before, outside after) {

@@ -22,7 +22,11 @@ def plan_of(jitted, *args):
 
 
 def stored_bytes(jitted, *args):
-    return sum(dict((n, int(b)) for n, b in re.findall(r"temporary(\d+)\((\d+) bytes", plan_of(jitted, *args))).values())
+    return sum(
+        dict(
+            (n, int(b)) for n, b in re.findall(r"temporary(\d+)\((\d+) bytes", plan_of(jitted, *args))
+        ).values()
+    )
 
 
 def close(found, wanted):
@@ -122,7 +126,10 @@ def test_a_batch_inside_a_loop():
     for _ in range(2):
         halves = [lw.grad(mean_loss)(wanted, part) for part in np.array_split(xs, [3000, 6000])]
         shares = np.array([3000, 3000, 3001]) / 9001
-        wanted = [w - sum(s * np.asarray(g[i]) for s, g in zip(shares, halves, strict=True)) / 64 for i, w in enumerate(wanted)]
+        wanted = [
+            w - sum(s * np.asarray(g[i]) for s, g in zip(shares, halves, strict=True)) / 64
+            for i, w in enumerate(wanted)
+        ]
         wanted = [w.astype(np.float32) for w in wanted]
     for found, one in zip(f(WEIGHTS, xs), wanted, strict=True):
         close(found, one)
