@@ -142,10 +142,12 @@ static const spelling portable[] = {
     {"load(p, stride, live)",     ANY, SCALAR,  "*(p)"},
     {"store(p, stride, live, a)", ANY, SCALAR,  "*(p) = (a)"},
     {"load(p, stride, live)",     ANY, VECTORS,
-     "__builtin_expect((live) < $W, 0) ? @load_tail(p, stride, live) : "
+     "__builtin_expect((live) < $W, 0) ? "
+     "((stride) == 1 ? @load_masked(p, live) : @load_tail(p, stride, live)) : "
      "(stride) == 1 ? ($T)*(const $Tu *)(p) : ($T){$[(p)[# * (stride)]]}"},
     {"store(p, stride, live, a)", ANY, VECTORS,
-     "__builtin_expect((live) < $W, 0) ? @store_tail(p, stride, live, a) : "
+     "__builtin_expect((live) < $W, 0) ? "
+     "((stride) != 1 ? @store_tail(p, stride, live, a) : (live) > 0 ? @store_masked(p, live, a) : (void)0) : "
      "(stride) == 1 ? (void)(*($Tu *)(p) = (a)) : (void)($[(p)[# * (stride)] = (a)[#]])"},
     {"load_tail()", ANY, VECTORS,
      COLD "$T $N(const $S *p, i64 stride, i64 live) {\n"
