@@ -27,11 +27,7 @@ static carries settle_carries(assembly *a, lone_node n, int first, int count) {
     return c;
 }
 
-static int position_of(int buffer, const int *buffers, int count) {
-    for (int i = 0; i < count; i++)
-        if (buffers[i] == buffer) return i;
-    return -1;
-}
+static int *mark_of(const assembly *a, int buffer) { return &a->buffers.items[buffer].mark; }
 
 /* The trades that bring each carry from `ends` to its home. Only buffers of one size ever meet. */
 static void find_trades(assembly *a, const graph *body, carries c, int *ends, loop_step *loop) {
@@ -44,12 +40,13 @@ static void find_trades(assembly *a, const graph *body, carries c, int *ends, lo
         traded[loop->traded_count++] = (traded_buffer){c.homes[i], true, size};
         if (ends[i] == c.twins[i]) traded[loop->traded_count++] = (traded_buffer){c.twins[i], false, size};
     }
+    for (int i = 0; i < c.count; i++) *mark_of(a, ends[i]) = i; /* the carry that is there */
     for (int i = 0; i < c.count; i++) {
+        int displaced = *mark_of(a, c.homes[i]);
+        *mark_of(a, c.homes[i]) = *mark_of(a, ends[i]) = 0;
         if (ends[i] == c.homes[i]) continue;
         trades[loop->trade_count++] = (trade){c.homes[i], ends[i]};
-        int displaced = position_of(c.homes[i], ends, c.count);
-        if (displaced > i) ends[displaced] = ends[i];
-        ends[i] = c.homes[i];
+        if (displaced > i) ends[displaced] = ends[i], *mark_of(a, ends[i]) = displaced;
     }
     loop->trades = trades;
     loop->traded = traded;
@@ -65,8 +62,10 @@ static void plan_loop_body(assembly *a, const graph *body, carries c, const int 
     for (int i = 0; i < c.count; i++)
         if (outputs[i] == c.homes[i]) targets[i] = outputs[i];
     for (int i = 0; i < c.count; i++)
-        if (position_of(outputs[i], targets, c.count) < 0 && position_of(outputs[i], c.homes, c.count) >= 0)
-            targets[i] = outputs[i];
+        *mark_of(a, c.homes[i]) = targets[i] != c.homes[i]; /* it is not taken */
+    for (int i = 0; i < c.count; i++)
+        if (*mark_of(a, outputs[i])) targets[i] = outputs[i], *mark_of(a, outputs[i]) = 0;
+    for (int i = 0; i < c.count; i++) *mark_of(a, c.homes[i]) = 0;
     deliver(a, body, outputs, targets);
     find_trades(a, body, c, targets, loop);
 }
