@@ -30,8 +30,8 @@ enum { PRODUCT_LEFT, PRODUCT_RIGHT, PRODUCT_RESULT, PRODUCT_ARRAYS };
  * result. A result that names it is for the epilogue alone, and has no buffer. Their views are not read. */
 enum { PRODUCT_BLOCK = -2 };
 
-/* The result is dense along its columns, or else along its rows, and overlaps no other array. Any extent may
- * be zero.
+/* The result overlaps no other array, and is made fastest where it is dense along its rows or its columns.
+ * Any extent may be zero.
  *
  * The epilogue has a lane for each element of the result, and runs on each block while that is in cache. It
  * has no reduction and no LANE, and a lane touches only its element 0 of a port. Each port has stride 1,
