@@ -8,14 +8,6 @@ typedef struct block {
     kvalue mask;
 } block;
 
-const int *count_uses(const graph *g) {
-    int *uses = NEW(scratch(), int, g->node_count);
-    for (node i = 0; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].operand_count; k++) uses[g->nodes[i].operands[k]]++;
-    for (int i = 0; i < g->output_count; i++) uses[g->outputs[i]]++;
-    return uses;
-}
-
 static void emit_checkpoint(workshop *w, const occasion *o) {
     const place *results = emit_graph(w, o->lone->bodies[0], o->operands, NULL, o->mask);
     for (int i = 0; i < o->lone->result_count; i++)

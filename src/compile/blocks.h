@@ -5,12 +5,11 @@
 #ifndef LW_COMPILE_BLOCKS_H
 #define LW_COMPILE_BLOCKS_H
 
+#include "compile/additions.h"
 #include "compile/parts.h"
 #include "compile/places.h"
 
 /* blocks.c */
-
-const int *count_uses(const graph *g); /* of each node, as an operand or an output */
 
 /* An input that is owned may be overwritten. `wishes` is NULL, or has for each output a port or part of an
  * array in which it may be made, which saves a copy; or a place of all zeros. */

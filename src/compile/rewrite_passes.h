@@ -63,6 +63,11 @@ node flatten_maps(builder *b, const node_data *outer, const node *operands);
 /* Reads a window of a window of an input straight from that input, among the graph's own nodes. */
 const graph *merge_windows(const graph *g);
 
+/* From a map's operands to its results, with some windows that its samples add to a large sum added after it
+ * instead; or NULL, if it has none. */
+const graph *scatter_after_map(const builder *b, const node_data *map, const node *operands);
+bool adds_to_large_sum(const node_data *map); /* even where they cannot be taken out, as from a while */
+
 /* Chooses how each map runs, which leaves none inside another. */
 const graph *arrange_maps(const graph *g);
 

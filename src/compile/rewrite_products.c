@@ -81,6 +81,9 @@ static node expose_node(builder *b, const node_data *n, const node *operands, co
         return n->op == OP_scan ? split_scan(b, &inside, operands) : build_like(b, &inside, operands);
     }
     if (!is_better_by_products(n)) return build_like(b, n, operands);
+    const graph *apart = scatter_after_map(b, n, operands);
+    if (apart) return build_inlined(b, expose_in(apart, context), operands);
+    if (adds_to_large_sum(n)) return build_like(b, n, operands);
     int64_t chunk = choose_chunk(n);
     return chunk ? build_in_chunks(b, n, operands, expr_int(chunk)) : build_by_products(b, n, operands);
 }

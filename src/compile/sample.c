@@ -10,38 +10,6 @@
 
 enum { LARGE_TOTAL = 256 };
 
-static node start_of_total(const graph *g, int output, diversion *first);
-
-static bool only_adds(const node_data *lone, int operand, int result) {
-    if (!is_compound(lone->op)) return lone->op == OP_dynamic_add;
-    for (int k = 0; k < lone->body_count; k++) {
-        const graph *body = lone->bodies[k];
-        node input = operand - (lone->operand_count - body->input_count);
-        bool is_test = lone->op == OP_while && k == WHILE_TEST;
-        if (count_uses(body)[input] != !is_test) return false;
-        if (!is_test && start_of_total(body, result, &(diversion){0}) != input) return false;
-    }
-    return true;
-}
-
-/* Follows an output back through additions in place whose results nothing else reads. It gives the node that
- * they start from, and sets `first` to the earliest of them, if there is one. */
-static node start_of_total(const graph *g, int output, diversion *first) {
-    const int *uses = count_uses(g);
-    node at = g->outputs[output];
-    while (uses[at] == 1 && at >= g->input_count) {
-        const node_data *n = &g->nodes[at], *lone = n->op == OP_result ? &g->nodes[n->operands[0]] : n;
-        int result = lone == n ? 0 : (int)n->parameters[0].value, operand = 0;
-        if (!is_alias(g, n)) {
-            operand = operand_in_place(lone, result);
-            if (operand < 0 || !only_adds(lone, operand, result)) break;
-            *first = (diversion){.lone = lone, .operand = operand};
-        }
-        at = lone->operands[operand];
-    }
-    return at;
-}
-
 static bool is_zeros(const graph *g, node at) {
     const node_data *n = &g->nodes[g->nodes[at].op == OP_broadcast ? g->nodes[at].operands[0] : at];
     return n->op == OP_zero ||
@@ -49,10 +17,11 @@ static bool is_zeros(const graph *g, node at) {
 }
 
 static void divert_total(workshop *w, const graph *body, int output, place total) {
-    diversion first = {0};
-    if (place_size(total) < LARGE_TOTAL || !is_zeros(body, start_of_total(body, output, &first)) ||
-        !first.lone)
+    addition earliest = {0};
+    if (place_size(total) < LARGE_TOTAL || !is_zeros(body, start_of_total(body, output, &earliest)) ||
+        !earliest.lone)
         return;
+    diversion first = {.lone = earliest.lone, .operand = earliest.operand};
     first.total = reshaped(w, total, body->nodes[first.lone->operands[first.operand]].type);
     first.total.owned = true;
     PUSH(scratch(), &w->diversions, first);

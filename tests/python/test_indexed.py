@@ -1,5 +1,7 @@
 """Indexing by many positions, which the host gathers and scatters in one step, against NumPy."""
 
+import re
+
 import numpy
 import pytest
 
@@ -227,3 +229,29 @@ def test_a_position_may_come_from_the_row_number():
     numpy.testing.assert_array_equal(result, expected)
     result = in_one_step(lambda x, i, v: x.at[np.arange(1500), i].set(v), x, i, values)
     numpy.testing.assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize("in_branch", [False, True])
+def test_a_recurrent_network_holds_no_copy_of_its_embedding_for_each_sample(in_branch):
+    def look_up(table, word):
+        if in_branch:
+            return lw.lax.cond(word % 3 == 0, lambda: np.zeros(64), lambda: table[word])
+        return table[word] - 0.5 * table[word // 2]
+
+    def loss(table, w, words):
+        step = lambda h, word: (np.tanh(h @ w + look_up(table, word)), None)
+        return np.sum(lw.lax.scan(step, table[words[-1]], words)[0] * np.mean(table[words], axis=0))
+
+    table, w, words = (
+        RNG.normal(0, 1, (3000, 64)),
+        RNG.normal(0, 0.1, (64, 64)),
+        RNG.integers(0, 3000, (64, 9)),
+    )
+    gradient = lw.jit(
+        lw.grad(lambda table, w, words: np.sum(lw.vmap(loss, (None, None, 0))(table, w, words)))
+    )
+    plan = gradient.lower(table, w, words).as_text("plan")
+    assert max(int(size) for size in re.findall(r"(\d+) bytes", plan)) <= 2 * table.nbytes
+    one = lw.jit(lw.grad(loss))
+    expected = sum(numpy.asarray(one(table, w, row)) for row in words)
+    numpy.testing.assert_allclose(gradient(table, w, words), expected, atol=1e-12)
