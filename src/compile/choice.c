@@ -18,6 +18,7 @@ enum {
     CACHED_MATRIX = 1 << 17,  /* a larger one must be fetched again for each chunk */
     MOST_IN_CHUNK = 64,
     ENOUGH_CHUNKS = 4,
+    MOST_ROUNDS = 4,
     STACK_GROWTH = 4,     /* times what a scan reads and stores already */
     FREE_STACKS = 1 << 22 /* elements that are never too many */
 };
@@ -62,10 +63,12 @@ static bool is_mostly_zero(const statement *s, const bool *sparse) {
     return s->kind != STATEMENT_REDUCE && (s->op == OP_add || s->op == OP_sub ? count == 2 : count > 0);
 }
 
+/* A large basis is unrolled only where the lanes have a longer axis than its own. */
 static bool folds_in_lanes(const statement *s, matrices m, const bool *sparse) {
-    double work = matrix_elements(m, PRODUCT_RESULT) * m.extents[PRODUCT_DEPTH];
+    double work = matrix_elements(m, PRODUCT_RESULT) * m.extents[PRODUCT_DEPTH],
+           lanes = m.extents[longest_axis(m)];
     return (sparse[s->operands[0].source] || sparse[s->operands[1].source]) &&
-           work <= UNROLLED_BOX * m.extents[longest_axis(m)];
+           work <= lanes * (lanes > m.extents[PRODUCT_DEPTH] ? UNROLLED_BOX : UNROLLED_BOX / 4);
 }
 
 static bool is_better_as_product(const statements *all, const statement *s, const bool *sparse,
@@ -79,20 +82,58 @@ static bool is_better_as_product(const statements *all, const statement *s, cons
     return gain > 0;
 }
 
-bool choose_products(statements *all) {
-    bool *sparse = NEW(scratch(), bool, all->list.count), *stored = NEW(scratch(), bool, all->list.count),
-         any = false;
+/* What passes through memory whatever is chosen next, and the pointwise work that an epilogue could do on the
+ * way there. */
+typedef struct traffic {
+    bool *stored, *follows_product, *leads_to_memory;
+} traffic;
+
+static traffic find_traffic(const statements *all) {
+    int count = all->list.count;
+    traffic t = {NEW(scratch(), bool, count), NEW(scratch(), bool, count), NEW(scratch(), bool, count)};
     for (int i = 0; i < all->output_count; i++)
-        if (all->outputs[i] != NO_STATEMENT) stored[all->outputs[i]] = true;
+        if (all->outputs[i] != NO_STATEMENT) t.stored[all->outputs[i]] = true;
+    for (int i = count - 1; i >= 0; i--) {
+        const statement *s = &all->list.items[i];
+        t.leads_to_memory[i] |= t.stored[i] |= !is_computed(s);
+        for (const access *a = s->operands; a < s->operands + s->operand_count; a++) {
+            t.stored[a->source] |= s->product;
+            t.leads_to_memory[a->source] |= t.leads_to_memory[i] && s->kind == STATEMENT_POINTWISE;
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        const statement *s = &all->list.items[i];
+        t.follows_product[i] = s->product;
+        for (int k = 0; s->kind == STATEMENT_POINTWISE && k < s->operand_count; k++)
+            t.follows_product[i] |= t.follows_product[s->operands[k].source];
+    }
+    return t;
+}
+
+static bool choose_more_products(statements *all, const bool *sparse) {
+    traffic t = find_traffic(all);
+    bool any = false;
     for (int i = 0; i < all->list.count; i++) {
         statement *s = &all->list.items[i];
-        sparse[i] = is_mostly_zero(s, sparse);
-        stored[i] |= !is_computed(s);
-        if (!is_contraction(s)) continue;
-        bool arrays[] = {stored[s->operands[0].source], stored[s->operands[1].source], stored[i]};
-        any |= s->product = is_better_as_product(all, s, sparse, arrays);
+        if (!is_contraction(s) || s->product) continue;
+        bool stored[PRODUCT_ARRAYS] = {[PRODUCT_RESULT] = t.leads_to_memory[i]};
+        for (int side = 0; side < 2; side++)
+            stored[side] = t.stored[s->operands[side].source] || t.follows_product[s->operands[side].source];
+        any |= s->product = is_better_as_product(all, s, sparse, stored);
     }
     return any;
+}
+
+/* Each product stores arrays that its neighbours then have for nothing. */
+bool choose_products(statements *all) {
+    bool *sparse = NEW(scratch(), bool, all->list.count), any = false;
+    for (int i = 0; i < all->list.count; i++) {
+        sparse[i] = is_mostly_zero(&all->list.items[i], sparse);
+        any |= is_contraction(&all->list.items[i]);
+    }
+    int rounds = 0;
+    while (any && rounds < MOST_ROUNDS && choose_more_products(all, sparse)) rounds++;
+    return rounds > 0;
 }
 
 /* Maps and scans */
@@ -133,6 +174,18 @@ static bool adds_a_product(const graph *g, const node_data *n) {
            (g->nodes[n->operands[0]].op == OP_contract || g->nodes[n->operands[1]].op == OP_contract);
 }
 
+/* Of a node that stays in lanes, as a kernel of its own: each operand is transposed in, and about as much
+ * out. */
+static double time_apart(const graph *g, const node_data *n, const marking *varying, double samples) {
+    double time = STEP_TIME;
+    for (int k = 0; k < n->operand_count; k++) {
+        type t = n->op == OP_dynamic_slice ? n->type : g->nodes[n->operands[k]].type;
+        if (is_marked(varying, n->operands[k]))
+            time += 2 * time_to_move(t.dtype, samples * estimate_elements(t));
+    }
+    return time;
+}
+
 static void survey_body(survey *s, const graph *g, const marking *varying, double trips) {
     for (node i = g->input_count; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
@@ -144,7 +197,7 @@ static void survey_body(survey *s, const graph *g, const marking *varying, doubl
         } else if (!is_marked(varying, i) || family == FAMILY_TUPLE || adds_a_product(g, n)) {
             continue;
         } else if (family >= FAMILY_INDEX) {
-            s->gain -= trips * STEP_TIME;
+            s->gain -= trips * time_apart(g, n, varying, s->samples);
             s->needs_many = true;
         } else if (n->op == OP_contract && has_product_dtype(n->type.dtype)) {
             s->gain += trips * survey_product(s, matrices_of_node(g, n), is_marked(varying, n->operands[0]),

@@ -8,7 +8,8 @@
 #include "compile/rewrite_labels.h"
 
 enum {
-    MATRIX_TIME = 60,      /* of starting each product of a batch */
+    MATRIX_TIME = 20,      /* of starting each product of a batch */
+    ROW_TIME = 5,          /* of finishing each row or column, however short */
     NEAR_BYTES = 32 << 10, /* the first level of cache */
     MOVED_BYTES = 8        /* that are written, and read again, in a cycle */
 };
@@ -49,7 +50,9 @@ double time_as_product(matrices m) {
            columns = m.extents[PRODUCT_COLUMNS];
     double vectors = fmin(rows * ceil(columns / lanes), columns * ceil(rows / lanes)), moved = 0;
     for (int which = 0; which < PRODUCT_ARRAYS; which++) moved += matrix_elements(m, which);
-    return STEP_TIME + m.extents[PRODUCT_INNER] * (MATRIX_TIME + vectors * m.extents[PRODUCT_DEPTH] / 2) +
+    return STEP_TIME +
+           m.extents[PRODUCT_INNER] *
+               (MATRIX_TIME + ROW_TIME * fmax(rows, columns) + vectors * m.extents[PRODUCT_DEPTH] / 2) +
            moved / lanes;
 }
 

@@ -3,6 +3,7 @@
  * Nothing here depends on the CPU or the thread count, since the choice changes how sums round. */
 #include <math.h>
 
+#include "compile/costs.h"
 #include "compile/indexed.h"
 #include "compile/plan_grouping.h"
 #include "graph/control.h"
@@ -14,8 +15,7 @@ enum {
     FEW_ELEMENTS = 16, /* fewer gain nothing from vectors */
     DIVISION = 4,
     FUNCTION = 20,
-    COPY_IN_AND_OUT = 2, /* of each element that a kernel updates, since it may not write its inputs */
-    GUESSED_TRIPS = 32
+    COPY_IN_AND_OUT = 2 /* of each element that a kernel updates, since it may not write its inputs */
 };
 
 typedef struct cost {
@@ -32,14 +32,6 @@ static bool has_symbolic_size(const graph *g, const node_data *n) {
     return symbolic;
 }
 
-static double contraction_work(const graph *g, const node_data *n) {
-    type left = g->nodes[n->operands[0]].type;
-    double work = elements_in(n->type);
-    for (int axis = 0; axis < left.rank; axis++)
-        if (n->parameters[axis].value >= n->type.rank) work *= (double)left.shape[axis].value;
-    return work;
-}
-
 static int weight_of(primitive op) {
     if (op == OP_div || op == OP_rem || op == OP_sqrt) return DIVISION;
     return op > OP_sqrt && op <= OP_erf ? FUNCTION : 1;
@@ -50,8 +42,8 @@ static double straight_work(const graph *g, const node_data *n) {
     case FAMILY_POINTWISE: return elements_in(n->type) * weight_of(n->op);
     case FAMILY_CONVERT:
         return g->nodes[n->operands[0]].type.dtype == n->type.dtype ? 0 : elements_in(n->type);
-    case FAMILY_REDUCE: return elements_in(g->nodes[n->operands[0]].type);
-    case FAMILY_CONTRACT: return contraction_work(g, n);
+    case FAMILY_REDUCE:
+    case FAMILY_CONTRACT: return node_work(g, n);
     default: return n->op == OP_concatenate || n->op == OP_embed ? elements_in(n->type) : 0;
     }
 }
@@ -73,13 +65,12 @@ static cost cost_of_straight(const graph *g, const node_data *n) {
 static cost cost_of_graph(const graph *g, bool repeated);
 
 static cost cost_of_loop(const node_data *n) {
-    double trips = n->op == OP_scan ? (double)scan_form_of(n).length.value : GUESSED_TRIPS;
     cost step = {1, HOST_STEP};
     for (int k = 0; k < n->body_count; k++) {
         cost body = cost_of_graph(n->bodies[k], true);
         step = (cost){step.scalar + body.scalar, step.host + body.host};
     }
-    return (cost){MAX(trips, 1) * step.scalar, MAX(trips, 1) * step.host};
+    return (cost){trips_of(n) * step.scalar, trips_of(n) * step.host};
 }
 
 static double cost_as_indexed(const graph *g, const node_data *n) {

@@ -1,5 +1,6 @@
 """Large contractions as product steps: their values over layouts, sizes and epilogues, and their plans."""
 
+import random
 import re
 from itertools import permutations
 from math import prod
@@ -157,3 +158,62 @@ def test_small_samples_stay_in_lanes(shapes):
 def test_integer_products_are_exact():
     a, b = ((1e6 * x).astype(numpy.int64) for x in arrays((90, 110), (110, 130)))
     numpy.testing.assert_array_equal(lw.jit(np.matmul)(a, b), a @ b)
+
+
+def test_a_sum_whose_axes_do_not_merge_copies_only_the_smaller_operand():
+    xs, weights, w = arrays((30, 9, 40), (9, 30, 120), (40, 120))
+    f = lambda w, xs, weights: lw.vjp(lambda w: np.swapaxes(xs, 0, 1) @ w, w)[1](weights)[0]
+    assert_close(lw.jit(f)(w, xs, weights), numpy.tensordot(xs, weights, ((1, 0), (0, 1))))
+    text = plan(f, w, xs, weights)
+    assert steps(text) == ["kernel", "product"] and f"({xs.nbytes} bytes" in text
+
+
+def test_an_epilogue_may_repeat_along_a_part_of_the_rows():
+    f = lambda np, x, w, position, sample: (x @ w + position) * sample
+    assert steps(check(f, *arrays((5, 20, 90), (90, 120), (20, 120), (5, 1, 120)))) == ["product"]
+
+
+def test_a_product_adds_in_place_only_to_what_nothing_else_reads():
+    args = arrays((100, 100), (100, 100), (100, 100))
+    assert "adds to" in check(lambda np, a, b, c: (a @ b + b @ c) @ a, *args)
+    for f in (
+        lambda np, a, b, c: (a @ b + c) @ a,
+        lambda np, a, b, c: (a @ b + (a @ b) @ c) @ a,
+        lambda np, a, b, c: (a @ b + b @ c) @ (a @ b) @ (b @ c),
+    ):
+        assert "adds to" not in check(f, *args, tolerance=1e-8)
+
+
+def random_program(np, seed, *inputs):
+    """Of arrays whose last two extents are both 48. Every value stays near 1 in size."""
+    rng, values = random.Random(seed), list(inputs)
+
+    def operand():
+        x = rng.choice(values[-4:] if rng.random() < 0.7 else values)
+        views = [
+            lambda: np.swapaxes(x, -1, -2),
+            lambda: x[..., ::-1, :],
+            lambda: x[..., rng.randrange(48), None, :] * inputs[0],
+            lambda: x.reshape(*x.shape[:-2], 4, 12, 48).swapaxes(-2, -3).reshape(x.shape),
+            lambda: np.concatenate([x[..., 20:], x[..., :20]], axis=-1),
+        ]
+        return rng.choice(views)() if rng.random() < 0.4 else x
+
+    rules = [
+        *[lambda x, y: x @ y / 4] * 3,
+        lambda x, y: np.sin(x[..., 8:] @ y[..., :40, :]),
+        lambda x, y: x + y,
+        lambda x, y: np.tanh(x) * y,
+        lambda x, y: np.cos(x + inputs[0][3]),
+        lambda x, y: x - np.mean(y, axis=rng.choice([-1, -2]), keepdims=True),
+        lambda x, y: np.mean(x * y, axis=0) if x.ndim > 2 else np.maximum(x, y),
+    ]
+    for _ in range(12):
+        values.append(rng.choice(rules)(operand(), operand()))
+    return [operand() for _ in range(4)]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_programs_of_products(seed):
+    inputs = arrays((48, 48), (48, 48), (3, 48, 48), (3, 3, 48, 48), seed=seed)
+    check(lambda np, *inputs: random_program(np, seed, *inputs), *inputs, tolerance=1e-9)
