@@ -1,9 +1,11 @@
 """Products inside loops: values against plain NumPy, and which of them leave their loops and maps."""
 
 import re
+import textwrap
 
 import numpy
 import pytest
+from test_interrupts import PRELUDE
 from test_products import arrays, assert_close, plan, products, steps
 
 import lanewise as lw
@@ -171,3 +173,19 @@ def test_samples_that_stop_at_different_steps_keep_their_own_loops():
     for step in range(3):
         expected[counts > step] = numpy.tanh(expected @ w.T)[counts > step]
     assert_close(lw.jit(lw.vmap(run))(xs, counts), expected)
+
+
+def test_ctrl_c_stops_every_chunk(run_python):
+    script = """
+        w, xs = numpy.eye(64), numpy.ones((128, 64))
+        run = lambda x, count: lax.fori_loop(0, count, lambda _, x: w @ x, x)
+        f = lw.jit(lw.vmap(run, (0, None)))
+        assert "scan on threads" in f.lower(xs, 2).as_text("plan")
+        f(xs, 2)
+        try:
+            soon(press_ctrl_c)
+            f(xs, 10**14)
+        except KeyboardInterrupt:
+            print(f(xs, 2)[-1, -1])
+    """
+    assert run_python(PRELUDE + textwrap.dedent(script), LANEWISE_THREADS="3").split() == ["1.0"]
