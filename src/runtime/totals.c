@@ -1,6 +1,7 @@
 /* Totals. A sum of floats can have millions of slots, so its loops are written apart, to be fast. */
 #include "runtime/totals.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/pool.h"
@@ -52,6 +53,28 @@ static inline void add_slots(partial_results p, scalar *totals, bool first, lw_d
     }
 }
 
+/* Negating makes the least the greatest. A NaN stays, and 0 is above -0. */
+static double extreme_of(partial_results p, int64_t slot) {
+    double sign = p.reduction.role == PORT_MAX ? 1 : -1, greatest = -INFINITY;
+    for (int64_t i = slot * p.each; i < (slot + 1) * p.each; i++) {
+        double x = sign * (p.reduction.dtype == LW_F32 ? ((const float *)p.elements)[i]
+                                                       : ((const double *)p.elements)[i]);
+        if (isnan(x)) return x;
+        if (x == 0 && greatest == 0 && !signbit(x)) greatest = x;
+        greatest = x > greatest ? x : greatest;
+    }
+    return sign * greatest;
+}
+
+static scalar total_of(partial_results p, int64_t slot) {
+    port r = p.reduction;
+    if (r.role >= PORT_MIN && dtype_is(r.dtype, KIND_FLOAT)) return bits_of(extreme_of(p, slot));
+    scalar total = reduction_identity(r.role, total_dtype(r));
+    for (int64_t i = slot * p.each; i < (slot + 1) * p.each; i++)
+        total = combined(r, total, scalar_cast(total_dtype(r), r.dtype, scalar_load(r.dtype, p.elements, i)));
+    return total;
+}
+
 static void total_slots(partial_results p, scalar *totals, bool first) {
     port r = p.reduction;
     if (is_float_sum(r) && r.dtype == LW_F32 && p.each == 1) {
@@ -63,10 +86,7 @@ static void total_slots(partial_results p, scalar *totals, bool first) {
         return;
     }
     for (int64_t slot = 0; slot < p.slots; slot++) {
-        scalar total = reduction_identity(r.role, total_dtype(r));
-        for (int64_t i = slot * p.each; i < (slot + 1) * p.each; i++)
-            total =
-                combined(r, total, scalar_cast(total_dtype(r), r.dtype, scalar_load(r.dtype, p.elements, i)));
+        scalar total = total_of(p, slot);
         totals[slot] = first ? total : combined(r, totals[slot], total);
     }
 }
