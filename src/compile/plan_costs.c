@@ -15,7 +15,8 @@ enum {
     FEW_ELEMENTS = 16, /* fewer gain nothing from vectors */
     DIVISION = 4,
     FUNCTION = 20,
-    COPY_IN_AND_OUT = 2 /* of each element that a kernel updates, since it may not write its inputs */
+    COPY_IN_AND_OUT = 2, /* of each element that a kernel updates, since it may not write its inputs */
+    LONG_LIST = 32       /* of arrays. Tables keep its code from growing, and a kernel cannot hold one. */
 };
 
 typedef struct cost {
@@ -130,9 +131,16 @@ bool is_narrow_stretch(const graph *straight) {
     return found.scalar <= found.host;
 }
 
+static bool carries_long_list(const node_data *n) {
+    int arrays = 0;
+    for (int i = 0; (n->op == OP_scan || n->op == OP_while) && i < n->result_count; i++)
+        arrays += operand_in_place(n, i) >= 0 && elements_in(n->results[i]) >= FEW_ELEMENTS;
+    return arrays >= LONG_LIST;
+}
+
 /* On the host it would also split the kernel around it. */
 bool is_narrow_node(const graph *g, const node_data *lone, bool repeated) {
-    if (lone->op == OP_table) return false;
+    if (lone->op == OP_table || carries_long_list(lone)) return false;
     cost found = cost_of_lone(g, lone, repeated);
     return found.scalar < INFINITY && found.scalar + cost_of_copies(lone, repeated) <= found.host + LAUNCH;
 }

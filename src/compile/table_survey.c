@@ -87,7 +87,7 @@ static node add_copy_of(survey *s, int output) {
     return copy;
 }
 
-static void find_outputs(survey *s, writes written) {
+static void find_outputs(survey *s, writes written, const int *wanted) {
     const graph *g = s->graph;
     for (int i = 0, first_write = g->output_count - written.count; i < g->output_count; i++) {
         node at = s->outputs[i] = g->outputs[i],
@@ -101,7 +101,7 @@ static void find_outputs(survey *s, writes written) {
             value->home = home;
         value->is_output = true;
         value->readers++;
-        value->wanted = 0;
+        value->wanted = wanted[i];
     }
 }
 
@@ -177,16 +177,44 @@ static void visit_other(const survey *s, node i) {
     }
 }
 
-survey survey_graph(const graph *g, writes written) {
+static survey survey_with(const graph *g, writes written, const int *wanted) {
     survey s = {g, .node_count = g->node_count,
                 .of = NEW_UNSET(scratch(), surveyed, (size_t)g->node_count + (size_t)g->output_count),
                 .outputs = NEW(scratch(), node, g->output_count)};
     find_roles(&s);
-    find_outputs(&s, written);
+    find_outputs(&s, written, wanted);
     find_chains(&s);
     for (node i = s.node_count - 1; i >= 0; i--) {
         (is_candidate(&s.of[i]) ? visit_candidate : visit_other)(&s, i);
         if (s.of[i].pass_count) s.pass_count = MAX(s.pass_count, s.of[i].passes[0]);
     }
     return s;
+}
+
+static bool is_early_output(const surveyed *n) {
+    return n->role == ROLE_ARRAY && n->is_output && n->wanted > 0;
+}
+
+static const bool *after_early_outputs(const survey *s) {
+    bool *after = NEW(scratch(), bool, s->node_count);
+    for (node i = 0; i < s->node_count; i++) {
+        const node_data *n = surveyed_node(s, i);
+        for (int k = 0; k < n->operand_count; k++)
+            after[i] |= after[n->operands[k]] || is_early_output(&s->of[n->operands[k]]);
+    }
+    return after;
+}
+
+/* If some outputs are needed early, as new weights are by a loss, all the arrays that can be are stored that
+ * early. Otherwise each would have a pass of its own. */
+survey survey_graph(const graph *g, writes written) {
+    int *wanted = NEW(scratch(), int, g->output_count), earliest = 0;
+    survey s = survey_with(g, written, wanted);
+    for (node i = 0; i < s.node_count; i++)
+        if (is_early_output(&s.of[i])) earliest = MAX(earliest, s.of[i].wanted);
+    if (!earliest) return s;
+    const bool *after = after_early_outputs(&s);
+    for (int i = 0; i < g->output_count; i++)
+        if (s.of[s.of[s.outputs[i]].holder].role == ROLE_ARRAY && !after[s.outputs[i]]) wanted[i] = earliest;
+    return survey_with(g, written, wanted);
 }

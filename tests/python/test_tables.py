@@ -190,6 +190,36 @@ def test_a_scan_over_many_leaves_has_one_table_in_its_body():
     assert code_size(decay, arrays(120)) <= 1.2 * code_size(decay, arrays(60))
 
 
+def test_a_scan_that_clips_many_short_leaves_does_not_grow():
+    def repeated(xs):
+        return lw.lax.scan(lambda xs, _: clipped(lnp, TOTALS["sum"])(xs), xs, None, length=100)[0]
+
+    leaves = [np.full(17 + i % 9, i + 1, np.float32) for i in range(400)]
+    assert_close(lw.jit(repeated)(leaves[:40]), clipped(np, TOTALS["sum"])(leaves[:40])[0])
+    assert code_size(repeated, leaves) <= 1.2 * code_size(repeated, leaves[:200])
+
+
+def test_extremes_keep_nans_and_the_signs_of_zeros():
+    rows = [[0.0, -0.0], [-0.0, 0.0], [-0.0, -0.0], [0.0, 0.0], [1, np.nan], [np.nan, 1], [-np.inf, np.inf]]
+    leaves = [np.array(row * 20) for row in rows]
+    found = lw.jit(lambda xs: [(lnp.min(x), lnp.max(x)) for x in xs])(leaves)
+    expected = "[-0.0, 0.0, -0.0, 0.0, -0.0, -0.0, 0.0, 0.0, nan, nan, nan, nan, -inf, inf]"
+    assert str([float(x) for x in lw.tree.leaves(found)]) == expected
+
+
+def test_weights_that_are_used_after_their_update_are_still_one_table():
+    def step(ps, gs, ms, vs, x):
+        adam_in_place(ps, gs, ms, vs, 3.0, 0.01)
+        return reduce(lambda h, w: lnp.tanh(h @ w / 20), ps, x)
+
+    state = [[np.full((20, 20), 0.1 * (i + k + 1)) for i in range(6)] for k in range(4)]
+    weights = [new[0] for new in mapped_adam(np)(*state, 3.0, 0.01)]
+    expected = reduce(lambda h, w: np.tanh(h @ w / 20), weights, np.ones(20))
+    assert_close([lw.jit(step)(*state, np.ones(20)), state[0]], [expected, weights])
+    plan = plan_of(step, *state, np.ones(20))
+    assert plan.count("a table of") == 1 and "copy" not in plan
+
+
 def test_an_update_after_a_gradient_is_one_table():
     random = np.random.default_rng(2)
     layers = [(random.normal(size=(20 + i, 21 + i)) / 5, random.normal(size=21 + i)) for i in range(10)]
