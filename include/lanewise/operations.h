@@ -86,6 +86,13 @@ LW_API lw_value lw_asinh(lw_value x);
 LW_API lw_value lw_acosh(lw_value x);
 LW_API lw_value lw_atanh(lw_value x);
 LW_API lw_value lw_erf(lw_value x);
+LW_API lw_value lw_erfc(lw_value x);
+LW_API lw_value lw_lgamma(lw_value x);
+
+/* The derivative of lgamma; and that function's own derivative of a whole order, from 0 up. No derivative is
+ * taken with respect to the order. */
+LW_API lw_value lw_digamma(lw_value x);
+LW_API lw_value lw_polygamma(lw_value order, lw_value x);
 
 /* 1 / sqrt(x); and log(exp(x) + exp(y)), without overflow. */
 LW_API lw_value lw_rsqrt(lw_value x);

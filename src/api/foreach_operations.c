@@ -173,6 +173,8 @@ static const list_operation operations[] = {
     ROW(cosh,       unary,     TO_FLOAT,                  direct,       cosh),
     ROW(tanh,       unary,     TO_FLOAT,                  direct,       tanh),
     ROW(erf,        unary,     TO_FLOAT,                  direct,       erf),
+    ROW(erfc,       unary,     TO_FLOAT,                  direct,       erfc),
+    ROW(lgamma,     unary,     TO_FLOAT,                  direct,       lgamma),
 };
 /* clang-format on */
 

@@ -35,7 +35,7 @@ static bool has_symbolic_size(const graph *g, const node_data *n) {
 
 static int weight_of(primitive op) {
     if (op == OP_div || op == OP_rem || op == OP_sqrt) return DIVISION;
-    return op > OP_sqrt && op <= OP_erf ? FUNCTION : 1;
+    return op > OP_sqrt && op <= OP_polygamma ? FUNCTION : 1;
 }
 
 static double straight_work(const graph *g, const node_data *n) {

@@ -152,9 +152,19 @@ static node atanh_jvp(builder *b, const point *p) {
     return chain(b, p, over(b, 1, one_minus_square(b, p->x)));
 }
 
-static node erf_jvp(builder *b, const point *p) {
-    node bell = build_unary(b, OP_exp, build_unary(b, OP_neg, square(b, p->x)));
-    return chain(b, p, times(b, bell, M_2_SQRTPI));
+static node bell(builder *b, node x) { return build_unary(b, OP_exp, build_unary(b, OP_neg, square(b, x))); }
+static node erf_jvp(builder *b, const point *p) { return chain(b, p, times(b, bell(b, p->x), M_2_SQRTPI)); }
+static node erfc_jvp(builder *b, const point *p) { return chain(b, p, times(b, bell(b, p->x), -M_2_SQRTPI)); }
+
+static node lgamma_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_digamma, p->x)); }
+
+static node digamma_jvp(builder *b, const point *p) {
+    return chain(b, p, build_binary(b, OP_polygamma, number(b, p->x, 1), p->x));
+}
+
+/* The order is a whole number, so it has no slope. */
+static node polygamma_jvp(builder *b, const point *p) {
+    return mul(b, p->dy, build_binary(b, OP_polygamma, plus(b, p->x, 1), p->y));
 }
 
 static node select_jvp(builder *b, const point *p) {

@@ -176,7 +176,7 @@ CREATION = cases("""
 LAX_UNARY = [
     "abs", "acos", "asin", "asinh", "atan", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "exp", "exp2",
     "expm1", "floor", "is_finite", "log", "log1p", "neg", "reciprocal", "rsqrt", "sign", "sin", "sinh",
-    "sqrt", "square", "tan", "tanh",
+    "sqrt", "square", "tan", "tanh", "erfc", "lgamma", "digamma",
 ]  # fmt: skip
 LAX_BINARY = [
     "add", "sub", "mul", "div", "rem", "atan2", "pow", "max", "min", "eq", "ne", "lt", "le", "gt", "ge",

@@ -106,6 +106,13 @@ def unit_regions(p):
     return [p.between(-1, 1), p.near(-1, 1), p.near(-0.5, 0.5)]
 
 
+def gamma_regions(p):
+    """The zeros, the changes of formula, the poles, and where lgamma overflows."""
+    overflow = float(p.info.max) / (p.top * LN2 - 5.5 - (p.top > 128) * 2)
+    landmarks = p.near(1, 2, 1.4616321449683623, 0.625, 3, -0.625, -2.4570247382208006, overflow)
+    return [p.between(0, 8), p.between(-30, 30), landmarks, p.near(*range(-20, 0))]
+
+
 UNARY = {
     "cbrt": logarithm_regions,
     "exp": exponential_regions,
@@ -128,6 +135,9 @@ UNARY = {
     "arccosh": lambda p: [p.near(1), p.near(2.0**60), p.between(1, 4)],
     "arctanh": unit_regions,
     "erf": lambda p: [p.between(-7, 7), p.between(0.8, 1.5), p.near(1.125, 3.9375, 5.9375)],
+    "erfc": lambda p: [p.between(-6, 28), p.between(0, 1), p.between(9, 10.5), p.between(26, 27.6)],
+    "lgamma": gamma_regions,
+    "digamma": gamma_regions,
 }
 
 
@@ -154,9 +164,12 @@ def power_pairs(p):
 BINARY = {"arctan2": quotient_pairs, "hypot": quotient_pairs, "fmod": quotient_pairs, "power": power_pairs}
 
 
-def ulps(found, true, info):
+def ulps(found, true, info, least=0):
+    """The error, in spacings of floats at the true value, or at `least` if that is larger."""
     if gmpy2.is_nan(true) or math.isnan(found):
         return 0 if gmpy2.is_nan(true) and math.isnan(found) else math.inf
+    if PRECISE.abs(true) < least < info.max:
+        return float(abs(PRECISE.sub(found, true))) / float(np.spacing(info.dtype.type(least)))
     if gmpy2.is_signed(true) != (math.copysign(1, found) < 0):
         return math.inf
     if gmpy2.is_zero(true) or gmpy2.is_infinite(true):
@@ -168,12 +181,29 @@ def ulps(found, true, info):
     return float(abs(PRECISE.mul(PRECISE.sub(found, true), PRECISE.exp2(info.nmant - exponent))))
 
 
+REFERENCES = {
+    "power": PRECISE.pow,
+    "lgamma": lambda x: PRECISE.lgamma(x)[0],
+    "digamma": lambda x: PRECISE.digamma(x) if x else gmpy2.nan(),
+}
+
+
+def reflected_size(name, x, dtype):
+    """The size of the terms that cancel near the negative zeros of lgamma and digamma, in float64."""
+    if name not in ("lgamma", "digamma") or dtype == np.float32 or not -(2.0**52) < x < 0:
+        return 0
+    return 1 + abs(float(REFERENCES[name](gmpy2.mpfr(1 - x))))
+
+
 def check(name, bound, found, *arguments):
-    reference = getattr(PRECISE, "pow" if name == "power" else name.replace("arc", "a"))
+    reference = REFERENCES.get(name) or getattr(PRECISE, name.replace("arc", "a"))
     found, info = np.asarray(found), np.finfo(arguments[0].dtype)
     assert found.dtype == info.dtype
     rows = zip(found.tolist(), *(argument.tolist() for argument in arguments), strict=True)
-    errors = [ulps(value, reference(*map(gmpy2.mpfr, point)), info) for value, *point in rows]
+    errors = [
+        ulps(value, reference(*map(gmpy2.mpfr, point)), info, reflected_size(name, point[0], info.dtype))
+        for value, *point in rows
+    ]
     worst = np.argmax(errors)
     assert errors[worst] <= bound, f"{name}{tuple(a[worst] for a in arguments)} gave {found[worst]!r}"
 
@@ -188,7 +218,7 @@ def test_every_stated_bound_is_tested_and_at_most_four():
 def test_unary_functions_keep_their_bounds(name, dtype):
     p = Points(dtype)
     x = p.join([p.special(), p.anywhere(), p.subnormal(), p.sizes(-8, 4), p.between(-3, 3), *UNARY[name](p)])
-    function = lanewise.lax.erf if name == "erf" else getattr(lnp, name)
+    function = getattr(lnp, name, None) or getattr(lanewise.lax, name)
     check(name, BOUNDS[name], function(x), x)
 
 

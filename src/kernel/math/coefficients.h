@@ -212,4 +212,95 @@ static const number_list erfc_root_series[] = {
       0x1.578051ba3423ep-38, -0x1.01949ab9a8c02p-42}},
 };
 
+/* With s = a / (a + 3), (1 + 2 a) exp(a^2) erfc(a) = 1 + s P(s - 1/2), until erfc underflows. */
+/* Error with 24 bits: below 2^-24 */
+/* Error with 53 bits: below 2^-54 */
+static const number_list erfc_series[] = {
+    {10,
+     {0x1.03148cp-1, -0x1.8df4d2p0, 0x1.5d408ap1, -0x1.b0fcd2p1, 0x1.79746p1, -0x1.86dff8p0, 0x1.8790c2p-8,
+      0x1.49a48ap-1, -0x1.045e5cp-2, -0x1.144dc8p-2}},
+    {23, {0x1.03148b5f9261dp-1,   -0x1.8df4cdbd61a93p0,  0x1.5d40a2324c5a6p1,  -0x1.b0fdddbee47aep1,
+          0x1.79703b4382873p1,    -0x1.86984b2e0ec7ap0,  0x1.238721476e631p-7, 0x1.426c151d4908bp-1,
+          -0x1.2b78987aa7a68p-2,  -0x1.b58ad197d596ap-3, 0x1.b202e11e95d97p-3, 0x1.6ac3265e1f4b7p-4,
+          -0x1.17b4ca27ab8fcp-3,  -0x1.cbd7d0c69c634p-5, 0x1.6952a43aa94ccp-4, 0x1.9f3d0484a54efp-5,
+          -0x1.bb92a0fe64cf9p-5,  -0x1.9bfdfc472ba8cp-5, 0x1.9e338ab7a2759p-6, 0x1.618f96d80e944p-5,
+          -0x1.9fd61fdfadbecp-11, -0x1.6d11e44091f97p-6, -0x1.1faa287552b43p-7}},
+};
+
+/* lgamma(y) = (y - 1) (y - 2) (1/2 + P(s)), in the middle range. */
+/* Error with 24 bits: below 2^-27 */
+/* Error with 53 bits: below 2^-54 */
+static const number_list lgamma_series[] = {
+    {11,
+     {0x1.3d8536p-9, -0x1.cbd9b8p-2, 0x1.081894p-3, -0x1.3c6a34p-3, 0x1.5f9a0ep-4, -0x1.860d36p-4,
+      0x1.0842fap-4, -0x1.0c4266p-4, 0x1.7de22p-5, -0x1.34cd1p-4, 0x1.0c4144p-4}},
+    {22, {0x1.3d8539b967996p-9, -0x1.cbd9b54ed4b19p-2, 0x1.0818788ef9ce7p-3, -0x1.3c6d0c1c41361p-3,
+          0x1.5fa9827e85edcp-4, -0x1.8532720ba2515p-4, 0x1.06aee236c0f98p-4, -0x1.1996e7b8369abp-4,
+          0x1.a2a2929174285p-5, -0x1.b96957de260f8p-5, 0x1.5bc5ceaedc83p-5,  -0x1.6afc7e8d41f4fp-5,
+          0x1.298777598f13ep-5, -0x1.34a1e674db92ep-5, 0x1.01cfb6fed2811p-5, -0x1.081394e2cd2aep-5,
+          0x1.ec8951b8bf49fp-6, -0x1.07de8faae6e61p-5, 0x1.011ba55a9cc4bp-6, -0x1.832ce7142d4d2p-7,
+          0x1.8bdd5b76484e2p-5, -0x1.c522c887ea5e4p-5}},
+};
+
+/* lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x, from 3 on. */
+/* Error with 24 bits: below 2^-24 */
+/* Error with 53 bits: below 2^-54 */
+static const number_list stirling_series[] = {
+    {4, {0x1.555556p-4, -0x1.6c181cp-9, 0x1.9da2b2p-11, -0x1.f37c4p-12}},
+    {12,
+     {0x1.5555555555555p-4, -0x1.6c16c16c11606p-9, 0x1.a01a017c25965p-11, -0x1.3813689d610dep-11,
+      0x1.b948f7951330cp-11, -0x1.f5b0a36c9ac07p-10, 0x1.9b16b5e0a416bp-8, -0x1.aa6757fdb6c98p-6,
+      0x1.d0c553e9e2ce1p-4, -0x1.af052385dccc3p-2, 0x1.10fdcb2bd843ep0, -0x1.4ee41d9ec53b4p0}},
+};
+
+/* The positive zero of digamma, less 1. */
+static const number_list digamma_zero[] = {
+    {2, {0x1.d8b618p-2, 0x1.ab5f1ep-27}},
+    {2, {0x1.d8b618d5af8fdp-2, 0x1.70d4e4432f052p-55}},
+};
+
+/* digamma(y) = (y - zero) (1 + P(s)), in the middle range. */
+/* Error with 24 bits: below 2^-26 */
+/* Error with 53 bits: below 2^-54 */
+static const number_list digamma_series[] = {
+    {12,
+     {0x1.08dc16p-7, -0x1.5a0c48p0, 0x1.ee9642p-1, -0x1.07bdccp0, 0x1.f49262p-1, -0x1.01a006p0, 0x1.fcd97p-1,
+      -0x1.051fecp0, 0x1.c9f2e4p-1, -0x1.a5bbc4p-1, 0x1.8c477ap0, -0x1.c37fe6p0}},
+    {24, {0x1.08dc23864e801p-7, -0x1.5a0c4a742175cp0,  0x1.ee95dc9a55b1cp-1, -0x1.07bc6c4e8771dp0,
+          0x1.f4b28a733b161p-1, -0x1.01dd63468e7adp0,  0x1.f92140e61c337p-1, -0x1.00690bff8982p0,
+          0x1.faf2b365de5p-1,   -0x1.ff930873d0ecp-1,  0x1.fbd602cb2bcp-1,   -0x1.feeda0c9de5ffp-1,
+          0x1.fc46754329199p-1, -0x1.fe63e057bef7bp-1, 0x1.fd88dc545dcebp-1, -0x1.002b115ddbdb2p0,
+          0x1.f2f34c50a9631p-1, -0x1.eaec361532f0cp-1, 0x1.21cf8dc62426cp0,  -0x1.3a1d3e761e504p0,
+          0x1.8c8b24f688a2ep-2, -0x1.e4893fbaa9ff1p-4, 0x1.3524de36047ep1,   -0x1.613b9641d136dp1}},
+};
+
+/* digamma(x) = log(x) - 1 / (2 x) + P(1 / x^2) / x^2, from 3 on. */
+/* Error with 24 bits: below 2^-23 */
+/* Error with 53 bits: below 2^-50 */
+static const number_list far_digamma_series[] = {
+    {4, {-0x1.555554p-4, 0x1.11046ap-7, -0x1.fe9628p-9, 0x1.865166p-9}},
+    {12,
+     {-0x1.5555555555551p-4, 0x1.11111110fb59ap-7, -0x1.041040b738b98p-8, 0x1.1110daf7235ep-8,
+      -0x1.f0682250726d4p-8, 0x1.587884a0609b5p-6, -0x1.4ae81960c6ef5p-4, 0x1.81cd6a4af7a07p-2,
+      -0x1.c5b275cf8aa13p0, 0x1.b875c1e2e8d32p2, -0x1.1ec98c534654fp4, 0x1.660448761c4abp4}},
+};
+
+/* B(2 k) / (2 k)!, from k = 1: the weights of the Euler-Maclaurin formula. */
+static const number_list euler_maclaurin_weights[] = {
+    {4, {0x1.555556p-4, -0x1.6c16c2p-10, 0x1.1566acp-15, -0x1.bbd77ap-21}},
+    {8,
+     {0x1.5555555555555p-4, -0x1.6c16c16c16c17p-10, 0x1.1566abc011567p-15, -0x1.bbd779334ef0bp-21,
+      0x1.66a8f2bf70ebep-26, -0x1.22805d644267fp-31, 0x1.d6db2c4e09162p-37, -0x1.7da4e1f79955cp-42}},
+};
+
+/* sin(pi x) / pi = x + x^3 P(x^2), for |x| <= 1/2. */
+/* Error with 24 bits: below 2^-27 */
+/* Error with 53 bits: below 2^-61 */
+static const number_list half_turn_series[] = {
+    {4, {-0x1.a51a5ap0, 0x1.9f993cp-1, -0x1.8607dp-3, 0x1.95019ap-6}},
+    {8,
+     {-0x1.a51a6625307d3p0, 0x1.9f9cb402bc428p-1, -0x1.86a8e4720a12p-3, 0x1.ac6805cc8300bp-6,
+      -0x1.33816995daaafp-9, 0x1.3746a0f292486p-13, -0x1.d3e67626a2a9fp-18, 0x1.074097837b121p-22}},
+};
+
 #endif

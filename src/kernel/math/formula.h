@@ -22,7 +22,7 @@ typedef struct term_pair {
 /* One row of a table in coefficients.h. */
 typedef struct number_list {
     int count;
-    double items[20];
+    double items[24];
 } number_list;
 
 static inline term term_of(kbuilder *b, kvalue value) { return (term){b, value, 0}; }

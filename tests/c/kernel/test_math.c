@@ -20,11 +20,12 @@ typedef struct function {
     { #name, NULL, NULL, k_##name, reference }
 
 static const function functions[] = {
-    UNARY(cbrt), UNARY(exp),           UNARY(exp2),          UNARY(expm1),     UNARY(log),
-    UNARY(log2), UNARY(log10),         UNARY(log1p),         UNARY(sin),       UNARY(cos),
-    UNARY(tan),  UNARY(asin),          UNARY(acos),          UNARY(atan),      UNARY(sinh),
-    UNARY(cosh), UNARY(tanh),          UNARY(asinh),         UNARY(acosh),     UNARY(atanh),
-    UNARY(erf),  BINARY(atan2, atan2), BINARY(hypot, hypot), BINARY(pow, pow), BINARY(rem, fmod),
+    UNARY(cbrt),      UNARY(exp),        UNARY(exp2),   UNARY(expm1),         UNARY(log),
+    UNARY(log2),      UNARY(log10),      UNARY(log1p),  UNARY(sin),           UNARY(cos),
+    UNARY(tan),       UNARY(asin),       UNARY(acos),   UNARY(atan),          UNARY(sinh),
+    UNARY(cosh),      UNARY(tanh),       UNARY(asinh),  UNARY(acosh),         UNARY(atanh),
+    UNARY(erf),       UNARY(erfc),       UNARY(lgamma), BINARY(atan2, atan2), BINARY(hypot, hypot),
+    BINARY(pow, pow), BINARY(rem, fmod),
 };
 
 static const function *function_named(const char *name) {

@@ -6,12 +6,12 @@ TEST(elementary_functions_are_the_c_librarys) {
         lw_value (*ours)(lw_value);
         double (*theirs)(double);
     } functions[] = {
-        {lw_sqrt, sqrt},   {lw_cbrt, cbrt}, {lw_exp, exp},     {lw_exp2, exp2},   {lw_expm1, expm1},
-        {lw_log, log},     {lw_log2, log2}, {lw_log10, log10}, {lw_log1p, log1p}, {lw_sin, sin},
-        {lw_cos, cos},     {lw_tan, tan},   {lw_asin, asin},   {lw_acos, acos},   {lw_atan, atan},
-        {lw_sinh, sinh},   {lw_cosh, cosh}, {lw_tanh, tanh},   {lw_asinh, asinh}, {lw_acosh, acosh},
-        {lw_atanh, atanh}, {lw_erf, erf},   {lw_abs, fabs},    {lw_floor, floor}, {lw_ceil, ceil},
-        {lw_trunc, trunc}, {lw_rint, rint},
+        {lw_sqrt, sqrt},   {lw_cbrt, cbrt}, {lw_exp, exp},     {lw_exp2, exp2},     {lw_expm1, expm1},
+        {lw_log, log},     {lw_log2, log2}, {lw_log10, log10}, {lw_log1p, log1p},   {lw_sin, sin},
+        {lw_cos, cos},     {lw_tan, tan},   {lw_asin, asin},   {lw_acos, acos},     {lw_atan, atan},
+        {lw_sinh, sinh},   {lw_cosh, cosh}, {lw_tanh, tanh},   {lw_asinh, asinh},   {lw_acosh, acosh},
+        {lw_atanh, atanh}, {lw_erf, erf},   {lw_erfc, erfc},   {lw_lgamma, lgamma}, {lw_abs, fabs},
+        {lw_floor, floor}, {lw_ceil, ceil}, {lw_trunc, trunc}, {lw_rint, rint},
     };
     const double points[] = {-1.5, -0.3, 0.6, 2.5};
     for (int f = 0; f < COUNT_OF(functions); f++) {

@@ -67,6 +67,17 @@ def truncating_divide(x, y):
     return x / y if x.dtype.kind == "f" else (x - numpy.fmod(x, y)) // y
 
 
+def log_gamma(x):
+    """SciPy's is negative at -inf, where C's is not."""
+    return numpy.where(numpy.isinf(x), numpy.inf, scipy.special.gammaln(x))
+
+
+def polygamma(order, x):
+    """At a pole whose sides differ in sign, JAX gives NaN."""
+    pole = (x <= 0) & (x == numpy.floor(x))
+    return numpy.where(pole, numpy.inf if order % 2 else numpy.nan, scipy.special.polygamma(order, x))
+
+
 ELEMENTARY = {
     "sqrt": POSITIVE, "cbrt": POSITIVE, "exp": ANY, "exp2": ANY, "expm1": ANY, "log": POSITIVE,
     "log2": POSITIVE, "log10": POSITIVE, "log1p": (-0.5, 4), "sin": ANY, "cos": ANY, "tan": (-1.2, 1.2),
@@ -83,6 +94,16 @@ ENTRIES = [
     unary("numpy.rint", lambda x: numpy.rint(x if x.dtype.kind == "f" else x.astype(float)), SOME),
     unary("lax.rsqrt", in_floats(lambda x: 1 / numpy.sqrt(x)), FLOATS, POSITIVE),
     unary("lax.erf", in_floats(scipy.special.erf), FLOATS),
+    unary("lax.erfc", in_floats(scipy.special.erfc), FLOATS),
+    unary("lax.lgamma", in_floats(log_gamma), FLOATS, POSITIVE),
+    unary("lax.digamma", in_floats(lambda x: polygamma(0, x)), FLOATS, POSITIVE),
+    entry(
+        "lax.polygamma",
+        in_floats(polygamma),
+        lambda draw: [(1, within(draw, POSITIVE, 2)), (2, within(draw, (-2.4, -2.2)))],
+        FLOATS,
+        edges=lambda draw: [(order, extremes(draw.dtype)[1:]) for order in (0, 3)],
+    ),
     *(unary(f"numpy.{x}", getattr(numpy, x), NUMBERS) for x in ["negative", "positive", "sign", "square"]),
     *(unary(f"numpy.{x}", keeping_integers(getattr(numpy, x)), SOME) for x in ["floor", "ceil", "trunc"]),
     *(unary(f"numpy.{x}", getattr(numpy, x), SOME) for x in ["isnan", "isinf", "isfinite", "logical_not"]),
