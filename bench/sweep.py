@@ -24,6 +24,7 @@ import lanewise
 
 POWERS = [10**k for k in range(7)]
 TURNS, SECONDS = 2, 0.05
+LONG_TURN = 1.0  # seconds; one such turn is enough
 THREADED_COPY_BYTES = 1 << 20
 
 
@@ -67,7 +68,9 @@ def measure(program: Any, xs: Any, row: Any) -> tuple[float, float, bool]:
     """Our seconds, JAX's seconds, and whether the results agree."""
     calls = {lib: caller(lib, program, xs, row) for lib in (lanewise, jax)}
     same = agree(*([numpy.asarray(leaf) for leaf in lib.tree.leaves(call())] for lib, call in calls.items()))
-    turns = [[best_time(call, SECONDS) for call in calls.values()] for _ in range(TURNS)]
+    turns = [[best_time(call, SECONDS) for call in calls.values()]]
+    while len(turns) < TURNS and sum(turns[0]) < LONG_TURN:
+        turns.append([best_time(call, SECONDS) for call in calls.values()])
     ours, theirs = map(min, zip(*turns, strict=True))
     return ours, theirs, same
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy
 
 TOLERANCE = {"float32": 2e-4, "float64": 1e-9}  # of each entry plus its array's root mean square
+CHECKED_AT_ONCE = 1 << 16  # numbers, so that checking stays in cache
 
 
 def best_time(call: Callable[[], Any], seconds: float) -> float:
@@ -44,8 +45,14 @@ def nudged(x: Any) -> Any:
 
 def agree(ours: list[Any], theirs: list[Any]) -> bool:
     def close(a: Any, b: Any) -> bool:
-        room = TOLERANCE[b.dtype.name] * (numpy.abs(b) + numpy.sqrt(numpy.mean(b * b)))
-        return a.shape == b.shape and a.dtype == b.dtype and bool(numpy.all(numpy.abs(a - b) <= room))
+        if a.shape != b.shape or a.dtype != b.dtype:
+            return False
+        xs, ys = (numpy.array_split(x.ravel(), 1 + b.size // CHECKED_AT_ONCE) for x in (a, b))
+        typical = (sum(float(numpy.sum(y * y)) for y in ys) / max(b.size, 1)) ** 0.5
+        tolerance = TOLERANCE[b.dtype.name]
+        return all(
+            numpy.all(abs(x - y) <= tolerance * (abs(y) + typical)) for x, y in zip(xs, ys, strict=True)
+        )
 
     return len(ours) == len(theirs) and all(map(close, ours, theirs))
 
