@@ -154,11 +154,13 @@ typedef struct survey {
     int rank;        /* the highest */
 } survey;
 
-/* An outer product counts as a term of a sum, over samples or over steps, which is where nearly all go. */
+/* An outer product counts as a term of a sum, over samples or over steps, which is where nearly all go. With
+ * a shared factor, that sum is no product. */
 static double survey_product(survey *s, matrices m, bool left, bool right) {
     product_axis along = axis_role(left, right, true);
     int stored = PRODUCT_RESULT;
-    if (along == PRODUCT_INNER && m.extents[PRODUCT_DEPTH] == 1) along = PRODUCT_DEPTH, stored = PRODUCT_LEFT;
+    if (m.extents[PRODUCT_DEPTH] == 1 && left != right) return 0;
+    if (m.extents[PRODUCT_DEPTH] == 1) along = PRODUCT_DEPTH, stored = PRODUCT_LEFT;
     s->widest = fmax(s->widest, matrix_elements(m, stored));
     if (left != right) {
         s->shared = fmax(s->shared, matrix_elements(m, left ? PRODUCT_RIGHT : PRODUCT_LEFT));
