@@ -10,8 +10,7 @@
 #include "compile/rewrite_passes.h"
 
 enum {
-    STORE_COST = 10,      /* of an element that goes through memory, where a kernel would have kept it */
-    CHECK_COST = 4,       /* of an element of a factor or of the result */
+    CHECK_COST = 8,       /* of an element of a factor or of the result */
     STEPS_COST = 1 << 16, /* of the further steps of a plan */
     MOST_ATTEMPTS = 1 << 12
 };
@@ -23,39 +22,41 @@ typedef struct costs {
     double factors;
 } costs;
 
-static costs costs_as_written(const network *net, const summand *s) {
-    costs c = {.work = elements_along(net, s->kept | s->summed)};
+static costs costs_as_written(const network *net, const summand *s, bool by_contraction) {
+    const formula *formulas = s->formulas.items, *root = &formulas[s->root];
+    bool squares =
+        root->op == OP_mul && root->operands[0] == root->operands[1]; /* and adds, in one instruction */
+    costs c = {.work = by_contraction || squares ? 0 : elements_along(net, s->kept | s->summed)};
     bool *stored = NEW(scratch(), bool, s->formulas.count);
     for (int i = s->root; i >= 0; i--) {
-        const formula *f = &s->formulas.items[i];
+        const formula *f = &formulas[i];
         double elements = elements_along(net, f->labels);
-        label_set summed = f->summed | (i == s->root ? s->summed : 0);
         if (f->op == OP_input) {
             c.factors += elements;
             c.fused_factors += stored[i] ? 0 : elements;
             continue;
         }
-        c.largest = fmax(c.largest, elements);
-        if (f->op != OP_contract || !summed) {
-            c.work += elements_along(net, f->labels | f->summed);
-            continue;
+        bool is_the_sum = by_contraction && f == root;
+        label_set summed = is_the_sum ? s->summed : f->summed;
+        if (!is_the_sum) c.largest = fmax(c.largest, elements);
+        if (f->op == OP_contract && summed) {
+            stored[f->operands[0]] = stored[f->operands[1]] = true;
+            c.work +=
+                product_cost(net, formulas[f->operands[0]].labels, formulas[f->operands[1]].labels, summed);
+        } else {
+            c.work += elements_along(net, f->labels | summed);
         }
-        const int *sides = f->operands;
-        stored[sides[0]] = stored[sides[1]] = true;
-        c.work +=
-            product_cost(net, s->formulas.items[sides[0]].labels, s->formulas.items[sides[1]].labels, summed);
-        if (i != s->root) c.work += STORE_COST * elements;
     }
     return c;
 }
 
-/* One contraction of two factors multiplies the same numbers as were written, so it needs no check. */
+/* One contraction of two factors adds the same products as were written, so it needs no check. */
 static bool is_one_contraction(const summand *s) {
     const formula *f = &s->formulas.items[s->root];
-    if ((f->op != OP_mul && f->op != OP_contract) || f->summed) return false;
+    if (f->op != OP_mul && f->op != OP_contract) return false;
     for (int i = 0; i < 2; i++) {
         const formula *side = &s->formulas.items[f->operands[i]];
-        if (side->op != OP_input || (s->summed & ~side->labels)) return false;
+        if (side->op != OP_input || ((s->summed | f->summed) & ~side->labels)) return false;
     }
     return true;
 }
@@ -72,9 +73,9 @@ static label_set label_to_keep(const network *net, const summand *s) {
 }
 
 /* The factored sum, if it is the cheaper. */
-static bool try_factoring(network *net, summand s, tensor *sum) {
+static bool try_factoring(network *net, summand s, bool by_contraction, tensor *sum) {
     if (!s.summed) return false;
-    costs written = costs_as_written(net, &s);
+    costs written = costs_as_written(net, &s, by_contraction);
     if (written.work < STEPS_COST) return false;
     bool checked = !is_one_contraction(&s);
     label_set late = checked && !s.kept ? label_to_keep(net, &s) : 0;
@@ -84,7 +85,8 @@ static bool try_factoring(network *net, summand s, tensor *sum) {
     if (!factor_summand(net, &s, &factored)) return false;
     double work = net->cost + STORE_COST * written.fused_factors;
     if (checked) work += CHECK_COST * (written.factors + elements_along(net, s.kept)) + STEPS_COST;
-    if (work >= written.work || GROWTH * net->largest > written.largest) return false;
+    double room = fmax(written.largest / GROWTH, elements_along(net, s.kept));
+    if (work >= written.work || net->largest > room) return false;
     *sum =
         checked ? tensor_reduce(net, OP_reduce_sum, checked_sum(net, &s, &factored), late) : factored.value;
     return true;
@@ -182,11 +184,12 @@ static node sum_block(rewriting *r, const block *part) {
         *(summed ? &s.summed : &s.kept) |= label_set_of(part->spans[axis].labels);
         if (!summed) shape[rank++] = extent_along(net, part->spans[axis].labels);
     }
+    net->kept = s.kept;
     division needed = {0};
     if (!trace_summand(net, &r->source, r->sum, part->spans, &s, &needed))
         return needed.kind ? sum_divided(r, part, needed) : NO_NODE;
     tensor sum;
-    if (try_factoring(net, s, &sum))
+    if (try_factoring(net, s, r->sum->op == OP_contract, &sum))
         r->gained = true;
     else
         sum = form_sum(net, &s, factor_values(&s), s.dtype);

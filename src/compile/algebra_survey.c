@@ -51,6 +51,7 @@ typedef struct survey {
     bool *needed;                 /* something that is not a sum reads it, so it will be formed */
     bool *unformed;               /* it is a formula over much smaller factors */
     double *factor;               /* the elements of the largest of those */
+    double *elements;             /* its own */
     const struct survey **bodies; /* of each checkpoint that is looked into, else NULL */
 } survey;
 
@@ -97,7 +98,7 @@ static bool is_unformed(survey *s, node at) {
     }
     if (!inherits && !multiplies) return false;
     s->factor[at] = factor;
-    double elements = estimate_elements(n->type);
+    double elements = s->elements[at];
     return elements >= (inherits ? 1 : LARGE_ARRAY) && (arranges || elements >= GROWTH * factor);
 }
 
@@ -118,6 +119,15 @@ static void find_needed(survey *s) {
     }
 }
 
+/* An estimate of one symbolic extent says nothing of the axes that a reshape merged into it. */
+static double elements_of_node(const survey *s, const node_data *n) {
+    primitive_family family = primitives[n->op].family;
+    double elements = is_compound(n->op) ? 0 : estimate_elements(n->type);
+    if (n->op != OP_reshape && family != FAMILY_POINTWISE && family != FAMILY_CONVERT) return elements;
+    for (int k = 0; k < n->operand_count; k++) elements = fmax(elements, s->elements[n->operands[k]]);
+    return elements;
+}
+
 static survey *new_survey(const graph *g) {
     int count = g->node_count;
     survey *s = NEW(scratch(), survey, 1);
@@ -125,6 +135,7 @@ static survey *new_survey(const graph *g) {
                   NEW(scratch(), bool, count),
                   NEW(scratch(), bool, count),
                   NEW(scratch(), bool, count),
+                  NEW(scratch(), double, count),
                   NEW(scratch(), double, count),
                   NEW(scratch(), const survey *, count)};
     bool *varies = NEW(scratch(), bool, count);
@@ -137,6 +148,7 @@ static survey *new_survey(const graph *g) {
             s->basis[i] |= s->basis[n->operands[k]];
         }
         s->basis[i] &= !varies[i];
+        s->elements[i] = elements_of_node(s, n);
     }
     return s;
 }

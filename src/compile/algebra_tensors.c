@@ -50,9 +50,10 @@ int inner_label(network *net, expr extent, double estimate, label_set taken) {
 }
 
 double product_cost(const network *net, label_set x, label_set y, label_set summed) {
-    double touched =
-        fmax(fmax(elements_along(net, x), elements_along(net, y)), elements_along(net, (x | y) & ~summed));
-    return fmax(touched, elements_along(net, x | y) / PRODUCT_SPEED);
+    double read = fmax(elements_along(net, x), elements_along(net, y)), all = elements_along(net, x | y);
+    if (!summed) return all;
+    label_set made = (x | y) & ~summed;
+    return fmax(read, all / PRODUCT_SPEED) + (made & ~net->kept ? STORE_COST : 1) * elements_along(net, made);
 }
 
 /* The builder shares equal nodes, so each is paid for once. */

@@ -7,6 +7,9 @@
 
 enum { MOST_LABELS = 16, MOST_FACTORS = 16 };
 
+/* The cost of an element that goes through memory, where a kernel would have kept it. */
+enum { STORE_COST = 12 };
+
 /* Bit i stands for label i. */
 typedef axis_set label_set;
 
@@ -27,6 +30,7 @@ typedef struct network {
     builder *b;
     int label_count;
     int outer_count; /* the first labels are the sum's own; the rest are summed inside what it adds up */
+    label_set kept;  /* by the sum, whose result is stored however it is made */
     expr extents[MOST_LABELS];
     double estimates[MOST_LABELS];
     double cost, largest; /* the latter is the most elements that a step has made */

@@ -347,6 +347,15 @@ def test_a_symbolic_batch_is_not_fixed():
     assert is_factored(f.lower(LAYERS, xs).as_text("plan"))
 
 
+@pytest.mark.parametrize("name", ["clipped flat, with noise", "everything", "deviation of all"])
+def test_a_symbolic_batch_goes_through_reshapes(name):
+    f = lw.jit(lambda uses: PROGRAMS[name](np, gradients(uses)))
+    for batch in (24, 25, 31):
+        uses = uses_of(1, batch=batch)
+        assert_close(f(uses), PROGRAMS[name](numpy, formed(uses)), TOLERANCE[F32])
+    assert is_factored(f.lower(uses).as_text("plan"))
+
+
 def test_sequences_of_a_symbolic_length_stay_factored():
     f = lw.jit(lambda uses: clipped(np, gradients(uses)))
     for batch, tokens in [(17, 17), (18, 19), (19, 23)]:
@@ -398,6 +407,23 @@ def test_checkpointed_layers_stay_factored():
     assert_close(lw.jit(f)(LAYERS, xs), clipped_by_hand(LAYERS, xs), TOLERANCE[F32])
 
 
+def test_a_recurrent_weight_stays_factored():
+    def gradient(w, start, xs):
+        return lw.grad(lambda w: np.sum(lw.lax.scan(lambda h, x: (h @ w + x, None), start, xs)[0]))(w)
+
+    def f(w, starts, xs):
+        return clipped(np, [lw.vmap(gradient, (None, 0, 0))(w, starts, xs)])
+
+    w, starts, xs = normal(0, 192, 192) / 16, normal(1, 64, 192), normal(2, 64, 4, 192)
+    states, cotangents = [starts.astype(F64)], [numpy.ones((64, 192))]
+    for step in range(3):
+        states.append(states[-1] @ w + xs[:, step])
+        cotangents.insert(0, cotangents[0] @ w.T)
+    assert scratch_bytes(plan(f, w, starts, xs)) < 64 * 192 * 192 * 4 / 4
+    expected = clipped(numpy, formed(list(zip(states, cotangents, strict=True)))[:1])
+    assert_close(lw.jit(f)(w, starts, xs), expected, TOLERANCE[F32])
+
+
 def test_a_use_on_constant_zeros_does_not_force_the_others_to_be_formed():
     def f(uses):
         first = lw.vmap(lambda d: np.outer(np.zeros(ROWS, F32), d))(uses[0][1])
@@ -415,6 +441,16 @@ def test_a_product_of_low_rank_is_applied_a_factor_at_a_time():
     u, v, x = normal(0, 900, 5), normal(1, 5, 800), normal(2, 800, 30)
     assert scratch_bytes(plan(f, u, v, x)) < 900 * 800 * 4 / 5
     assert_close([lw.jit(f)(u, v, x)], [u.astype(F64) @ v @ x], TOLERANCE[F32])
+
+
+def test_a_chain_of_jacobians_is_left_in_its_order():
+    def network(x, layers):
+        for w in layers:
+            x = np.tanh(w @ x)
+        return x
+
+    layers = [normal(i, 128, 128) for i in range(3)]
+    assert not is_factored(plan(lw.vmap(lw.jacfwd(network), (0, None)), normal(3, 16, 128), layers))
 
 
 def test_small_samples_stay_in_their_lanes():
@@ -509,13 +545,23 @@ def random_program(seed):
 def check_random_program(seed):
     program, sharing = random_program(seed), [(1, ()), (1, ()), (2, ()), (1, (2,)), (3, ())][seed % 5]
     uses = uses_of(*sharing, dtype=F64, batch=48, rows=64, columns=72)
-    others = [[a[::-1] + 0.5 for a in uses[0]]] if not sharing[1] else [[a[::-1, 0] for a in uses[0]]]
+    others = [[a[::-1] + 0.5 for a in uses[0]]] if not sharing[1] else [[a[::-1, 0].copy() for a in uses[0]]]
+    x, d = uses[0]
+    if seed % 3 == 1:
+        x[5], d[5], x[6], d[6] = x[5] * 1e200, d[5] * 1e-200, x[6] * 1e-165, d[6] * 1e165
+    if seed % 7 == 2:
+        x[9, ..., 3] = [numpy.nan, numpy.inf][seed % 2]
 
     def f(uses, others):
         return program(np, gradients(uses), gradients(others))
 
-    expected = program(numpy, *([g.astype(F64) for g in formed(u)] for u in (uses, others)))
-    numpy.testing.assert_allclose(lw.jit(f)(uses, others), expected, 1e-10, 1e-10 * (1 + abs(expected).max()))
+    with numpy.errstate(all="ignore"):
+        expected = program(numpy, *([g.astype(F64) for g in formed(u)] for u in (uses, others)))
+    got, finite = numpy.asarray(lw.jit(f)(uses, others)), numpy.isfinite(expected)
+    assert numpy.array_equal(numpy.isfinite(got), finite)
+    numpy.testing.assert_allclose(
+        got[finite], expected[finite], 1e-10, 1e-10 * abs(expected[finite]).max(initial=1)
+    )
     return is_factored(plan(f, uses, others))
 
 
