@@ -183,9 +183,10 @@ const char *emit_source(const kernel *k, const target *cpu) {
     root.f->body = (text){0};
     emit_range(&root, 0, l.hoisted, &functions);
     if (!k->single) {
+        if (!k->by_rows) line(&root, "i64 lane = begin;");
+        emit_steady_loop(&root);
         open_braces(&root, k->by_rows ? "for (i64 row = begin; row < end; row++) {"
-                                      : format("for (i64 lane = begin; lane < end; lane += %d) {",
-                                               l.width * l.groups));
+                                      : format("for (; lane < end; lane += %d) {", l.width * l.groups));
         if (!k->by_rows) line(&root, "i64 live = end - lane;");
         emit_range(&root, l.hoisted, l.count, &functions);
         emit_toll(&root, l.toll);

@@ -19,10 +19,12 @@ typedef struct emitter {
     const layout *l;                 /* NULL in a routine, which is one piece of scalars */
     const instruction *instructions; /* the kernel's or the routine's */
     function *f;
-    bool *borrowed;  /* by variable: it has a slot, but a C variable stands in for that at present */
-    int group, half; /* the half is 0 unless the source is set to halves */
-    kvalue sweep;    /* in a row kernel, the latest */
-    bool in_tail;    /* of a sweep, so that some lanes may not be live */
+    bool *borrowed;      /* by variable: it has a slot, but a C variable stands in for that at present */
+    int group, half;     /* the half is 0 unless the source is set to halves */
+    kvalue sweep;        /* in a row kernel, the latest */
+    bool in_tail;        /* of a sweep, so that some lanes may not be live */
+    bool holds_partials; /* in the steady loop */
+    int repeat;          /* of the groups, within one step of that */
 } emitter;
 
 static inline void line(emitter *e, const char *statement) {
@@ -68,6 +70,13 @@ int emit_sweep(emitter *e, int at);
  * serves a row's own ACCUMULATE. */
 const char *swept_load(emitter *e, kvalue v);
 const char *swept_effect(emitter *e, kvalue v);
+
+/* Writes the steady loop, if the kernel gains by one. It moves `lane` on. */
+void emit_steady_loop(emitter *e);
+
+/* Where an ACCUMULATE's partial results are: in their port, and during the steady loop. */
+const char *stored_partials(emitter *e, kvalue v);
+const char *held_partials(const emitter *e, kvalue v);
 
 /* Any instruction but those of control, for all groups. */
 void emit_statement(emitter *e, kvalue v);

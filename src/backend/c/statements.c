@@ -233,14 +233,19 @@ static const char *expression(emitter *e, kvalue v) {
 }
 
 /* A group's partial results are adjacent, since it starts at a multiple of its width. */
+const char *stored_partials(emitter *e, kvalue v) {
+    const instruction *in = &e->instructions[v];
+    c_type type = stored(type_of(e, v));
+    return format("*(%s%s *)(%s + %s * %d + (%s & %d))", type_name(e->s, type), type.vector ? "u" : "",
+                  port_base(e, in), name_of(e, in->operands[0]), PARTIALS, first_lane(e), PARTIALS - 1);
+}
+
 static const char *accumulation(emitter *e, kvalue v) {
     const instruction *in = &e->instructions[v];
     c_type type = stored(type_of(e, v));
     kernel_op op = reduction_op(e->k->ports[in->immediate]);
     const char *name = type_name(e->s, type);
-    const char *partials =
-        format("*(%s%s *)(%s + %s * %d + (%s & %d))", name, type.vector ? "u" : "", port_base(e, in),
-               name_of(e, in->operands[0]), PARTIALS, first_lane(e), PARTIALS - 1);
+    const char *partials = e->holds_partials ? held_partials(e, v) : stored_partials(e, v);
     return format("{ %s old = %s, new = %s(old, %s); %s = %s(%s, new, old); }", name, partials,
                   spelled(e, op, type), cast(e->s, type, in->dtype, operand(e, v, 1)), partials,
                   operation(e->s, "keep_live", type), live_lanes(e));
