@@ -70,7 +70,7 @@ def test_a_missing_entry_is_noticed():
 
 
 def test_every_public_module_of_operations_is_searched():
-    modules = [lanewise.numpy, lanewise.lax, lanewise.scipy]
+    modules = [lanewise.numpy, lanewise.lax, lanewise.scipy, lanewise.foreach]
     for module in modules:
         assert module in NAMESPACES.values()
         modules += [x for name in module.__all__ if isinstance(x := getattr(module, name), types.ModuleType)]

@@ -25,6 +25,7 @@ NAMESPACES = {
     "lax.linalg": lanewise.lax.linalg,
     "scipy": lanewise.scipy,
     "scipy.linalg": lanewise.scipy.linalg,
+    "foreach": lanewise.foreach,
     "Array": lanewise.Array,
     "at": Place,
 }
