@@ -1,6 +1,6 @@
 """What the two spellings of the list operations share: their types, and how they are made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy
@@ -39,6 +39,15 @@ class Binary(Protocol):
 
 class BinaryInPlace(Protocol):
     def __call__(self, inputs: Targets, other: Operand, /) -> Targets: ...
+
+
+class Writer(Protocol):
+    def __call__(self, name: str, inputs: Targets, /, *operands: object) -> Targets: ...
+
+
+# The extension's one function, as what it is for each kind of operation.
+giving: Callable[..., Results] = foreach
+writing: Writer = foreach
 
 
 def named(function: F, module: str, name: str, doc: str) -> F:

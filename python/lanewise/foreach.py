@@ -7,8 +7,7 @@ as `inputs`, of arrays or numbers; or one number or 0-D array for all positions.
 
 from typing import Any
 
-from lanewise._lists import Inputs, Number, Operand, Results, Targets, binary, unary
-from lanewise._operations import foreach as _apply
+from lanewise._lists import Inputs, Number, Operand, Results, Targets, binary, giving, unary, writing
 
 __all__ = [
     "abs", "abs_", "acos", "acos_", "asin", "asin_", "atan", "atan_", "ceil", "ceil_", "cos", "cos_", "cosh",
@@ -62,91 +61,91 @@ maximum, maximum_ = binary("maximum", "the greater of x and other")
 
 def add(inputs: Inputs, other: Operand, /, *, alpha: Operand = 1) -> Results:
     """For each x of inputs, x + alpha * other."""
-    return _apply("foreach.add", inputs, other, alpha)
+    return giving("foreach.add", inputs, other, alpha)
 
 
 def add_(inputs: Targets, other: Operand, /, *, alpha: Operand = 1) -> Targets:
     """Replaces each x of inputs by x + alpha * other."""
-    return _apply("foreach.add_", inputs, other, alpha)
+    return writing("foreach.add_", inputs, other, alpha)
 
 
 def sub(inputs: Inputs, other: Operand, /, *, alpha: Operand = 1) -> Results:
     """For each x of inputs, x - alpha * other."""
-    return _apply("foreach.sub", inputs, other, alpha)
+    return giving("foreach.sub", inputs, other, alpha)
 
 
 def sub_(inputs: Targets, other: Operand, /, *, alpha: Operand = 1) -> Targets:
     """Replaces each x of inputs by x - alpha * other."""
-    return _apply("foreach.sub_", inputs, other, alpha)
+    return writing("foreach.sub_", inputs, other, alpha)
 
 
 def pow(inputs: Operand, exponent: Operand, /) -> Results:
     """For each x of inputs, x ** exponent. If exponent is a list of arrays, inputs may be one number."""
-    return _apply("foreach.pow", inputs, exponent)
+    return giving("foreach.pow", inputs, exponent)
 
 
 def pow_(inputs: Targets, exponent: Operand, /) -> Targets:
     """Replaces each x of inputs by x ** exponent."""
-    return _apply("foreach.pow_", inputs, exponent)
+    return writing("foreach.pow_", inputs, exponent)
 
 
 def addcmul(inputs: Inputs, tensor1: Operand, tensor2: Operand, /, *, value: Operand = 1) -> Results:
     """For each x of inputs, x + value * tensor1 * tensor2. value may be a 1-D array."""
-    return _apply("foreach.addcmul", inputs, tensor1, tensor2, value)
+    return giving("foreach.addcmul", inputs, tensor1, tensor2, value)
 
 
 def addcmul_(inputs: Targets, tensor1: Operand, tensor2: Operand, /, *, value: Operand = 1) -> Targets:
     """Replaces each x of inputs by x + value * tensor1 * tensor2."""
-    return _apply("foreach.addcmul_", inputs, tensor1, tensor2, value)
+    return writing("foreach.addcmul_", inputs, tensor1, tensor2, value)
 
 
 def addcdiv(inputs: Inputs, tensor1: Operand, tensor2: Operand, /, *, value: Operand = 1) -> Results:
     """For each x of inputs, x + value * tensor1 / tensor2. value may be a 1-D array."""
-    return _apply("foreach.addcdiv", inputs, tensor1, tensor2, value)
+    return giving("foreach.addcdiv", inputs, tensor1, tensor2, value)
 
 
 def addcdiv_(inputs: Targets, tensor1: Operand, tensor2: Operand, /, *, value: Operand = 1) -> Targets:
     """Replaces each x of inputs by x + value * tensor1 / tensor2."""
-    return _apply("foreach.addcdiv_", inputs, tensor1, tensor2, value)
+    return writing("foreach.addcdiv_", inputs, tensor1, tensor2, value)
 
 
 def lerp(inputs: Inputs, end: Operand, weight: Operand, /) -> Results:
     """For each x of inputs, x + weight * (end - x). It is exact at weights 0 and 1."""
-    return _apply("foreach.lerp", inputs, end, weight)
+    return giving("foreach.lerp", inputs, end, weight)
 
 
 def lerp_(inputs: Targets, end: Operand, weight: Operand, /) -> Targets:
     """Replaces each x of inputs by x + weight * (end - x)."""
-    return _apply("foreach.lerp_", inputs, end, weight)
+    return writing("foreach.lerp_", inputs, end, weight)
 
 
 def clone(inputs: Inputs, /, *, memory_format: object = None) -> Results:
     """A copy of each array. It is in row-major order, whatever memory_format says."""
-    return _apply("foreach.clone", inputs)
+    return giving("foreach.clone", inputs)
 
 
 def zero_(inputs: Targets, /) -> Targets:
     """Fills each array with zeros."""
-    return _apply("foreach.zero_", inputs)
+    return writing("foreach.zero_", inputs)
 
 
 def copy_(inputs: Targets, src: Operand, /, *, non_blocking: bool = False) -> Targets:
     """Fills each array from src, cast and broadcast. It has finished when it returns."""
-    return _apply("foreach.copy_", inputs, src)
+    return writing("foreach.copy_", inputs, src)
 
 
 def max(inputs: Inputs, /) -> Results:
     """The greatest element of each array, or NaN if it has one."""
-    return _apply("foreach.max", inputs)
+    return giving("foreach.max", inputs)
 
 
 def norm(inputs: Inputs, /, *, ord: Number = 2, dtype: Any = None) -> Results:
     """The norm of each array as a vector. Nothing overflows or underflows on the way."""
     if type(dtype).__module__ == "torch":
         dtype = str(dtype).removeprefix("torch.")
-    return _apply("foreach.norm", inputs, ord, dtype)
+    return giving("foreach.norm", inputs, ord, dtype)
 
 
 def mm(inputs: Inputs, mat2: Inputs, /) -> Results:
     """The product of each pair of matrices."""
-    return _apply("foreach.mm", inputs, mat2)
+    return giving("foreach.mm", inputs, mat2)

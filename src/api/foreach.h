@@ -32,10 +32,10 @@ typedef enum list_traits {
 typedef struct list_operation {
     const char *name;
     const list_signature *signature;
-    unsigned traits;
     /* Its operands have one type. */
     node (*rule)(builder *b, pointwise_operation op, const node *operands);
     pointwise_operation op;
+    unsigned traits;
 } list_operation;
 
 /* How an operand counts in promotion: one of a lower standing matters only if its kind is higher. */

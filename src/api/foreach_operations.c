@@ -121,7 +121,7 @@ static const list_signature norm_form = {LIST_REDUCTION, 1, 3, {"inputs", "ord",
 static const list_signature product_form = {LIST_PRODUCT, 2, 2, {"inputs", "mat2"}};
 
 #define ROW(name, signature, traits, rule, op)                                                               \
-    { #name, &signature##_form, traits, rule, POINTWISE_##op }
+    { #name, &signature##_form, rule, POINTWISE_##op, traits }
 
 /* clang-format off */
 static const list_operation operations[] = {
