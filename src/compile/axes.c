@@ -5,11 +5,16 @@
 #include <stdlib.h>
 
 #include "base/sets.h"
+#include "compile/segments.h"
 
 enum {
     SHORTEST_LANES = 17, /* a shorter axis is unrolled, unless a large statement has no other */
     LARGE_STATEMENT = 1 << 12,
-    FULL_LANES = 64, /* from this extent on, lanes and threads have enough to do */
+    FULL_LANES = 64,      /* from this extent on, lanes and threads have enough to do */
+    WIDE_ROW = 128,       /* rows this long make any other axis a good one to run along, */
+    FULL_ROWS = 16,       /* if it has enough of them for the threads, */
+    ONE_THREAD = 1 << 16, /* or the work is too little to share */
+    CACHED_ROW = 1 << 17,
     UNSEEN = -1,
     VARIOUS = -2
 };
@@ -151,14 +156,21 @@ static void find_revisited(const statements *all, extent_set *set) {
     }
 }
 
+/* Fewer rows leave threads idle, which costs less than a chain of kernels does while a row stays in cache. */
+static bool has_enough_rows(const statement *s, int64_t rows) {
+    double work = statement_work(s);
+    return work <= ONE_THREAD || rows >= (work <= (double)rows * CACHED_ROW ? FULL_ROWS / 2 : FULL_ROWS);
+}
+
 /* An axis that is reduced ends a loop's fusion, and one that is outermost keeps each lane's data together.
+ * But many wide rows are best summed one after another, as they lie in memory.
  * Lanes along a symbolic one keep memory from growing with it, unless it is revisited. */
-static double merit_in(const statement *s, int axis, bool revisited) {
+static double merit_in(const statement *s, int axis, bool revisited, bool gives_rows) {
     expr extent = s->extents[axis];
-    double fullness = expr_is_constant(extent) ? MIN(1, (double)extent.value / FULL_LANES)
-                      : revisited              ? 1
-                                               : 1e6;
-    return statement_work(s) * fullness * (axis >= s->rank ? 0.75 : axis == 0 ? 1.25 : 1);
+    double length = gives_rows && has_enough_rows(s, extent.value) ? FULL_LANES : (double)extent.value;
+    double fullness = expr_is_constant(extent) ? MIN(1, length / FULL_LANES) : revisited ? 1 : 1e6;
+    double of_reduced = gives_rows && extent.value >= WIDE_ROW ? 1.3 : 0.75;
+    return statement_work(s) * fullness * (axis >= s->rank ? of_reduced : axis == 0 ? 1.25 : 1);
 }
 
 static bool is_long(expr extent) { return !expr_is_constant(extent) || extent.value >= SHORTEST_LANES; }
@@ -170,15 +182,39 @@ static bool is_first_of_class(const statement *s, int axis) {
     return true;
 }
 
+int axis_to_sweep(const axis_class *classes, const statement *s, int row_axis) {
+    int best = NO_AXIS;
+    for (int axis = 0; axis < s->depth; axis++) {
+        if (axis == row_axis || !is_long(s->extents[axis]) || (is_cut(s, axis) && !is_segmented(s, axis)))
+            continue;
+        if (best == NO_AXIS || classes[s->classes[axis]].adjacency >= classes[s->classes[best]].adjacency)
+            best = axis;
+    }
+    return best;
+}
+
+/* The axis along which a statement's elements lie side by side, if that is wide; else NO_AXIS. */
+static int wide_axis(const axis_class *classes, const statement *s) {
+    int wide = axis_to_sweep(classes, s, NO_AXIS);
+    if (wide == NO_AXIS || s->extents[wide].value < WIDE_ROW || !expr_is_constant(s->extents[wide]))
+        return NO_AXIS;
+    for (int axis = 0; axis < s->depth; axis++)
+        if (classes[s->classes[axis]].adjacency > classes[s->classes[wide]].adjacency) return NO_AXIS;
+    return wide;
+}
+
 static void rank_axes(const statement *s, extent_set *symbolic, axis_class *classes) {
     bool needs_short_axis = statement_work(s) >= LARGE_STATEMENT;
     for (int axis = 0; axis < s->depth; axis++) needs_short_axis &= !is_long(s->extents[axis]);
+    int wide = wide_axis(classes, s);
     for (int axis = 0; axis < s->depth; axis++) {
+        bool gives_rows = wide != NO_AXIS && axis != wide && (axis < s->rank || wide < s->rank);
         if (is_first_of_class(s, axis))
-            classes[s->classes[axis]].merit +=
-                merit_in(s, axis, (symbolic->revisited & bit_of(symbolic, s->extents[axis])) != 0);
+            classes[s->classes[axis]].merit += merit_in(
+                s, axis, (symbolic->revisited & bit_of(symbolic, s->extents[axis])) != 0, gives_rows);
         if (is_cut(s, axis)) continue;
-        classes[s->classes[axis]].suits_lanes |= needs_short_axis || is_long(s->extents[axis]);
+        classes[s->classes[axis]].suits_lanes |=
+            needs_short_axis || (gives_rows && axis < s->rank) || is_long(s->extents[axis]);
     }
 }
 
@@ -197,14 +233,14 @@ static void weigh_adjacency(const statements *all, const statement *s, axis_clas
 
 const axis_class *classify_axes(statements *all) {
     merge_axes(all, find_inseparable(all, find_classes(all)));
+    find_segmented_axes(all);
     axis_class *classes = NEW(scratch(), axis_class, find_classes(all));
     extent_set symbolic = {0};
     find_revisited(all, &symbolic);
-    for (int i = 0; i < all->list.count; i++) {
-        if (!is_in_kernel(&all->list.items[i])) continue;
-        rank_axes(&all->list.items[i], &symbolic, classes);
-        weigh_adjacency(all, &all->list.items[i], classes);
-    }
+    for (int i = 0; i < all->list.count; i++)
+        if (is_in_kernel(&all->list.items[i])) weigh_adjacency(all, &all->list.items[i], classes);
+    for (int i = 0; i < all->list.count; i++)
+        if (is_in_kernel(&all->list.items[i])) rank_axes(&all->list.items[i], &symbolic, classes);
     return classes;
 }
 

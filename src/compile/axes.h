@@ -12,9 +12,12 @@ typedef struct axis_class {
     bool suits_lanes; /* it is long enough for them */
 } axis_class;
 
-/* Merges the axes that always move together, then sets `classes` in each statement of a kernel. No class
- * reaches through a product step. */
+/* Merges the axes that always move together, then sets `segmented` and `classes` in each statement of a
+ * kernel. No class reaches through a product step. */
 const axis_class *classify_axes(statements *all);
+
+/* The axis that a row kernel would sweep in a statement, or NO_AXIS: the long one with the most adjacency. */
+int axis_to_sweep(const axis_class *classes, const statement *s, int row_axis);
 
 /* Whether one of a statement's axes has more merit than the best so far, which may be NO_AXIS. */
 bool outranks(const axis_class *classes, const statement *s, int axis, int best);

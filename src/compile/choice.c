@@ -9,8 +9,10 @@
 #include "transform/flow.h"
 
 enum {
-    MOST_SLOTS = 1 << 14,    /* results of a reduction along the lanes, each with its partial results */
-    LONG_ASSEMBLY = 1 << 12, /* an extent that repays a launch for each segment */
+    MOST_SLOTS = 1 << 14,     /* results of a reduction along the lanes, each with its partial results */
+    LONG_ASSEMBLY = 1 << 12,  /* an extent that repays a launch for each segment */
+    LARGE_ASSEMBLY = 1 << 18, /* elements that do so too, where the segments are whole rows */
+    MANY_ROWS = 64,
     SHORT_AXIS = 16,
     UNROLLED_BOX = 1 << 14,   /* of a sample whose basis folds away */
     FUSED_NODES = 8,          /* pointwise ones between products, for each array that is stored */
@@ -273,18 +275,22 @@ bool affords_stacks(const node_data *scan, double elements) {
 }
 
 /* Whether lanes can reduce along an axis, with partial results for each element. Where that axis can be of
- * any length, it is worth many of them: its operands then need not be stored. */
+ * any length, it is worth many of them: its operands then need not be stored. So it is for a wide vector,
+ * which a row kernel holds once. */
 static bool suits_slots(const statement *s, int axis) {
     if (!expr_is_constant(expr_product(s->extents, s->rank))) return false;
-    bool repays = !expr_is_constant(s->extents[axis]) && s->operand_count == 1;
+    bool any_length = !expr_is_constant(s->extents[axis]);
+    bool repays = (any_length && s->operand_count == 1) ||
+                  (s->rank == 1 && (any_length || s->extents[axis].value >= MANY_ROWS));
     return statement_size(s) <= MOST_SLOTS || repays;
 }
 
 int choose_lane_axis(const axis_class *classes, const statement *s) {
     int best = NO_AXIS;
     for (int axis = 0; axis < s->depth; axis++) {
-        bool divisible = is_segmented(s, axis) &&
-                         (s->extents[axis].value >= LONG_ASSEMBLY || !expr_is_constant(s->extents[axis]));
+        bool divisible = is_segmented(s, axis) && (s->extents[axis].value >= LONG_ASSEMBLY ||
+                                                   (!axis && statement_size(s) >= LARGE_ASSEMBLY) ||
+                                                   !expr_is_constant(s->extents[axis]));
         if (is_cut(s, axis) ? !divisible : !classes[s->classes[axis]].suits_lanes) continue;
         if (axis >= s->rank && !suits_slots(s, axis)) continue;
         if (outranks(classes, s, axis, best)) best = axis;

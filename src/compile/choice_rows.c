@@ -3,7 +3,6 @@
 #include "compile/choice_rows.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/target.h"
 #include "compile/elements.h"
@@ -17,6 +16,7 @@ enum {
     LONGEST_SWEPT_CODE = 1500, /* a sweep is one C function, and compilers are slow on long ones */
     SWEEP_START = 4,           /* for each array that it touches */
     TOTAL_END = 50,            /* mostly waiting, since the next sweep needs it */
+    ROW_TO_ROW = 40,           /* a sum over rows waits for the last row's stores */
     SCALAR_WAIT = 3,
     TRANSPOSE = 6, /* of a vector */
     NEAR_BYTES = 32 << 10
@@ -33,18 +33,6 @@ static double length_of(expr extent) {
     if (expr_decide(expr_lt(extent, expr_int(WIDE))))
         return expr_decide(expr_lt(extent, expr_int(SHORTEST_SWEEP))) ? SHORTEST_SWEEP - 1 : SOME_NARROW;
     return SOME_WIDE;
-}
-
-static int swept_axis(const planner *p, const statement *s, int row_axis) {
-    int best = NO_AXIS;
-    for (int axis = 0; axis < s->depth; axis++) {
-        if (axis == row_axis || (is_cut(s, axis) && !is_segmented(s, axis))) continue;
-        if (expr_is_constant(s->extents[axis]) && s->extents[axis].value < SHORTEST_SWEEP) continue;
-        if (best == NO_AXIS ||
-            p->classes[s->classes[axis]].adjacency >= p->classes[s->classes[best]].adjacency)
-            best = axis;
-    }
-    return best;
 }
 
 /* A statement as both kinds of kernel would take it. */
@@ -89,13 +77,14 @@ static void add_operand(estimate *e, const shape *t, const statement *source, co
 
 static void add_result(estimate *e, const shape *t) {
     const statement *s = t->s;
-    shape result = *t;
     statement stored = *s;
     stored.depth = s->rank;
-    result = shape_of(&stored, t->row_axis, t->swept < s->rank ? t->swept : NO_AXIS);
+    shape result = shape_of(&stored, t->row_axis, t->swept < s->rank ? t->swept : NO_AXIS);
     add_traffic(e, &result, t->row_axis < s->rank ? statement_stride(s, t->row_axis) : expr_int(0),
                 result.swept == NO_AXIS ? expr_int(0) : statement_stride(s, t->swept), result.elements);
-    if (t->row_axis >= s->rank) e->held_bytes += result.elements * dtype_size(s->dtype) * PARTIALS / t->lanes;
+    if (t->row_axis < s->rank) return;
+    e->held_bytes += result.elements * dtype_size(s->dtype) * PARTIALS / t->lanes;
+    e->in_rows += ROW_TO_ROW;
 }
 
 static void add_statement(estimate *e, const planner *p, int index, shape t) {
@@ -121,7 +110,7 @@ const int *choose_swept_axes(const planner *p, fused group) {
     int *swept = NEW(scratch(), int, group.count);
     bool any = false;
     for (int i = 0; i < group.count; i++) {
-        swept[i] = swept_axis(p, planned(p, group.members[i]), group.axes[i]);
+        swept[i] = axis_to_sweep(p->classes, planned(p, group.members[i]), group.axes[i]);
         any |= swept[i] != NO_AXIS;
     }
     if (!any) return NULL;

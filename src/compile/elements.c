@@ -140,7 +140,8 @@ static void compute_pointwise(kbuilder *b, const statement *s, const int64_t *sp
     do {
         kvalue x[3] = {0};
         for (int i = 0; i < s->operand_count; i++) x[i] = cursor_read(b, &operands[i], position, s->depth);
-        *result++ = compute_element(b, s->op, s->dtype, x);
+        kvalue made = compute_element(b, s->op, s->dtype, x);
+        *result++ = s->repeated ? k_rounded(b, made) : made;
     } while (next_position(position, spans, s->rank));
 }
 

@@ -186,7 +186,7 @@ static void take_turns(scheduler *s) {
 }
 
 /* Work that needs nothing from its own group waits for the group that first reads it, and so is never stored.
- */
+ * So does work that is repeated for that purpose. */
 static void postpone(scheduler *s) {
     int *latest = NEW(scratch(), int, s->candidates.count);
     for (int i = s->candidates.count - 1; i >= 0; i--) {
@@ -204,7 +204,8 @@ static void postpone(scheduler *s) {
         int after = NONE;
         for (int e = s->members[i].first_in; e < s->members[i + 1].first_in; e++)
             if (s->edges.items[e].aligned) after = MAX(after, s->members[s->edges.items[e].from].turn);
-        s->members[i].turn = after == NONE ? latest[i] : MAX(after, s->members[i].turn);
+        s->members[i].turn = after == NONE || statement_at(s, i)->repeated ? MAX(after, latest[i])
+                                                                           : MAX(after, s->members[i].turn);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/target.h"
 #include "compile/choice_rows.h"
+#include "compile/emitter.h"
 #include "compile/transfer.h"
 
 enum {
@@ -16,33 +17,10 @@ enum {
     /* Unrolled elements that are worth visiting to see how many fold away: in all, and for each statement. */
     MOST_TRIED = 400000,
     TRIED_EACH = 32,
-    LONG_FLOAT_SUM = 4096 /* a float32 loop with more terms adds them in float64 */
+    LONG_FLOAT_SUM = 1024 /* a float32 loop with more terms adds them in float64 */
 };
-
-struct holding {
-    kvalue *values;    /* the box that was last finished */
-    kvalue *variables; /* a reduction's totals, while its loops run */
-    kvalue *swept;     /* the variables that take a reduction's totals over one sweep */
-    cursor array;      /* where its array starts */
-};
-
-typedef struct emitter {
-    const planner *planner;
-    holding *holdings;
-    kbuilder *builder;
-    ports *outside;
-    const cursor *sources; /* by statement, when the nest is a stretch of a larger kernel; else NULL */
-    bool by_rows;
-    kvalue sweep; /* in a row kernel, the latest */
-    /* For each open loop, by level: the first index of its present step, and how many the step covers. */
-    kvalue firsts[MAX_DEPTH + 1];
-    int64_t widths[MAX_DEPTH + 1];
-    expr segment_starts[MAX_DEPTH + 1];
-} emitter;
 
 holding *holdings_new(const planner *p) { return NEW(scratch(), holding, p->all->list.count); }
-
-static const site *site_of(const emitter *e, int index) { return &e->planner->sites[index]; }
 
 /* How much of an axis the body of a nest at this level covers. */
 static expr span_within(const emitter *e, int index, int level, int axis) {
@@ -58,8 +36,7 @@ static expr size_within(const emitter *e, int index, int level) {
     return size;
 }
 
-/* A box that is unrolled there. Gives the number of its results. */
-static int64_t spans_within(const emitter *e, int index, int level, int count, int64_t *spans) {
+int64_t spans_within(const emitter *e, int index, int level, int count, int64_t *spans) {
     for (int axis = 0; axis < count; axis++) spans[axis] = expr_fix(span_within(e, index, level, axis));
     return box_size(spans, planned(e->planner, index)->rank);
 }
@@ -206,19 +183,6 @@ static cursor export_cursor(emitter *e, int index, int here) {
     return export_at_stride(e, index, here, stride_outside(e, index, here, &a));
 }
 
-/* Copies adjacent elements in a row kernel. The stride between lanes is in each cursor or its port. */
-static void sweep_run(emitter *e, cursor from, cursor to, expr length) {
-    kbuilder *b = e->builder;
-    sweep part = open_sweep_loop(b, size_value(e->outside, length));
-    if (from.kind != CURSOR_VALUES) cursor_advance(b, &from, part.first);
-    cursor_advance(b, &to, part.first);
-    from.lane_stride = to.lane_stride = 1;
-    kvalue block = k_sweep(b, part.count);
-    cursor_write(b, &to, NULL, 0, cursor_read(b, &from, NULL, 0));
-    k_end(b, block);
-    if (part.loop != NO_VALUE) k_end(b, part.loop);
-}
-
 static void fill_array(emitter *e, cursor array, expr length, kvalue v) {
     lw_dtype dtype = k_dtype(e->builder, v);
     transfer t = transfer_new(cursor_new(CURSOR_VALUES, dtype, 1), array, 1);
@@ -268,9 +232,8 @@ static void emit_scatter(emitter *e, int index, const statement *s, const nest *
     }
 }
 
-/* One step of a reduction whose loops are open. Its totals are in variables, or else in its array. */
-static void emit_partial(emitter *e, int index, const statement *s, int here, const int64_t *spans,
-                         const cursor *operands) {
+void emit_partial(emitter *e, int index, const statement *s, int here, const int64_t *spans,
+                  const cursor *operands) {
     kbuilder *b = e->builder;
     const holding *held = &e->holdings[index];
     int64_t size = box_size(spans, s->rank), position[MAX_RANK] = {0};
@@ -286,37 +249,6 @@ static void emit_partial(emitter *e, int index, const statement *s, int here, co
     for (int64_t i = 0; i < size; i++, next_position(position, spans, s->rank))
         totals[i] = cursor_read(b, &home, position, s->rank);
     write_box(e, home, spans, s->rank, compute_box(b, s, spans, operands, totals));
-}
-
-static bool sweeps_terms(const emitter *e, int index) {
-    return site_of(e, index)->swept >= planned(e->planner, index)->rank;
-}
-
-static void begin_totals(emitter *e, int index, const nest *n) {
-    const statement *s = planned(e->planner, index);
-    int64_t spans[MAX_RANK], size = spans_within(e, index, n->level, s->rank, spans);
-    kvalue *variables = e->holdings[index].swept = NEW(scratch(), kvalue, size);
-    for (int64_t i = 0; i < size; i++) variables[i] = k_variable(e->builder, k_int(e->builder, s->dtype, 0));
-}
-
-static void emit_totals(emitter *e, int index, const int64_t *spans, const cursor *operands) {
-    const statement *s = planned(e->planner, index);
-    const kvalue *terms = compute_box(e->builder, s, spans, operands, NULL);
-    for (int64_t i = 0, size = box_size(spans, s->rank); i < size; i++)
-        k_total(e->builder, e->holdings[index].swept[i], role_of(s->op), terms[i]);
-}
-
-/* A sweep's totals are one more term of the reduction. */
-static void end_totals(emitter *e, int index, const nest *n) {
-    statement outer = *planned(e->planner, index);
-    outer.depth = outer.rank;
-    outer.operand_count = 1;
-    int64_t spans[MAX_RANK], size = spans_within(e, index, n->level, outer.rank, spans);
-    cursor terms = cursor_new(CURSOR_VALUES, outer.dtype, outer.rank);
-    terms.values = e->holdings[index].swept;
-    for (int64_t i = 0; i < size; i++) terms.values[i] = k_get(e->builder, terms.values[i]);
-    for (int axis = 0; axis < outer.rank; axis++) terms.strides[axis] = size /= spans[axis];
-    emit_partial(e, index, &outer, n->parent->level, spans, &terms);
 }
 
 static void emit_statement(emitter *e, int index, const nest *leaf) {
@@ -420,7 +352,7 @@ static void after_child(emitter *e, const nest *child, int index) {
 
 static void emit_body(emitter *e, const nest *n);
 
-static void emit_step(emitter *e, const nest *n, kvalue first, int64_t width) {
+void emit_step(emitter *e, const nest *n, kvalue first, int64_t width) {
     e->firsts[n->level] = first;
     e->widths[n->level] = width;
     emit_body(e, n);
@@ -453,24 +385,6 @@ static void emit_loop(emitter *e, const nest *n) {
     }
 }
 
-static void emit_sweeps(emitter *e, const nest *n) {
-    kbuilder *b = e->builder;
-    e->widths[n->level] = 1;
-    for (int i = 0; i < n->loop->count; i++) {
-        e->segment_starts[n->level] = n->loop->edges[i];
-        sweep part = open_sweep_loop(b, size_value(e->outside, segment_length(n->loop, i)));
-        kvalue first = k_add(b, part.first, size_value(e->outside, n->loop->edges[i]));
-        for (int k = 0; k < n->group.count; k++)
-            if (sweeps_terms(e, n->group.members[k])) begin_totals(e, n->group.members[k], n);
-        e->sweep = k_sweep(b, part.count);
-        emit_step(e, n, first, 1);
-        k_end(b, e->sweep);
-        for (int k = 0; k < n->group.count; k++)
-            if (sweeps_terms(e, n->group.members[k])) end_totals(e, n->group.members[k], n);
-        if (part.loop != NO_VALUE) k_end(b, part.loop);
-    }
-}
-
 static void emit_body(emitter *e, const nest *n) {
     for (const nest *child = n->children; child < n->children + n->child_count; child++) {
         fused group = child->group;
@@ -493,18 +407,6 @@ bool is_sparse(const planner *p, fused group) {
     return false;
 }
 
-static expr row_cost(const planner *p, fused group) {
-    expr cost = expr_int(0);
-    for (int i = 0; i < group.count; i++) {
-        const statement *s = planned(p, group.members[i]);
-        expr each = expr_int(element_cost(s) + 1);
-        for (int axis = 0; axis < s->depth; axis++)
-            if (axis != group.axes[i]) each = expr_mul(each, s->extents[axis]);
-        cost = expr_add(cost, each);
-    }
-    return cost;
-}
-
 static emitter *emit_nest(const planner *p, holding *holdings, const nest *root, expr first_lane,
                           bool by_rows) {
     emitter *e = NEW(scratch(), emitter, 1);
@@ -517,12 +419,10 @@ static emitter *emit_nest(const planner *p, holding *holdings, const nest *root,
     e->by_rows = by_rows;
     e->widths[LANES] = 1;
     e->segment_starts[LANES] = first_lane;
-    if (by_rows) {
-        PUSH(scratch(), &e->outside->parameters, row_cost(p, root->group));
-        e->firsts[LANES] = k_lane(e->builder);
-    } else {
+    if (by_rows)
+        begin_rows(e, root);
+    else
         survey_inputs(e->outside, root->group);
-    }
     emit_body(e, root);
     return e;
 }

@@ -18,7 +18,6 @@ enum {
 
 planner planner_new(statements *all) {
     const axis_class *classes = classify_axes(all);
-    find_segmented_axes(all);
     return (planner){all, classes, NEW(scratch(), site, all->list.count),
                      NEW(scratch(), int, all->list.count)};
 }

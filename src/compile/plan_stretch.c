@@ -5,6 +5,7 @@
 #include "compile/lower.h"
 #include "compile/plan_assembly.h"
 #include "compile/products.h"
+#include "compile/recompute.h"
 
 enum { UNTOUCHED = -1, KEPT = INT32_MAX };
 
@@ -138,7 +139,9 @@ static void find_lodgings(const stretch *s, task_list tasks, const int *inputs, 
 
 void plan_stretch(assembly *a, const graph *g, const int *inputs, int *outputs) {
     statements *all = statements_of(g);
-    product *products = choose_products(all) ? form_products(all) : NULL;
+    bool has_products = choose_products(all);
+    recompute_cheap_work(all);
+    product *products = has_products ? form_products(all) : NULL;
     stretch s = {a, planner_new(all), NEW(scratch(), lodging, all->list.count)};
     task_list tasks = find_tasks(&s.planner, products);
 

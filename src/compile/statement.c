@@ -297,8 +297,7 @@ static int translate_output(translation *t, node output) {
     return view->source;
 }
 
-/* Folding into tables leaves some statements unread. */
-static void drop_unread(statements *all) {
+void drop_unread(statements *all) {
     int *renamed = NEW(scratch(), int, all->list.count), count = 0;
     for (int i = 0; i < all->output_count; i++)
         if (all->outputs[i] != NO_STATEMENT) renamed[all->outputs[i]] = 1;

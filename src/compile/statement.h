@@ -61,8 +61,9 @@ typedef struct statement {
     void *elements;        /* TABLE */
     bool *vanishes;        /* TABLE: which elements are differentiation's zero, or NULL if none is */
 
-    int *classes; /* for each axis; see axes.h */
-    int product;  /* the number of the product step that computes it, from 1, or 0; see products.h */
+    bool repeated; /* POINTWISE: it has copies, and all must round alike; see recompute.h */
+    int *classes;  /* for each axis; see axes.h */
+    int product;   /* the number of the product step that computes it, from 1, or 0; see products.h */
 } statement;
 
 typedef struct statements {
@@ -73,6 +74,9 @@ typedef struct statements {
 
 /* Every computed statement in the result is needed by an output. */
 statements *statements_of(const graph *g);
+
+/* Restores that, and renumbers the rest. */
+void drop_unread(statements *all);
 
 static inline bool is_computed(const statement *s) { return s->kind >= STATEMENT_POINTWISE; }
 static inline bool is_in_kernel(const statement *s) { return is_computed(s) && !s->product; }

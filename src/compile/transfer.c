@@ -38,17 +38,6 @@ void emit_run(kbuilder *b, cursor from, cursor to, kvalue length) {
         k_drain(b, from.array, to.port, cursor_index(b, &to, NULL, 0), length);
 }
 
-sweep open_sweep_loop(kbuilder *b, kvalue length) {
-    scalar known = 0;
-    bool constant = k_is_constant(b, length, &known);
-    if (constant && known <= LONGEST_SWEEP) return (sweep){NO_VALUE, k_int(b, LW_I64, 0), length};
-    kvalue most = k_int(b, LW_I64, LONGEST_SWEEP);
-    kvalue loop = k_loop(b, k_div(b, k_add(b, length, k_int(b, LW_I64, LONGEST_SWEEP - 1)), most));
-    kvalue first = k_mul(b, loop, most);
-    return (sweep){loop, first,
-                   constant && known % LONGEST_SWEEP == 0 ? most : k_min(b, k_sub(b, length, first), most)};
-}
-
 void emit_transfer(kbuilder *b, transfer t) {
     for (int axis = 0; axis < t.rank; axis++) {
         if (t.spans[axis] != LATE) continue;

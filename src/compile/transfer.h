@@ -24,15 +24,6 @@ void set_span(kbuilder *b, transfer *t, int axis, kvalue span);
 /* Copies a run of elements between the start of an array and a port, by transposing. */
 void emit_run(kbuilder *b, cursor from, cursor to, kvalue length);
 
-/* Lanes for any number of elements: a sweep, in a loop if they may be too many for one. */
-typedef struct sweep {
-    kvalue loop;         /* or NO_VALUE */
-    kvalue first, count; /* of the elements that this trip covers */
-} sweep;
-
-/* The length is at least 1. The caller opens and ends the sweep itself, and then ends the loop. */
-sweep open_sweep_loop(kbuilder *b, kvalue length);
-
 /* Loops over the outer axes until what is left is short. What goes to a port adds only as the port does. */
 void emit_transfer(kbuilder *b, transfer t);
 

@@ -37,7 +37,7 @@ bool k_is_constant(const kbuilder *b, kvalue v, scalar *value) {
 }
 
 static bool is_uniform_in_row(const kbuilder *b, const instruction *in) {
-    if (in->op == K_POSITION || in->op == K_TOTAL) return false;
+    if (in->op == K_POSITION || in->op == K_PREFETCH || in->op == K_TOTAL) return false;
     if (in->op == K_READ || in->op == K_WRITE) return !in->immediate;
     if (in->op == K_LOAD || writes_port(in->op)) return is_shared(b->ports.items[in->immediate]);
     EACH_OPERAND (j, in)
@@ -170,12 +170,8 @@ kvalue k_loop(kbuilder *b, kvalue count) {
     return b->open_loop;
 }
 
-bool k_can_sweep(const kbuilder *b) {
-    return b->by_rows && (b->open_block == NO_VALUE || definition(b, b->open_block)->op != K_SWEEP);
-}
-
 kvalue k_sweep(kbuilder *b, kvalue count) {
-    ENSURE(k_can_sweep(b) && definition(b, count)->dtype == LW_I64);
+    ENSURE(b->by_rows && definition(b, count)->dtype == LW_I64);
     return open_block(b, K_SWEEP, count);
 }
 

@@ -33,6 +33,7 @@ bool k_is_constant(const kbuilder *b, kvalue v, scalar *value);
 /* One instruction, exactly as asked: a product made here is never fused, and K_ZERO is the constant 0.
  * Unused operands are NO_VALUE. */
 kvalue k_exact(kbuilder *b, kernel_op op, kvalue x, kvalue y, kvalue z);
+kvalue k_rounded(kbuilder *b, kvalue v); /* the same value, which no sum will absorb if it is a product */
 kvalue k_cast(kbuilder *b, kvalue x, lw_dtype dtype);
 kvalue k_bitcast(kbuilder *b, kvalue x, lw_dtype dtype);
 
@@ -72,7 +73,7 @@ void k_end(kbuilder *b, kvalue block);
 kvalue k_sweep(kbuilder *b, kvalue count);
 kvalue k_position(kbuilder *b, kvalue sweep);
 void k_total(kbuilder *b, kvalue variable, port_role role, kvalue v);
-bool k_can_sweep(const kbuilder *b); /* whether this is a row kernel, and no sweep is open */
+void k_prefetch(kbuilder *b, int port, kvalue index);
 
 /* Leaves the loop, which is the innermost open block, if the condition is false in all lanes of a group. A
  * loop whose results are not used is dropped, even if it would never end. */

@@ -224,3 +224,8 @@ kvalue k_bitcast(kbuilder *b, kvalue x, lw_dtype dtype) {
     if (source.op == K_BITCAST) return k_bitcast(b, source.operands[0], dtype);
     return intern_instruction(b, make_instruction(K_BITCAST, dtype, x, NO_VALUE, NO_VALUE));
 }
+
+kvalue k_rounded(kbuilder *b, kvalue v) {
+    if (is_op(b, v, K_NEG)) return unary(b, K_NEG, k_rounded(b, operand(b, v, 0)));
+    return is_op(b, v, K_MUL) ? binary(b, K_MUL, operand(b, v, 0), operand(b, v, 1)) : v;
+}

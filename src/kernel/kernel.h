@@ -66,6 +66,7 @@
     X(POSITION,   1) /* this lane's int32 number in sweep a */                                               \
     X(LOAD,       1) /* element a of port `immediate` */                                                     \
     X(STORE,      2) /* ... = b */                                                                           \
+    X(PREFETCH,   1) /* in a sweep, a hint that such an element will be needed. It need not exist. */        \
     X(ACCUMULATE, 2) /* combines b into slot a of port `immediate` */                                        \
     X(ARRAY,      0) /* `immediate` elements for each lane, not cleared, until its block's END */            \
     X(READ,       2) /* element b of array a. In a sweep, `immediate` is the stride. */                      \

@@ -27,7 +27,7 @@ static void print_op(text *out, kernel_op op) {
 }
 
 static void print_immediate(text *out, const instruction *in) {
-    if (in->op == K_LOAD || in->op == K_FILL || writes_port(in->op))
+    if (in->op == K_LOAD || in->op == K_PREFETCH || in->op == K_FILL || writes_port(in->op))
         append(out, " port%" PRIu64, in->immediate);
     if (in->op == K_PARAMETER || in->op == K_ARGUMENT) append(out, " %" PRIu64, in->immediate);
     if (in->op == K_RARE) append(out, " routine%" PRIu64, in->immediate);

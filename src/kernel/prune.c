@@ -33,7 +33,7 @@ static kvalue *find_effects(pruner *p, listing code) {
             if (in->op == K_END && in->operands[0] == skipped) skipped = NO_VALUE;
         } else if (opens_block(in->op)) {
             if (fate_of_block(code, v) == NEVER_RUNS) skipped = v;
-        } else if (writes_port(in->op)) {
+        } else if (writes_port(in->op) || in->op == K_PREFETCH) {
             need(p, v);
         } else if (writes_storage(in->op) || is_control(in->op)) {
             followers[v] = followers[in->operands[0]];

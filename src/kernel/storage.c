@@ -45,6 +45,11 @@ void k_store(kbuilder *b, int port_index, kvalue index, kvalue v) {
         b, with_immediate(p.role == PORT_OUT ? K_STORE : K_ACCUMULATE, p.dtype, port_index, index, v));
 }
 
+void k_prefetch(kbuilder *b, int port_index, kvalue index) {
+    lw_dtype dtype = port_at(b, port_index).dtype;
+    emit_instruction(b, with_immediate(K_PREFETCH, dtype, port_index, as_index(b, index), NO_VALUE));
+}
+
 kvalue k_array(kbuilder *b, lw_dtype dtype, int64_t length) {
     ENSURE(dtype_valid(dtype) && length >= 0);
     return emit_instruction(b, with_immediate(K_ARRAY, dtype, (uint64_t)length, NO_VALUE, NO_VALUE));

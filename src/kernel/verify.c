@@ -110,6 +110,7 @@ static void verify_instruction(verifier *v, const instruction *in) {
     case K_VARIABLE:
     case K_GET:
     case K_SET: verify_variable_access(v, in); break;
+    case K_PREFETCH: REQUIRE(v, in->immediate < (uint64_t)v->k->port_count && is_count(operand(v, 0))); break;
     case K_POSITION: REQUIRE(v, in->dtype == LW_I32 && !in->uniform); break;
     case K_TOTAL: REQUIRE(v, operand(v, 1)->dtype == in->dtype && !in->uniform); break;
     case K_LOOP:
@@ -138,7 +139,7 @@ static void verify_in_row(const verifier *v, const instruction *in) {
 }
 
 static void verify_in_lane(const verifier *v, const instruction *in) {
-    REQUIRE(v, in->op != K_SWEEP && in->op != K_TOTAL);
+    REQUIRE(v, in->op != K_SWEEP && in->op != K_TOTAL && in->op != K_PREFETCH);
     REQUIRE(v, in->op < K_STORE || in->op > K_DRAIN || in->uniform == v->k->single);
 }
 

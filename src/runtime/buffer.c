@@ -10,6 +10,8 @@
 enum {
     HUGE_PAGE = 2 << 20,
     SPARE_BYTES = 256 << 20,
+    GIANT_BYTES = 1 << 30, /* the most, in blocks that are too large to share that room */
+    MOST_GIANTS = 3,
     CLASS_BITS = 3, /* each doubling of the capacity is 8 classes */
     CLASSES = 32 << CLASS_BITS,
     LEAST_BYTES = 256,
@@ -37,6 +39,7 @@ static struct {
     pthread_mutex_t lock;
     struct links all, classes[CLASSES]; /* the ends of each list */
     size_t bytes;
+    block giants[MOST_GIANTS]; /* newest first; those that are unused are all zeros */
 } spare = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock_spare(void) { pthread_mutex_lock(&spare.lock); }
@@ -78,10 +81,39 @@ static void add_spare(block freed) {
     spare.bytes += freed.capacity;
 }
 
+static bool is_giant(size_t bytes) { return bytes > SPARE_BYTES / 2; }
+
+static block take_giant(size_t bytes) {
+    block found = {0};
+    lock_spare();
+    for (block *kept = spare.giants; kept < spare.giants + MOST_GIANTS && !found.allocation; kept++)
+        if (kept->capacity >= bytes && kept->capacity - bytes <= bytes / 2) found = *kept, *kept = (block){0};
+    unlock_spare();
+    return found;
+}
+
+/* The system may take its pages back if memory runs short, so it holds no record. */
+static void keep_giant(block freed) {
+#ifdef MADV_FREE
+    madvise(align_up(freed.data, HUGE_PAGE), (freed.capacity / HUGE_PAGE - 1) * HUGE_PAGE, MADV_FREE);
+#endif
+    lock_spare();
+    size_t bytes = 0;
+    for (int i = 0; i < MOST_GIANTS && freed.allocation; i++) {
+        block older = spare.giants[i];
+        spare.giants[i] = freed;
+        freed = older;
+    }
+    deallocate(freed.allocation);
+    for (block *kept = spare.giants; kept < spare.giants + MOST_GIANTS; kept++)
+        if ((bytes += kept->capacity) > GIANT_BYTES) deallocate(kept->allocation), *kept = (block){0};
+    unlock_spare();
+}
+
 /* The smallest class that fits, and of that the newest block, since it is the likeliest to be in cache. */
 static block take_spare(size_t bytes) {
     block found = {0};
-    if (bytes > SPARE_BYTES) return found;
+    if (is_giant(bytes)) return take_giant(bytes);
     lock_spare();
     for (int i = class_of(bytes); i <= class_of(bytes + bytes / 2) && !found.allocation; i++) {
         record *newest = spare.classes[i].newer;
@@ -92,8 +124,8 @@ static block take_spare(size_t bytes) {
 }
 
 static void keep_spare(block freed) {
-    if (freed.capacity > SPARE_BYTES) {
-        deallocate(freed.allocation);
+    if (is_giant(freed.capacity)) {
+        keep_giant(freed);
         return;
     }
     lock_spare();
@@ -105,6 +137,8 @@ static void keep_spare(block freed) {
 void buffer_cache_clear(void) {
     lock_spare();
     while (spare.all.newer) deallocate(remove_spare(spare.all.newer).allocation);
+    for (block *kept = spare.giants; kept < spare.giants + MOST_GIANTS; kept++)
+        deallocate(kept->allocation), *kept = (block){0};
     unlock_spare();
 }
 
@@ -135,7 +169,7 @@ buffer *buffer_try_new(size_t bytes) {
     buffer *large = counted_new(sizeof *large, finish_buffer);
     block found = take_spare(bytes);
     /* Pages that nothing touches cost nothing, and they let the block serve a slightly larger batch later. */
-    if (!found.allocation) found = fresh_block(bytes, bytes < SPARE_BYTES / 2 ? bytes / 8 : 0);
+    if (!found.allocation) found = fresh_block(bytes, is_giant(bytes + bytes / 8) ? 0 : bytes / 8);
     if (!found.allocation) {
         buffer_cache_clear();
         found = fresh_block(bytes, 0);

@@ -153,3 +153,70 @@ def test_gradients_of_samples_and_of_what_they_share():
     shared = numpy.sum(inner * x + numpy.log(p) * (1 - weights**2), axis=0)
     for ours, wanted in zip(f(x, scale), (inner * scale, shared), strict=True):
         numpy.testing.assert_allclose(ours, wanted, rtol=1e-9, atol=1e-9)
+
+
+def test_recomputed_values_round_as_the_first_ones_did():
+    """Were one product fused into the subtraction, the largest element would not come out as 0."""
+
+    def f(x, scale, shift):
+        y, z = x * scale, x * scale[::-1] + shift
+        return np.max(y - np.max(y, axis=1, keepdims=True), axis=1), np.sum(
+            z == np.max(z, 1, keepdims=True), 1
+        )
+
+    for rows, width in [(70, 40), (70, 500), (3, 70_000)]:
+        args = uniform(rows, width), 1e10 * uniform(width), 1e9 * uniform(width, seed=1)
+        for backend in ("interpreter", "native"):
+            largest, ties = results(lw.jit(f), args, backend, 1)
+            assert not largest.any() and ties.all()
+
+
+def test_cheap_work_is_not_kept_in_scratch():
+    f = lw.jit(lw.vmap(lambda x: normalised(np, x, 2.0)[0]))
+    assert " 0 bytes of scratch" in f.lower(uniform(70, 1000)).as_text("plan")
+
+
+def test_a_float32_sum_of_a_hundred_million_ones_is_exact():
+    count = 10**8
+    f = lw.jit(lambda one, shape, axis: np.sum(np.broadcast_to(one, shape), axis=axis), static_argnums=(1, 2))
+    for shape, axis in [(count, None), ((count // 2, 2), 0), ((2, count // 2), 1), ((10**4, 10**4), None)]:
+        (found,) = results(f, (F32(1), shape, axis), "native", 2)
+        assert found.sum(dtype=F64) == count
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((6_000_000,), 0),
+        ((2, 3_000_000), 1),
+        ((20, 300_000), 1),
+        ((2_000_000, 3), 0),
+        ((200_000, 30), 0),
+        ((30_000, 200), 0),
+        ((4_000, 1_500), 0),
+        ((20, 2_200, 130), 1),
+        ((20, 2_200, 130), (0, 2)),
+    ],
+)
+def test_long_float32_reductions_are_accurate(shape, axis):
+    """Equal terms round the same way at each step, so a plain loop would be far off."""
+
+    def moments(np, x):
+        centred = x - np.mean(x, axis=axis, keepdims=True)
+        return np.sum(x, axis), np.mean(centred * centred, axis), np.sum(x * x, axis)
+
+    f = lw.jit(lambda x: moments(np, x))
+    x = numpy.where(uniform(*shape) > 0, F32(0.1), F32(0.7))
+    found = results(f, [x], "interpreter", 1)
+    for ours, wanted, again in zip(
+        found, moments(numpy, x.astype(F64)), results(f, [x], "interpreter", 5), strict=True
+    ):
+        numpy.testing.assert_allclose(ours, wanted, rtol=5e-6)
+        numpy.testing.assert_array_equal(ours, again)
+
+
+@pytest.mark.parametrize("other", [(3000,), (200, 1)])
+def test_a_broadcast_over_wide_rows_moves_along_them(other):
+    f = lw.jit(lambda x, y: x * y + 1)
+    text = f.lower(uniform(200, 3000), uniform(*other)).as_text("kernel")
+    assert "row kernel" in text and " array " not in text

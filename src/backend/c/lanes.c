@@ -78,6 +78,17 @@ static bool should_halve(const kernel *k, const double *runs) {
     return wide > 0 && 2 * wide <= all;
 }
 
+/* Whether a loop takes adjacent lanes from a port. Its trips are far apart in memory, so each should use
+ * whole lines. */
+static bool strides_through_memory(const kernel *k, const double *runs) {
+    for (kvalue v = 0; v < k->count; v++) {
+        const instruction *in = &k->instructions[v];
+        if ((in->op == K_LOAD || in->op == K_STORE) && runs[v] > 1 && k->ports[in->immediate].stride == 1)
+            return true;
+    }
+    return false;
+}
+
 static int choose_groups(const kernel *k, const layout *l, const double *runs) {
     int64_t weight = 0;
     for (kvalue v = 0; v < k->count; v++) weight += weight_of(k, l, v);
@@ -90,6 +101,8 @@ static int choose_groups(const kernel *k, const layout *l, const double *runs) {
     while (groups < most && t.waiting > worth_doubling[groups] * t.busy &&
            2 * groups * weight <= most_weight && 2 * groups * l->group_bytes <= most_bytes)
         groups *= 2;
+    int fewest = strides_through_memory(k, runs) ? CACHE_LINE / l->vector_bytes : 1;
+    while (groups < MIN(most, fewest) && 2 * groups * weight <= INTERLEAVED_WEIGHT) groups *= 2;
     return groups;
 }
 

@@ -98,6 +98,12 @@ static void each_total(emitter *e, kvalue end, void (*emit)(emitter *, kvalue)) 
     }
 }
 
+static void emit_prefetch(emitter *e, kvalue v, int lanes) {
+    const char *address = port_address(e, v, name_of(e, e->instructions[v].operands[0]));
+    for (int lane = 0; lane < lanes; lane += CACHE_LINE / dtype_size(e->instructions[v].dtype))
+        line(e, format("__builtin_prefetch(%s + %d, 0, 2);", address, lane));
+}
+
 static void emit_steps(const emitter *around, kvalue end, const char *count, int groups, bool in_tail) {
     layout l = *around->l;
     emitter e = *around;
@@ -108,7 +114,10 @@ static void emit_steps(const emitter *around, kvalue end, const char *count, int
     open_braces(&e, format("for (; lane + %d <= %s; lane += %d) {", in_tail ? 1 : step, count, step));
     if (in_tail) line(&e, format("i64 live = %s - lane;", count));
     for (kvalue v = e.sweep + 1; v < end; v++)
-        if (is_statement(&e.instructions[v])) emit_statement(&e, v);
+        if (e.instructions[v].op == K_PREFETCH)
+            emit_prefetch(&e, v, step);
+        else if (is_statement(&e.instructions[v]))
+            emit_statement(&e, v);
     close_braces(&e);
 }
 
