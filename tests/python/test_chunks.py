@@ -23,9 +23,7 @@ def plan_of(jitted, *args):
 
 def stored_bytes(jitted, *args):
     return sum(
-        dict(
-            (n, int(b)) for n, b in re.findall(r"temporary(\d+)\((\d+) bytes", plan_of(jitted, *args))
-        ).values()
+        {n: int(b) for n, b in re.findall(r"temporary(\d+)\((\d+) bytes", plan_of(jitted, *args))}.values()
     )
 
 
