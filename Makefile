@@ -12,7 +12,7 @@ configure = cmake -S . -B build/$1 -DCMAKE_C_FLAGS="$(CFLAGS)" >/dev/null
 build = cmake --build build/$1 -j $(JOBS) >/dev/null
 ctest = ctest --test-dir build/$1 -j $(JOBS) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: demo test test-install sanitize sanitize-address sanitize-thread lint format bench clean
+.PHONY: demo test test-build test-torch test-install sanitize sanitize-address sanitize-thread lint format bench clean
 
 demo:
 	@echo "Building lanewise..."
@@ -21,11 +21,17 @@ demo:
 	@build/demo/examples/demo
 
 # Optimised, but without NDEBUG, so that every graph and kernel is verified.
-test: $(VENV)/test.installed
+test-build: $(VENV)/test.installed
 	$(call configure,test) -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_FLAGS_CHECKED=-O2 $(WITH_PYTHON)
 	$(call build,test)
+
+test: test-build
 	$(call ctest,test)
 	PYTHONPATH=$(CURDIR)/build/test/python $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal
+
+# Apart from the rest, since PyTorch takes several gigabytes.
+test-torch: test-build $(VENV)/torch.installed
+	PYTHONPATH=$(CURDIR)/build/test/python $(BIN)/python -m pytest -q tests/torch
 
 test-install: $(VENV)/test.installed
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pytest -q tests/install
@@ -58,13 +64,16 @@ format: $(VENV)/lint.installed
 	@$(BIN)/clang-format -i $(C_FILES)
 	$(BIN)/ruff format .
 
-bench: $(VENV)/test.installed
+# NEWEST_JAX may name another Python, which has a later JAX than this one can install.
+bench: export PYTHONPATH := $(CURDIR)/build/bench:$(CURDIR)/bench
+bench: $(VENV)/test.installed $(VENV)/torch.installed $(VENV)/bench.installed
 	$(BIN)/pip install --quiet --target build/bench --upgrade --no-deps .
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite others --turns 1
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/compare.py --suite loops --turns 1
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/scaling.py
-	PYTHONPATH=$(CURDIR)/build/bench $(BIN)/python bench/launches.py
+	$(BIN)/python bench/compare.py
+	for suite in others loops middle; do $(BIN)/python bench/compare.py --suite $$suite --brief --turns 1 || exit; done
+	$(BIN)/python bench/sweep.py --picture docs/sweep.svg
+	for name in products gradients foreach auto_vmap scaling launches; do $(BIN)/python bench/$$name.py || exit; done
+	$(BIN)/python -m peers --newest "$(NEWEST_JAX)"
+	$(BIN)/python -m peers.from_c
 	$(call configure,bench-c) -DLANEWISE_TESTS=OFF -DLANEWISE_EXAMPLES=OFF
 	$(call build,bench-c) --target bench_launches bench_expressions
 	build/bench-c/bench_launches
@@ -75,7 +84,7 @@ $(VENV)/%.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 		print(*p["dependencies"], *p["optional-dependencies"]["$*"], sep="\n")' >$(VENV)/$*.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check -r $(VENV)/$*.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -r $(VENV)/$*.txt
 	@touch $@
 
 clean:
