@@ -95,6 +95,9 @@ typedef struct lw_jit_options {
      * prefix of these. _ leaves one extent open, and ... any number. */
     lw_value in_shapes;
     lw_value constraints; /* a string such as "n >= 2*m", or a tuple of them; each call must meet them */
+    /* Passes the floats that a trace meets to its kernels, and does not compile them in. Traces that differ
+     * only in those then share native code. Multiples of 1/2 up to 16 stay constants. */
+    bool floats_vary;
 } lw_jit_options;
 
 /* lw_jit(f, ...) traces f and keeps its compiled code. One trace serves every size of a named dimension, of

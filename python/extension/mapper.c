@@ -27,14 +27,15 @@ static void begin_mapping(call *frame, bool vectorizes) {
 }
 
 static PyObject *mapper_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"name",      "parameters", "ranks",      "shapes", "signature",
-                            "broadcast", "jit",        "vectorizes", NULL};
+    static char *names[] = {"name",      "parameters", "ranks",      "shapes",      "signature",
+                            "broadcast", "jit",        "vectorizes", "floats_vary", NULL};
     lw_closure_options closure = {.size = sizeof closure};
     lw_auto_vmap_options options = {.size = sizeof options};
     PyObject *parameters, *ranks = Py_None, *shapes = Py_None;
-    int broadcast = false, jit = false, vectorizes = false;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "sO|OOzppp", names, &closure.name, &parameters,
-                                     &ranks, &shapes, &options.signature, &broadcast, &jit, &vectorizes))
+    int broadcast = false, jit = false, vectorizes = false, floats_vary = false;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "sO|OOzpppp", names, &closure.name, &parameters,
+                                     &ranks, &shapes, &options.signature, &broadcast, &jit, &vectorizes,
+                                     &floats_vary))
         return NULL;
     call frame;
     begin_mapping(&frame, vectorizes);
@@ -43,7 +44,9 @@ static PyObject *mapper_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     if (shapes != Py_None) options.shapes = to_value(shapes, AS_STRINGS, frame.operation);
     options.broadcast = broadcast;
     lw_fn function = lw_auto_vmap_with(lw_closure_with(trace_function, &closure), &options);
-    PyObject *self = PyErr_Occurred() ? NULL : new_holder(type, jit ? lw_jit_with(function, NULL) : function);
+    lw_jit_options compiling = {.size = sizeof compiling, .floats_vary = floats_vary};
+    if (jit) function = lw_jit_with(function, &compiling);
+    PyObject *self = PyErr_Occurred() ? NULL : new_holder(type, function);
     if (self) ((mapper_object *)self)->vectorizes = vectorizes;
     return finish_object(&frame, self);
 }

@@ -118,6 +118,7 @@ static value jit_new(function *inner, const lw_jit_options *given) {
     j->static_names = function_hold(&j->function, names).branch;
     j->naming =
         (naming){function_hold(&j->function, named.shapes), function_hold(&j->function, constraints).branch};
+    j->floats_vary = options.floats_vary;
     j->vmap = inner->kind == &jit_kind ? ((const jit *)inner)->vmap : maps_any_size(inner) ? inner : NULL;
     return function_value(&j->function);
 }

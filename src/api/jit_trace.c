@@ -243,6 +243,7 @@ static jit_entry *record(jit *j, const intent *in, const symbols *s) {
     const call *c = in->key->call;
     atomic_fetch_add(&j->traces, 1);
     trace *t = trace_open("jit", TRACE_JIT, c);
+    t->floats_vary = j->floats_vary;
     if (s->scope) t->sizes = retain(s->scope);
     value *leaves = COPY(scratch(), c->leaves, c->leaf_count);
     for (int i = 0; i < c->leaf_count; i++)

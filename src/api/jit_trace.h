@@ -9,6 +9,7 @@ typedef struct jit {
     function function;
     const branch *static_numbers, *static_names;
     naming naming;
+    bool floats_vary;
     const function *vmap; /* directly inside, or through other jits, if its batch can have any size */
     jit_cache cache;
     recent_calls *recent;

@@ -1,6 +1,7 @@
 /* The stack of open traces, their tracers, and the values that they capture. */
 #include "api/trace.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "api/size.h"
@@ -8,6 +9,9 @@
 
 /* Under a jit, an array this small is a constant, so that the compiler can fold it. */
 enum { LARGEST_CONSTANT = 64 };
+
+/* Floats that may vary are captured only while a trace has few inputs, since each call pays for each one. */
+enum { MOST_INPUTS_TO_VARY = 256 };
 
 static _Thread_local trace *innermost;
 
@@ -46,6 +50,7 @@ trace *trace_open(const char *transform, trace_kind kind, const call *c) {
     t->under_jit = kind == TRACE_JIT || (innermost && innermost->under_jit);
     t->records_all = kind == TRACE_JIT || kind == TRACE_BODY || kind == TRACE_BATCHING ||
                      (innermost && innermost->records_all);
+    t->floats_vary = kind != TRACE_JIT && innermost && innermost->floats_vary;
     t->sizes = retain(open_sizes());
     t->outer = innermost;
     return innermost = t;
@@ -167,6 +172,30 @@ static bool crosses_custom_call(const trace *t, const trace *home) {
     return t != home;
 }
 
+/* Small multiples of 1/2 and infinities are what folding looks for, as in x ** 2.0, so they never vary. */
+static bool may_vary(const trace *t, const array *a) {
+    if (!t->floats_vary || t->inputs.count >= MOST_INPUTS_TO_VARY || !dtype_is(a->dtype, KIND_FLOAT))
+        return false;
+    for (int64_t i = 0; i < a->size; i++) {
+        double x = scalar_as_double(a->dtype, scalar_load(a->dtype, array_data(a), i));
+        if (isfinite(x) && (fabs(x) > 16 || 2 * x != floor(2 * x))) return true;
+    }
+    return false;
+}
+
+/* A number has no identity, so it is found again by its value. */
+static node capture_number(trace *t, array *number) {
+    for (int i = 0; i < t->inputs.count; i++) {
+        value source = t->sources.items[i];
+        const array *other = source.kind == LW_ARRAY && !source.traced ? source.array : NULL;
+        if (t->inputs.items[i].leaf < 0 && other && !other->rank && other->dtype == number->dtype &&
+            other->weak == number->weak &&
+            !memcmp(array_data(other), array_data(number), (size_t)dtype_size(number->dtype)))
+            return t->inputs.items[i].node;
+    }
+    return capture(t, array_value(number));
+}
+
 node trace_lift(const char *name, trace *t, value v) {
     if (v.traced) {
         if (v.tracer->trace != t) v = live_value(name, v);
@@ -177,8 +206,9 @@ node trace_lift(const char *name, trace *t, value v) {
     }
     node symbolic = v.symbolic ? build_symbolic(t->builder, v) : NO_NODE;
     if (symbolic != NO_NODE) return symbolic;
-    const array *a = value_array(name, v);
+    array *a = value_array(name, v);
     if (v.kind == LW_ARRAY && (!t->under_jit || a->size > LARGEST_CONSTANT)) return capture(t, v);
+    if (may_vary(t, a)) return a->rank ? capture(t, v) : capture_number(t, a);
     return build_constant(t->builder, array_type(a), array_data(a));
 }
 

@@ -111,3 +111,19 @@ static lw_value sum_of_many(lw_value tau) {
 static lw_value gradient(void) { return lw_call(lw_grad(lw_def(sum_of_many)), 1.0); }
 
 TEST(it_differentiates_and_each_allocation_may_fail) { fail_each_allocation(gradient, "6.0"); }
+
+static lw_value scaled(lw_value x, lw_value by) { return lw_add(lw_mul(lw_pow(x, 2.0), by), by); }
+
+static lw_value sweep(void) {
+    lw_fn f = lw_jit(lw_auto_vmap(lw_def(scaled), .ranks = lw_tuple(0, lw_none())),
+                     .static_argnums = lw_tuple(1), .floats_vary = true);
+    lw_value x = VECTOR(1, 2), first = lw_explain(f, LW_STAGE_KERNEL, LW_VALUES(x, 0.25)),
+             second = lw_explain(f, LW_STAGE_KERNEL, LW_VALUES(x, 1.75));
+    if (!lw_ok(first) || !lw_ok(second)) return lw_tuple(first, second);
+    bool same = !strcmp(lw_string_of(first), lw_string_of(second));
+    return lw_tuple(same, lw_call(f, x, 0.25), lw_call(f, x, 1.75));
+}
+
+TEST(floats_that_vary_share_a_kernel_and_each_allocation_may_fail) {
+    fail_each_allocation(sweep, "(True, [0.5  1.25], [3.5  8.75])");
+}
