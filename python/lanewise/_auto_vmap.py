@@ -8,6 +8,7 @@ import contextlib
 import functools
 import inspect
 import operator
+import sys
 import types
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn
@@ -70,7 +71,14 @@ class _Method(_core.Bound):
         return f"<bound auto_vmap method {self.__func__.__qualname__} of {self.__self__!r}>"
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return getattr, (self.__self__, self.__func__.__name__)
+        """By name if the class has the decorated function. Otherwise that name would give the plain one."""
+        function, owner = self.__func__, self.__self__
+        for kind in (owner.__mro__ if isinstance(owner, type) else ()) + type(owner).__mro__:
+            for name, member in vars(kind).items():
+                inner = member.__func__ if isinstance(member, classmethod) else member
+                if inner is function and inspect.getattr_static(owner, name) is member:
+                    return getattr, (owner, name)
+        return _decorate, (types.MethodType(function.__wrapped__, owner), function._options)
 
 
 # Every class has its own of these, which would hide the function's.
@@ -129,9 +137,17 @@ class AutoVmapped(_core.Dispatcher):
     def __repr__(self) -> str:
         return f"<auto_vmap function {self.__qualname__}>"
 
-    def __reduce__(self) -> str:
-        """Like a function, it is pickled by name, and is its own copy."""
-        return self.__qualname__
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return self._signature
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Under its own name it is pickled and copied as a function is. Otherwise it is decorated anew."""
+        name = self.__qualname__
+        with contextlib.suppress(AttributeError, KeyError):
+            if operator.attrgetter(name)(sys.modules[self.__module__]) is self:
+                return name
+        return _decorate, (self.__wrapped__, self._options)
 
     def _refuse(
         self, first: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any] | None
@@ -217,7 +233,13 @@ class AutoVmapped(_core.Dispatcher):
         positions = list(map(self._names.index, names))
         ranks, of_inputs = tuple(map(call.ranks.get, positions)), tuple(map(shapes.get, positions))
         return _core.Mapper(
-            self.__name__, names, ranks, of_inputs, broadcast=self._options.broadcast, jit=jit
+            self.__name__,
+            names,
+            ranks,
+            of_inputs,
+            broadcast=self._options.broadcast,
+            jit=jit,
+            floats_vary=jit and self._cache.note_miss(),
         )
 
     # Running it
@@ -286,9 +308,11 @@ class AutoVmapped(_core.Dispatcher):
         try:
             result = mapper.run(functools.partial(self._run_function, call, lifts), *inputs)
         finally:
-            is_sound = (
-                guard is not None and guard.holds(call.arguments) and not holds_any(mapper, watcher.seen)
-            )
+            watcher.drop_traced_properties()
+            # Another thread may have changed something since the entry was found.
+            guards = [guard, entry.guard] if entry else [guard]
+            holds = all(each and each.holds(call.arguments) for each in guards)
+            is_sound = holds and not holds_any(mapper, watcher.seen)
             if entry and not is_sound:
                 self._cache.forget(entry.guard, entry.owner)
         if guard and is_sound and not entry:
@@ -298,12 +322,16 @@ class AutoVmapped(_core.Dispatcher):
 
     def _describe(self, call: _Call, lifts: bool, reader: ShapeReader, watcher: Watcher) -> Check:
         """A check on the tuple of arguments, which holds for the calls that this one's trace can serve."""
-        items = []
+        items, declared = [], self._ranks(call.defaults)
         marked = self._substitute(call, lifts, lambda _, value: value, lambda _, array: Input(array))
         for index, value in enumerate(marked):
             if index in call.ranks:
                 fits = check("operand") if type(call.ranks[index]) is int else watcher.same_type(value)
                 items.append(check("all", None, fits, check("input")))
+            elif (
+                self._names[index] in declared
+            ):  # It is left out, and could be a batch though nothing reads it.
+                items.append(check("same", None))
             else:
                 items.append(
                     watcher.watch(value, self._reads(index) if value is call.arguments[index] else WHOLE)
@@ -311,8 +339,10 @@ class AutoVmapped(_core.Dispatcher):
         others = [check("within", defaults.current, check("items", None, check("same", call.defaults)))]
         if code := plain_code(self.__wrapped__):
             others += watcher.named_classes(call.arguments[0], code)
-        elif not inspect.isfunction(self.__wrapped__):
-            others.append(check("within", self.__wrapped__, watcher.watch(self.__wrapped__)))
+        if inspect.isfunction(fun := self.__wrapped__):
+            others.append(check("within", fun, *watcher.cells(fun, only=("self", "cls"))))
+        elif not code:
+            others.append(check("within", fun, watcher.watch(fun)))
         return check("all", None, check("items", None, *items), *others, *reader.checks(watcher))
 
 
@@ -328,6 +358,12 @@ def _checked_signature(fun: Callable[..., Any], options: _Options) -> inspect.Si
             problem = "is a variadic parameter" if name in signature.parameters else "is not a parameter"
             raise ValueError(f"auto_vmap: {name!r} {problem} of {_name_of(fun)}; expected one of {named}")
     return signature
+
+
+def _decorate(fun: Any, options: _Options) -> Any:
+    if isinstance(fun, types.MethodType):
+        return _Method(AutoVmapped.of(fun.__func__, options), fun.__self__)
+    return AutoVmapped.of(fun, options)
 
 
 def auto_vmap(
@@ -361,10 +397,4 @@ def auto_vmap(
         bool(jit),
         bool(broadcast),
     )
-
-    def decorate(fun: Any) -> Any:
-        if isinstance(fun, types.MethodType):
-            return _Method(AutoVmapped.of(fun.__func__, options), fun.__self__)
-        return AutoVmapped.of(fun, options)
-
-    return decorate(sample_ranks) if is_bare else decorate
+    return _decorate(sample_ranks, options) if is_bare else lambda fun: _decorate(fun, options)

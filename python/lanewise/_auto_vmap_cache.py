@@ -13,6 +13,7 @@ from lanewise._watch import Watcher
 _MOST_ENTRIES = 64
 _MOST_COPIED_BYTES = 16 << 20
 _FEWEST_ENTRIES = 2
+_MOST_STEADY_MISSES = 4
 
 
 class Entry(NamedTuple):
@@ -37,6 +38,12 @@ class Cache:
     def __init__(self) -> None:
         self.recent: list[Entry] = []
         self.by_owner: dict[int, Entry] = {}
+        self._misses = 0
+
+    def note_miss(self) -> bool:
+        """Counts a call that no entry serves. True after so many that some value must keep changing."""
+        self._misses += 1
+        return self._misses > _MOST_STEADY_MISSES
 
     def add(
         self, guard: _core.Guard, mapper: _core.Mapper, lifts: bool, watcher: Watcher, owner: Any

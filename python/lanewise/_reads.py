@@ -15,6 +15,9 @@ WHOLE: Paths = frozenset({()})
 APPENDS: Paths = frozenset({("append",)})
 """Of a list, this reads nothing."""
 
+STORE = "="
+"""This starts the last name of a chain if that attribute is only assigned to, which may run a setter."""
+
 # These reach a function's variables without naming them.
 _REFLECTIVE = frozenset({"super", "locals", "vars", "eval", "exec", "f_locals"})
 _VARIABLE_LOADS = ("LOAD_FAST", "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT")
@@ -22,18 +25,15 @@ _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 _CONSTANT_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")
 
 
-def _only_writes(following: Sequence[dis.Instruction]) -> bool:
-    """Whether the object just loaded is in `x.a = b`, `x.a += b` or `x += 1`, which no result depends on."""
+def _uses(following: Sequence[dis.Instruction]) -> Paths:
+    """Of the object just loaded. No result depends on what `x.a = b`, `x.a += b` and `x += 1` replace."""
     first, second, third = (following[min(i, len(following) - 1)] for i in range(3))
-    return (
-        first.opname == "STORE_ATTR"
-        or (first.opname == "COPY" and first.arg == 1 and second.opname == "LOAD_ATTR")
-        or (
-            first.opname in _CONSTANT_LOADS
-            and second.argrepr == "+="
-            and third.opname in ("STORE_DEREF", "STORE_GLOBAL")
-        )
-    )
+    if first.opname == "STORE_ATTR":
+        return frozenset({(STORE + first.argval,)})
+    if first.opname == "COPY" and first.arg == 1 and second.opname == "LOAD_ATTR":
+        return frozenset({(STORE + second.argval,)})
+    counts = first.opname in _CONSTANT_LOADS and second.argrepr == "+="
+    return frozenset() if counts and third.opname in ("STORE_DEREF", "STORE_GLOBAL") else WHOLE
 
 
 def _paths(code: types.CodeType, variable: str) -> Iterator[tuple[str, ...]]:
@@ -51,8 +51,8 @@ def _paths(code: types.CodeType, variable: str) -> Iterator[tuple[str, ...]]:
             end = index + 1
             while instructions[end].opname in _ATTRIBUTE_LOADS:
                 end += 1
-            if not _only_writes(instructions[end : end + 3]):
-                yield tuple(each.argval for each in instructions[index + 1 : end])
+            chain = tuple(each.argval for each in instructions[index + 1 : end])
+            yield from (chain + use for use in _uses(instructions[end : end + 3]))
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _paths(constant, variable)

@@ -16,13 +16,14 @@ import sys
 import threading
 import types
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 import numpy
 
 from lanewise import _core
-from lanewise._reads import APPENDS, WHOLE, Paths, reads_of, reads_of_first
+from lanewise._reads import APPENDS, STORE, WHOLE, Paths, reads_of, reads_of_first
+from lanewise.tree_util import tree_leaves
 
 Check = tuple[str, Any, list[Any]]
 
@@ -129,6 +130,20 @@ def _lookup(kind: type, name: str) -> Any:
     return next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), _MISSING)
 
 
+def _runs_setter(kind: type, name: str) -> bool:
+    found = _lookup(kind, name)
+    return isinstance(_lookup(kind, "__setattr__"), types.FunctionType) or (
+        hasattr(type(found), "__set__") and not isinstance(found, _FIELD_DESCRIPTORS)
+    )
+
+
+def _holds_tracer(value: Any) -> bool:
+    try:
+        return any(type(leaf) is _core.Array and leaf._is_traced for leaf in tree_leaves(value))
+    except (TypeError, ValueError, RecursionError):  # It is no tree.
+        return False
+
+
 def _is_ours(obj: Any) -> bool:
     module = obj.__globals__.get("__name__") if type(obj) is types.FunctionType else type(obj).__module__
     return str(module).partition(".")[0] == "lanewise"
@@ -212,6 +227,27 @@ class Watcher:
         ]
         return [self._elsewhere(each, paths) for each in classes if (paths := reads_of(code, each.__name__))]
 
+    def cells(self, function: types.FunctionType, only: Container[str]) -> Iterator[Check]:
+        """Checks on the function, for what it can read of these variables of its closure."""
+        code = function.__code__
+        for index, cell in enumerate(function.__closure__ or ()):
+            if (name := code.co_freevars[index]) in only:
+                try:
+                    contents = self._attribute(cell, "cell_contents", reads_of(code, name))
+                except ValueError:  # The cell is empty.
+                    raise Opaque from None
+                yield check("attribute", "__closure__", check("item", index, contents))
+
+    def drop_traced_properties(self) -> None:
+        """Empties each cached property that a trace has filled with values that ended with it."""
+        for watched in self._met.values():
+            kind = type(watched.obj)
+            if not (watched.is_whole and kind.__dictoffset__) or issubclass(kind, type):
+                continue
+            for name, value in list(vars(watched.obj).items()):
+                if isinstance(_lookup(kind, name), functools.cached_property) and _holds_tracer(value):
+                    vars(watched.obj).pop(name, None)
+
     def same_type(self, obj: Any) -> Check:
         if _is_mutable(type(obj)):
             self.pinned[id(type(obj))] = type(obj)
@@ -265,6 +301,9 @@ class Watcher:
     def _read_attribute(self, watched: _Watched, name: str, below: Paths) -> bool:
         """False if looking the attribute up could read others."""
         obj, kind = watched.obj, type(watched.obj)
+        if name.startswith(STORE):
+            return not _runs_setter(kind, name.removeprefix(STORE))
+        found = None
         if isinstance(obj, type):
             self._pin(watched)
             found = _lookup(obj, name)
@@ -293,20 +332,24 @@ class Watcher:
             )
         if direct:
             watched.checks.append(self._attribute(obj, name, below))
+            if code := plain_code(found.__func__ if isinstance(found, staticmethod) else found):
+                watched.checks.extend(self.named_classes(obj, code))
         return direct
 
     def _read_method(self, watched: _Watched, name: str, found: Any, below: Paths) -> bool:
         """A method or a property is not run. What its own code reads is watched instead."""
         is_property = type(found) is property
         function = found.fget if is_property else found
-        code = plain_code(function)
-        if code is None or not (
-            is_property or (below == WHOLE and getattr(type(watched.obj), name) is found)
-        ):
+        code, kind = plain_code(function), type(watched.obj)
+        if is_property:  # One that raises AttributeError hands over to __getattr__.
+            runs_alone = _lookup(kind, "__getattr__") is _MISSING
+        else:
+            runs_alone = code is not None and below == WHOLE and getattr(kind, name) is found
+        if code is None or not runs_alone:
             return False
         same = check("attribute", "fget", self._address(function)) if is_property else self._address(function)
         watched.checks.append(check("class", None, check("attribute", name, same)))
-        if type(watched.obj).__dictoffset__ and not is_property:
+        if kind.__dictoffset__ and not is_property:
             watched.checks.append(check("dict", None, check("omits", name)))
         watched.checks.extend(self.named_classes(watched.obj, code))
         self._read(watched, reads_of_first(code))
@@ -352,14 +395,7 @@ class Watcher:
         if code.co_kwonlyargcount:
             yield self._attribute(function, "__kwdefaults__")
         yield check("dict", None, self._entries(vars(function)))
-        for index, name in enumerate(code.co_freevars):
-            try:
-                contents = self._attribute(
-                    (function.__closure__ or ())[index], "cell_contents", reads_of(code, name)
-                )
-            except ValueError:  # The cell is empty.
-                raise Opaque from None
-            yield check("attribute", "__closure__", check("item", index, contents))
+        yield from self.cells(function, only=code.co_freevars)
 
     def _class(self, kind: type) -> Iterator[Check]:
         if _is_mutable(kind):

@@ -104,9 +104,59 @@ def test_an_argument_whose_default_is_none_may_be_left_out():
     assert f.auto_vmap_axes([1]) == {"x": 0, "mask": None}
 
 
+def test_an_argument_that_was_left_out_can_be_the_batch_though_nothing_reads_it():
+    f = auto_vmap(x=0, y=0)(lambda x, y=None: x)
+    assert f(1.0).shape == () and f(1.0, ones(3)).shape == (3,)
+
+
+class DecoratesItself:
+    def __init__(self):
+        self.k = 2.0
+        self.many, self.function = auto_vmap(x=1)(self.one), auto_vmap(moduli=1)(total)
+        self.replaced = auto_vmap(x=1)(self.replaced)
+
+    def one(self, x):
+        return self.k * x.sum()
+
+    def replaced(self, x):
+        return self.one(x)
+
+    @classmethod
+    @auto_vmap(x=1)
+    def of_class(cls, x):
+        return x.sum()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda o: pickle.loads(pickle.dumps(o))])
+def test_what_is_decorated_under_another_name_still_batches_in_a_copy(duplicate):
+    original, x = DecoratesItself(), ones((2, 3))
+    o = duplicate(original)
+    o.k = 3.0
+    assert o.many(x).tolist() == o.replaced(x).tolist() == [9, 9]
+    assert o.function(x, 0, ones(1)).tolist() == [4, 4]
+    assert original.many(x).tolist() == duplicate(original.many)(x).tolist() == [6, 6]
+    assert duplicate(original.of_class) == original.of_class
+
+
+@pytest.mark.parametrize("zeros", [numpy.zeros, lnp.zeros])
+@pytest.mark.parametrize("ranks", [{}, {"w": 1}])
+def test_a_write_in_place_reaches_the_caller_or_fails(zeros, ranks):
+    @auto_vmap(x=0, **ranks)
+    def f(x, w):
+        lw.foreach.add_([w], 1.0)
+        return x * w.sum()
+
+    w = zeros(2)
+    assert [f(1.0, w) for _ in range(3)] == [2, 4, 6]
+    with pytest.raises(ValueError, match="vmap"):
+        f(ones(2), w)
+    assert w.tolist() == [3, 3]
+
+
 def test_it_keeps_its_name_docstring_and_signature():
     assert (many.__name__, many.__doc__, many.__module__) == ("total", total.__doc__, __name__)
     assert inspect.signature(many) == inspect.signature(total)
+    assert inspect.getfullargspec(many) == inspect.getfullargspec(total)
     model = Model()
     method = model.energy
     assert (method.__name__, method.__doc__, method.__module__) == ("energy", "Of one point.", __name__)

@@ -8,6 +8,9 @@ import enum
 import functools
 import gc
 import logging
+import os
+import subprocess
+import sys
 import threading
 import tracemalloc
 import types
@@ -343,6 +346,85 @@ def test_a_bound_method_or_a_callable_object_can_be_decorated():
     decorated = [auto_vmap(x=0)(each) for each in (o, o.__call__, functools.partial(Scale.__call__, o))]
     for o.k in (1, 2):
         assert [f([1]).tolist() for f in decorated] == [[o.k]] * 3
+
+
+def test_what_setters_static_methods_and_fallbacks_read_is_watched():
+    class Gas(Forwarding):
+        unit = 1.0
+        temperature = property(None, lambda self, value: setattr(self, "energy", value * self.constant))
+
+        @property
+        def k(self):
+            raise AttributeError
+
+        @staticmethod
+        def get_unit():
+            return Gas.unit
+
+        @auto_vmap(x=0)
+        def heat(self, x):
+            self.temperature = 2.0
+            return x * self.energy
+
+        scale = auto_vmap(x=0)(lambda self, x: x * self.get_unit())
+        forward = auto_vmap(x=0)(lambda self, x: x * self.k)
+
+    gas = Gas(table={})
+    for value in (1.0, 1.0, 3.0):
+        gas.constant = Gas.unit = gas.table["k"] = value
+        assert (gas.heat(1), gas.scale(1), gas.forward(1)) == (2 * value, value, value)
+
+
+def test_a_function_that_closes_over_self_sees_changes():
+    class Model:
+        def __init__(self):
+            self.f = auto_vmap(x=0)(lambda x: x * self.k)
+
+    o = Model()
+    for o.k in (1, 2):
+        assert o.f(1) == o.k
+
+
+def test_a_cached_property_keeps_no_traced_value():
+    class Model(Plain):
+        @functools.cached_property
+        def weights(self):
+            return {"w": lnp.ones(3) * self.k}
+
+        f = auto_vmap(x=0)(lambda self, x: x * self.weights["w"].sum())
+
+    o = Model(k=2.0)
+    assert o.f(1.0) == o.f(1.0) == o.f(X)[0] == o.weights["w"].sum() == o.f(1.0) == 6
+
+
+def test_a_change_between_finding_a_trace_and_adding_a_shape_to_it_is_not_kept(monkeypatch):
+    o, f = Plain(k=1), auto_vmap(x=0)(lambda x, o: x * o.k)
+    f(1.0, o)
+    with monkeypatch.context() as patch:  # It stands for another thread.
+        find = f._find
+        patch.setattr(f, "_find", lambda arguments: (find(arguments), setattr(o, "k", 2))[0])
+        assert f(X, o)[0] == 2
+    o.k = 1
+    assert f(X, o)[0] == 1
+
+
+def test_floats_that_keep_changing_are_not_compiled_in():
+    script = """
+import sys, numpy, lanewise as lw
+def one(x, o):
+    step = lambda total, _: (total * o.rate + x**2.0, None)
+    return lw.lax.scan(step, x * o.w.sum() * o.rate, length=3)[0]
+f, o = lw.auto_vmap(x=0)(one), type("Model", (), {})()
+for i in range(9):
+    o.rate, o.w = r, w = 0.1 + i / 7, numpy.array([0.3, i / 9])
+    print("call", file=sys.stderr, flush=True)
+    assert numpy.allclose(f(numpy.full(5, 2.0), o), 2 * w.sum() * r**4 + 4 * (1 + r + r * r))
+"""
+    environment = os.environ | {"LANEWISE_DEBUG": "kernel"}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-1000:]
+    kernels = done.stderr.split("call\n")[1:]
+    assert kernels[0] != kernels[1] and kernels[-2] == kernels[-1]
 
 
 def test_many_objects_take_turns_without_tracing_again():

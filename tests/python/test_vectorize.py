@@ -100,6 +100,11 @@ def test_calls_that_do_not_fit_the_signature(signature, args, error, message):
         lnp.vectorize(lambda x, y: x, signature=signature)(*args)
 
 
+def test_a_signature_must_be_a_string():
+    with pytest.raises(TypeError, match="vectorize: signature must be a string"):
+        lnp.vectorize(abs, signature=3)
+
+
 def test_bad_exclusions():
     with pytest.raises(ValueError, match="negative"):
         lnp.vectorize(abs, excluded={-1})

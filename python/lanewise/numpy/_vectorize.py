@@ -20,6 +20,8 @@ def vectorize(
     """
     if not callable(pyfunc):
         raise TypeError(f"vectorize: expected a callable, got {pyfunc!r}")
+    if not isinstance(signature, str | None):
+        raise TypeError(f"vectorize: signature must be a string such as '(n)->()', got {signature!r}")
     excluded = frozenset(excluded)
     if not all(isinstance(each, int | str) for each in excluded):
         raise TypeError(f"vectorize: excluded must hold positions and keywords, got {set(excluded)}")
