@@ -20,6 +20,7 @@
 #include "lanewise/scopes.h"
 #include "lanewise/settings.h"
 #include "lanewise/sizes.h"
+#include "lanewise/special.h"
 #include "lanewise/testing.h"
 #include "lanewise/trees.h"
 #include "lanewise/types.h"

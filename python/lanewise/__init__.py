@@ -10,6 +10,7 @@ from lanewise import (
     expr,
     foreach,
     lax,
+    nn,
     numpy,
     operators,
     scipy,
@@ -67,7 +68,8 @@ from lanewise._transforms import (
 __version__ = _core.version
 
 __all__ = [
-    "errors", "expr", "foreach", "lax", "numpy", "scipy", "stages", "testing", "tree", "tree_util", "typing",
+    "errors", "expr", "foreach", "lax", "nn", "numpy", "scipy", "stages", "testing", "tree", "tree_util",
+    "typing",
     "Array", "block_until_ready", "device_get", "device_put",
     "jit", "make_graph", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "jvp", "vjp",
     "linearize", "linear_transpose", "closure_convert", "checkpoint", "remat",

@@ -27,6 +27,8 @@ kvalue k_acosh(kbuilder *b, kvalue x);
 kvalue k_atanh(kbuilder *b, kvalue x);
 kvalue k_erf(kbuilder *b, kvalue x);
 kvalue k_erfc(kbuilder *b, kvalue x);
+kvalue k_erf_inv(kbuilder *b, kvalue x);
+kvalue k_ndtri(kbuilder *b, kvalue p); /* the quantile of the standard normal distribution */
 kvalue k_lgamma(kbuilder *b, kvalue x);
 kvalue k_digamma(kbuilder *b, kvalue x);
 kvalue k_polygamma(kbuilder *b, kvalue order, kvalue x);

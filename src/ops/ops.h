@@ -35,6 +35,8 @@ typedef struct reduction {
     double ddof;
 } reduction;
 
+axis_set reduced_axes(const builder *b, node x, const reduction *how);
+
 node op_sum(builder *b, node x, const reduction *how);
 node op_prod(builder *b, node x, const reduction *how);
 node op_mean(builder *b, node x, const reduction *how);
@@ -50,6 +52,25 @@ node op_pmean(builder *b, node x, const char *axis_name);
 node op_pmin(builder *b, node x, const char *axis_name);
 node op_pmax(builder *b, node x, const char *axis_name);
 node op_axis_index(builder *b, const char *axis_name);
+
+/* special.c */
+
+node op_special(builder *b, const char *name, const node *operands, int count);
+node op_glu(builder *b, node x, int64_t axis);
+
+/* normalizing.c. A mask, the weights and each of the moments may be NO_NODE. */
+
+typedef struct moments {
+    node mean, variance, epsilon;
+    bool from_squares;
+} moments;
+
+/* If `sign` is not NULL, it gets the sum's sign, and the result is the logarithm of the sum's size. */
+node op_logsumexp(builder *b, node x, node weights, node mask, const reduction *how, node *sign);
+node op_softmax(builder *b, node x, node mask, const reduction *how);
+node op_log_softmax(builder *b, node x, node mask, const reduction *how);
+node op_standardize(builder *b, node x, const moments *given, node mask, const reduction *how);
+node op_one_hot(builder *b, node x, expr count, int64_t axis, lw_dtype dtype);
 
 /* shapes.c */
 

@@ -3,7 +3,7 @@
 
 #include "ops/ops.h"
 
-static axis_set reduced_axes(const builder *b, node x, const reduction *how) {
+axis_set reduced_axes(const builder *b, node x, const reduction *how) {
     type t = type_of(b, x);
     return list_given(how->axes) ? checked_axes(how->name, how->axes, t, 0) : every_axis(t.rank);
 }

@@ -6,25 +6,8 @@
 
 #include <math.h>
 
+#include "ops/formulas.h"
 #include "ops/ops.h"
-
-static node add(builder *b, node x, node y) { return build_binary(b, OP_add, x, y); }
-static node sub(builder *b, node x, node y) { return build_binary(b, OP_sub, x, y); }
-static node mul(builder *b, node x, node y) { return build_binary(b, OP_mul, x, y); }
-static node divide(builder *b, node x, node y) { return build_binary(b, OP_div, x, y); }
-static node equal(builder *b, node x, node y) { return build_binary(b, OP_eq, x, y); }
-static node square(builder *b, node x) { return mul(b, x, x); }
-static node root(builder *b, node x) { return build_unary(b, OP_sqrt, x); }
-
-static node number(builder *b, node like, double value) { return build_full(b, type_of(b, like), value); }
-static node plus(builder *b, node x, double value) { return add(b, x, number(b, x, value)); }
-static node times(builder *b, node x, double value) { return mul(b, x, number(b, x, value)); }
-static node over(builder *b, double value, node x) { return divide(b, number(b, x, value), x); }
-static node vanishes(builder *b, node x) { return equal(b, x, number(b, x, 0)); }
-
-static node replace(builder *b, node condition, double value, node otherwise) {
-    return build_select(b, condition, number(b, otherwise, value), otherwise);
-}
 
 /* The factored form does not cancel near 1 and -1, but its derivative would near 0. */
 static node one_minus_square(builder *b, node x) {
@@ -152,9 +135,18 @@ static node atanh_jvp(builder *b, const point *p) {
     return chain(b, p, over(b, 1, one_minus_square(b, p->x)));
 }
 
-static node bell(builder *b, node x) { return build_unary(b, OP_exp, build_unary(b, OP_neg, square(b, x))); }
+static node bell(builder *b, node x) { return exponential(b, negative(b, square(b, x))); }
 static node erf_jvp(builder *b, const point *p) { return chain(b, p, times(b, bell(b, p->x), M_2_SQRTPI)); }
 static node erfc_jvp(builder *b, const point *p) { return chain(b, p, times(b, bell(b, p->x), -M_2_SQRTPI)); }
+
+static node erf_inv_jvp(builder *b, const point *p) {
+    return chain(b, p, times(b, exponential(b, square(b, p->result)), 1 / M_2_SQRTPI));
+}
+
+static node ndtri_jvp(builder *b, const point *p) {
+    return chain(b, p,
+                 times(b, exponential(b, times(b, square(b, p->result), 0.5)), 2 * M_SQRT2 / M_2_SQRTPI));
+}
 
 static node lgamma_jvp(builder *b, const point *p) { return chain(b, p, build_unary(b, OP_digamma, p->x)); }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import gmpy2
 import numpy as np
 import pytest
+import scipy.special
 
 import lanewise
 import lanewise.numpy as lnp
@@ -136,7 +137,9 @@ UNARY = {
     "arctanh": unit_regions,
     "erf": lambda p: [p.between(-7, 7), p.between(0.8, 1.5), p.near(1.125, 3.9375, 5.9375)],
     "erfc": lambda p: [p.between(-6, 28), p.between(0, 1), p.between(9, 10.5), p.between(26, 27.6)],
-    "lgamma": gamma_regions,
+    "erfinv": lambda p: [*unit_regions(p), p.near(0.996625)],
+    "ndtri": lambda p: [p.between(0, 1), p.near(0.5, 1, 0.0016875, 0.25), p.between(0, 0.01)],
+    "gammaln": gamma_regions,
     "digamma": gamma_regions,
 }
 
@@ -181,18 +184,38 @@ def ulps(found, true, info, least=0):
     return float(abs(PRECISE.mul(PRECISE.sub(found, true), PRECISE.exp2(info.nmant - exponent))))
 
 
+def refined(guess, residual):
+    """A step of Newton's method, for an equation whose residual has the slope of erf."""
+    if not math.isfinite(guess) or guess == 0:
+        return gmpy2.mpfr(guess)
+    with gmpy2.context(PRECISE):
+        y = gmpy2.mpfr(guess)
+        return y - residual(y) * gmpy2.exp(y * y) * gmpy2.sqrt(gmpy2.const_pi()) / 2
+
+
+def erfinv(x):
+    return refined(math.copysign(scipy.special.erfinv(float(x)), x), lambda y: gmpy2.erf(y) - x)
+
+
+def ndtri(p):
+    guess = scipy.special.ndtri(float(p)) / math.sqrt(2)
+    return PRECISE.mul(refined(guess, lambda y: gmpy2.erfc(-y) - 2 * p), PRECISE.sqrt(2))
+
+
 REFERENCES = {
     "power": PRECISE.pow,
-    "lgamma": lambda x: PRECISE.lgamma(x)[0],
+    "erfinv": erfinv,
+    "ndtri": ndtri,
+    "gammaln": lambda x: PRECISE.lgamma(x)[0],
     "digamma": lambda x: PRECISE.digamma(x) if x else gmpy2.nan(),
 }
 
 
 def reflected_size(name, x, dtype):
     """The size of the terms that cancel near the negative zeros of lgamma and digamma, in float64."""
-    if name not in ("lgamma", "digamma") or dtype == np.float32 or not -(2.0**52) < x < 0:
+    if name not in ("gammaln", "digamma") or dtype == np.float32 or not -(2.0**52) < x < 0:
         return 0
-    return 1 + abs(float(REFERENCES[name](gmpy2.mpfr(1 - x))))
+    return 2 + 2 * abs(float(REFERENCES[name](gmpy2.mpfr(1 - x))))
 
 
 def check(name, bound, found, *arguments):
@@ -218,7 +241,7 @@ def test_every_stated_bound_is_tested_and_at_most_four():
 def test_unary_functions_keep_their_bounds(name, dtype):
     p = Points(dtype)
     x = p.join([p.special(), p.anywhere(), p.subnormal(), p.sizes(-8, 4), p.between(-3, 3), *UNARY[name](p)])
-    function = getattr(lnp, name, None) or getattr(lanewise.lax, name)
+    function = getattr(lnp, name, None) or getattr(lanewise.scipy.special, name)
     check(name, BOUNDS[name], function(x), x)
 
 

@@ -70,7 +70,7 @@ def test_a_missing_entry_is_noticed():
 
 
 def test_every_public_module_of_operations_is_searched():
-    modules = [lanewise.numpy, lanewise.lax, lanewise.scipy, lanewise.foreach]
+    modules = [lanewise.numpy, lanewise.lax, lanewise.scipy, lanewise.nn, lanewise.foreach]
     for module in modules:
         assert module in NAMESPACES.values()
         modules += [x for name in module.__all__ if isinstance(x := getattr(module, name), types.ModuleType)]
@@ -95,14 +95,15 @@ def extension_functions_called(table):
 def c_functions_by_extension_function():
     """Each row of the extension's tables names the C function that it calls, itself or through its macro."""
     rows = "".join(path.read_text() for path in (ROOT / "python/extension").glob("operations*.def"))
-    found = re.findall(r"^[A-Z]+\((\w+)(.*(?:\n .*)*)", rows, re.MULTILINE)
-    return {name: re.findall(r"\blw_\w+", rest) or [f"lw_{name}"] for name, rest in found}
+    found = re.findall(r"^([A-Z]+)\((\w+)(.*(?:\n .*)*)", rows, re.MULTILINE)
+    implied = lambda macro, name: "lw_special" if macro in ("SPECIAL", "PAIRED") else f"lw_{name}"
+    return {name: re.findall(r"\blw_\w+", rest) or [implied(macro, name)] for macro, name, rest in found}
 
 
 def test_every_public_c_operation_is_reached_by_an_entry():
     """Those that Python does not reach through the extension's tables have entries in C."""
     short = lambda name: re.sub(r"_(with|of)$", "", name)
-    headers = [ROOT / f"include/lanewise/{name}.h" for name in ("operations", "control", "linalg")]
+    headers = [ROOT / f"include/lanewise/{name}.h" for name in ("operations", "control", "linalg", "special")]
     public = {short(x) for path in headers for x in re.findall(r"LW_API \w+ (lw_\w+)\(", path.read_text())}
     called = extension_functions_called(TABLE)
     reached = [

@@ -1,5 +1,5 @@
 """Functions under the names of jax.scipy."""
 
-from lanewise.scipy import linalg
+from lanewise.scipy import linalg, special
 
-__all__ = ["linalg"]
+__all__ = ["linalg", "special"]

@@ -303,4 +303,19 @@ static const number_list half_turn_series[] = {
       -0x1.33816995daaafp-9, 0x1.3746a0f292486p-13, -0x1.d3e67626a2a9fp-18, 0x1.074097837b121p-22}},
 };
 
+/* With w = -log(1 - x^2), erf_inv(x) = x (sqrt(pi) / 2 + w P(w - 5/2)), for w up to 5. */
+/* Error with 24 bits: below 2^-24 */
+/* Error with 53 bits: below 2^-58 */
+static const number_list inverse_erf_series[] = {
+    {10,
+     {0x1.f7f51cp-3, 0x1.dbe26cp-13, -0x1.cdd3cp-10, 0x1.aafd32p-13, 0x1.8bf4bp-18, -0x1.23f572p-18,
+      0x1.7caaaap-22, 0x1.891ab4p-25, -0x1.36388ap-27, 0x1.1396cap-36}},
+    {23, {0x1.f7f51afdae3fep-3,   0x1.dbe4239db5666p-13,  -0x1.cdd16cffaf4bp-10,  0x1.aaf86340f922cp-13,
+          0x1.89643bcf49388p-18,  -0x1.2378174db6ad8p-18, 0x1.8df9af6786f92p-22,  0x1.735dc35144988p-25,
+          -0x1.99c9705a672c2p-27, 0x1.d47ab2982b4d5p-32,  0x1.a74a0b17fdb03p-33,  -0x1.006ed3ccce9b4p-35,
+          -0x1.b70874f402a16p-41, 0x1.7ce03a0101838p-41,  -0x1.fbd3bf3d4aec2p-45, -0x1.1c86a3648ce71p-47,
+          0x1.214fa61ced634p-49,  -0x1.9a7a6d2bf1338p-55, -0x1.5512c6795ee1ep-55, 0x1.2cc409615040fp-58,
+          0x1.94713a6fe8c4ep-62,  -0x1.48f6725ab7137p-64, 0x1.d8e1840c91024p-76}},
+};
+
 #endif

@@ -25,6 +25,8 @@ NAMESPACES = {
     "lax.linalg": lanewise.lax.linalg,
     "scipy": lanewise.scipy,
     "scipy.linalg": lanewise.scipy.linalg,
+    "scipy.special": lanewise.scipy.special,
+    "nn": lanewise.nn,
     "foreach": lanewise.foreach,
     "Array": lanewise.Array,
     "at": Place,

@@ -1,0 +1,121 @@
+/* The public special functions and activations. */
+#include "lanewise/special.h"
+
+#include "api/apply.h"
+#include "api/function.h"
+#include "api/scope.h"
+#include "api/size.h"
+#include "api/trace.h"
+#include "api/tree.h"
+#include "ops/ops.h"
+
+static node record_special(builder *b, const node *operands, int count, const void *name) {
+    if (!name) fail(LW_ERROR_VALUE, "special: the name is NULL");
+    return op_special(b, name, operands, count);
+}
+
+lw_value lw_special_of(const char *name, int count, const lw_value *operands) {
+    return apply(name ? name : "special", record_special, name, count, operands);
+}
+
+/* An array among the options, and what it is called. */
+typedef struct optional {
+    const char *name;
+    lw_value handle;
+} optional;
+
+/* Opens a fragment over x, which is its first input, and the optional arrays. `nodes` gets one for each of
+ * those, or NO_NODE. */
+static fragment open_with(const char *name, lw_value x, int count, const optional *arrays, node *nodes) {
+    value *sources = NEW(scratch(), value, count + 1);
+    int *places = NEW(scratch(), int, count), used = 1;
+    sources[0] = value_of(name, x);
+    EXPECT_NUMERIC(name, sources[0], "operand 0");
+    for (int i = 0; i < count; i++) {
+        value given = option_of(name, arrays[i].handle);
+        places[i] = is_given(given) && given.kind != LW_NONE ? used++ : 0;
+        if (!places[i]) continue;
+        EXPECT_NUMERIC(name, given, arrays[i].name);
+        sources[places[i]] = given;
+    }
+    fragment f = fragment_open(name, used, sources);
+    for (int i = 0; i < count; i++) nodes[i] = places[i] ? f.inputs[places[i]] : NO_NODE;
+    return f;
+}
+
+static value logsumexp(lw_value x, const lw_logsumexp_options *given) {
+    lw_logsumexp_options options;
+    read_options("logsumexp", &options, sizeof options, given);
+    reduction how = {.name = "logsumexp", .axes = options.axes, .keepdims = options.keepdims};
+    node extra[2], results[2];
+    fragment f = open_with(how.name, x, 2,
+                           (optional[]){{"the weights", options.weights}, {"where", options.where}}, extra);
+    results[0] = op_logsumexp(f.builder, f.inputs[0], extra[0], extra[1], &how,
+                              options.with_sign ? &results[1] : NULL);
+    return options.with_sign ? tuple_new(2, fragment_close(&f, 2, results)) : *fragment_close(&f, 1, results);
+}
+
+lw_value lw_logsumexp_with(lw_value x, const lw_logsumexp_options *options) {
+    RETURN_VALUE(logsumexp(x, options));
+}
+
+typedef node softmax_rule(builder *b, node x, node mask, const reduction *how);
+
+static value softmax(const char *name, softmax_rule *rule, lw_value x, const lw_softmax_options *given) {
+    lw_softmax_options options;
+    read_options(name, &options, sizeof options, given);
+    node mask;
+    fragment f = open_with(name, x, 1, &(optional){"where", options.where}, &mask);
+    node result = rule(f.builder, f.inputs[0], mask, &(reduction){.name = name, .axes = options.axes});
+    return *fragment_close(&f, 1, &result);
+}
+
+lw_value lw_softmax_with(lw_value x, const lw_softmax_options *options) {
+    RETURN_VALUE(softmax("softmax", op_softmax, x, options));
+}
+
+lw_value lw_log_softmax_with(lw_value x, const lw_softmax_options *options) {
+    RETURN_VALUE(softmax("log_softmax", op_log_softmax, x, options));
+}
+
+static value standardize(lw_value x, const lw_standardize_options *given) {
+    lw_standardize_options options;
+    read_options("standardize", &options, sizeof options, given);
+    reduction how = {.name = "standardize", .axes = options.axes};
+    const optional arrays[] = {{"mean", options.mean},
+                               {"variance", options.variance},
+                               {"epsilon", options.epsilon},
+                               {"where", options.where}};
+    node extra[COUNT_OF(arrays)];
+    fragment f = open_with(how.name, x, COUNT_OF(arrays), arrays, extra);
+    moments known = {extra[0], extra[1], extra[2], options.from_squares};
+    node result = op_standardize(f.builder, f.inputs[0], &known, extra[3], &how);
+    return *fragment_close(&f, 1, &result);
+}
+
+lw_value lw_standardize_with(lw_value x, const lw_standardize_options *options) {
+    RETURN_VALUE(standardize(x, options));
+}
+
+static node record_glu(builder *b, const node *operands, int count, const void *axis) {
+    (void)count;
+    return op_glu(b, operands[0], *(const int *)axis);
+}
+
+lw_value lw_glu(lw_value x, int axis) { return apply("glu", record_glu, &axis, 1, &x); }
+
+typedef struct one_hot_call {
+    lw_dtype dtype;
+    int64_t count;
+    int axis;
+} one_hot_call;
+
+static node record_one_hot(builder *b, const node *operands, int count, const void *context) {
+    (void)count;
+    const one_hot_call *c = context;
+    return op_one_hot(b, operands[0], given_extent(c->count), c->axis, c->dtype);
+}
+
+lw_value lw_one_hot(lw_dtype dtype, lw_value labels, int64_t count, int axis) {
+    return apply("one_hot", record_one_hot, &(one_hot_call){dtype, count, axis}, 1, &labels);
+}
