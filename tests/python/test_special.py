@@ -62,8 +62,12 @@ SMOOTH = {
     "gammaln": (special.gammaln, lgamma, [-20.25, -0.25, 1e-9, 1, 2, 3, 1e9]),
     "digamma": (special.digamma, gmpy2.digamma, [-20.25, -0.25, 1e-9, 1, 3, 1e9]),
     "gamma": (special.gamma, gmpy2.gamma, [-2.25, -1.25, 0.5, 5]),
-    "betaln": (lambda x: special.betaln(0.5, x), lambda x: lgamma(mpfr(0.5)) + lgamma(x) - lgamma(x + 0.5), [0.5, 10, 1e3, 1e12]),
-}  # fmt: skip
+    "betaln": (
+        lambda x: special.betaln(0.5, x),
+        lambda x: lgamma(mpfr(0.5)) + lgamma(x) - lgamma(x + 0.5),
+        [0.5, 10, 1e3, 1e12],
+    ),
+}
 
 
 @each_dtype
@@ -87,8 +91,8 @@ def test_slopes_survive_saturation(function, low, high):
 
 
 KINKED = [
-    "relu", "relu6", "leaky_relu", "elu", "celu", "selu", "hard_tanh", "hard_sigmoid", "hard_silu", "soft_sign",
-    "sparse_plus", "sparse_sigmoid",
+    "relu", "relu6", "leaky_relu", "elu", "celu", "selu", "hard_tanh", "hard_sigmoid", "hard_silu",
+    "soft_sign", "sparse_plus", "sparse_sigmoid",
 ]  # fmt: skip
 
 

@@ -74,7 +74,9 @@ kvalue k_lgamma(kbuilder *b, kvalue argument) {
 static kvalue negative_digamma(kbuilder *b, kvalue argument, kvalue unused) {
     (void)unused;
     term x = widened(b, argument), r = minus(x, nearest_whole(x));
-    term cosine = times(half_turn_sine(minus(0.5, magnitude(r))), M_PI);
+    term cosine =
+        choose(less(magnitude(r), 0.25), mad(squared(half_turn_sine(times(r, 0.5))), -2 * M_PI * M_PI, 1),
+               times(half_turn_sine(minus(0.5, magnitude(r))), M_PI));
     term value = minus(positive_digamma(minus(1, x)), over(cosine, half_turn_sine(r)));
     return k_cast(b, choose(equal(r, 0), NAN, value).value, k_dtype(b, argument));
 }
