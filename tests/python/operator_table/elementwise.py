@@ -100,9 +100,9 @@ ENTRIES = [
     entry(
         "lax.polygamma",
         in_floats(polygamma),
-        lambda draw: [(1, within(draw, POSITIVE, 2)), (2, within(draw, (-2.4, -2.2)))],
+        lambda draw: [(1, within(draw, POSITIVE)), (2, within(draw, (-2.4, -2.2)))],
         FLOATS,
-        edges=lambda draw: [(order, extremes(draw.dtype)[1:]) for order in (0, 3)],
+        edges=lambda draw: [(order, numpy.resize(extremes(draw.dtype)[1:], LOOPED)) for order in (0, 3)],
     ),
     *(unary(f"numpy.{x}", getattr(numpy, x), NUMBERS) for x in ["negative", "positive", "sign", "square"]),
     *(unary(f"numpy.{x}", keeping_integers(getattr(numpy, x)), SOME) for x in ["floor", "ceil", "trunc"]),

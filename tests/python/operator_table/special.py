@@ -4,7 +4,7 @@ import numpy
 import scipy.special as sp
 
 from lanewise.testing import Failing, Sample
-from operator_table.elementwise import ANY, POSITIVE, UNIT, binary, unary
+from operator_table.elementwise import ANY, LOOPED, POSITIVE, UNIT, binary, unary, within
 from operator_table.entries import FLOATS, entry, extremes, in_floats
 
 CHANCE = (0.05, 0.95)
@@ -84,6 +84,21 @@ SHAPED = {
 }
 
 
+def looped(draw, values):
+    return numpy.resize(numpy.array(values, draw.dtype), LOOPED)
+
+
+def formula(name, reference, domain):
+    """These formulas are long, and each element of a short array is compiled apart, so a sample has one."""
+    return entry(
+        name,
+        in_floats(reference),
+        lambda draw: [(within(draw, domain),)],
+        FLOATS,
+        edges=lambda draw: [(looped(draw, extremes(draw.dtype)),)],
+    )
+
+
 def rows_with_edges(draw):
     """Ties, terms that vanish, and terms whose exponentials overflow."""
     return numpy.array([[2, 2, 1], [-numpy.inf, 0, 1], [1000, -1000, 999], [numpy.nan, 0, 1]], draw.dtype)
@@ -99,38 +114,37 @@ def bad_axis(draw):
 
 
 ENTRIES = [
-    *(unary(name, in_floats(reference), FLOATS, domain) for name, (reference, domain) in UNARY.items()),
+    *(formula(name, reference, domain) for name, (reference, domain) in UNARY.items()),
     unary("nn.relu", lambda x: numpy.maximum(x, 0), ["int16", *FLOATS]),
     unary("nn.hard_tanh", lambda x: numpy.clip(x, -1, 1), ["uint8", "int16", *FLOATS]),
     binary("scipy.special.xlogy", in_floats(sp.xlogy), FLOATS, right=POSITIVE),
     binary("scipy.special.xlog1py", in_floats(sp.xlog1py), FLOATS, right=(-0.5, 4)),
-    binary(
+    entry(
         "scipy.special.betaln",
         in_floats(sp.betaln),
+        lambda draw: [(within(draw, POSITIVE), draw(low=1, high=20))],
         FLOATS,
-        POSITIVE,
-        (1, 20),
-        edges=lambda draw: [
-            (numpy.array([0, 1, -0.25, 2], draw.dtype), numpy.array([1, numpy.inf, 2, 1e30], draw.dtype))
-        ],
+        edges=lambda draw: [(looped(draw, [0, 1, -0.25, 2]), looped(draw, [1, numpy.inf, 2, 1e30]))],
         tolerance=128,  # the terms of the sum, and of SciPy's, reach 50
     ),
     *(
         entry(
             name,
             in_floats(reference),
-            lambda draw: [(draw(3), draw(low=0.5, high=2))],
+            lambda draw: [(draw(), draw(low=0.5, high=2))],
             FLOATS,
-            edges=lambda draw: [(extremes(draw.dtype),)],
+            edges=lambda draw: [(looped(draw, extremes(draw.dtype)),)],
         )
         for name, reference in SHAPED.items()
     ),
     entry(
         "nn.gelu",
         in_floats(gelu),
-        lambda draw: [(draw(3),), (draw(3), False)],
+        lambda draw: [(draw(),), (draw(), False)],
         FLOATS,
-        edges=lambda draw: [(extremes(draw.dtype), approximate) for approximate in (True, False)],
+        edges=lambda draw: [
+            (looped(draw, extremes(draw.dtype)), approximate) for approximate in (True, False)
+        ],
     ),
     entry(
         "nn.glu",
