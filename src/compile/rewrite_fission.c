@@ -20,6 +20,16 @@ static bool is_plain(const node_data *n) { return primitives[n->op].family <= FA
 
 static bool is_carry(const fission *f, node i) { return i >= first_carry(f->form) && i < first_row(f->form); }
 
+static void find_recurrent(const fission *f) {
+    const graph *g = f->g;
+    for (int i = 0; i < f->form.carries; i++) f->recurrent[g->outputs[i]] |= !f->totals[i];
+    for (node i = g->node_count - 1; i >= 0; i--) {
+        f->recurrent[i] |= !is_plain(&g->nodes[i]);
+        for (int k = 0; f->recurrent[i] && k < g->nodes[i].operand_count; k++)
+            f->recurrent[g->nodes[i].operands[k]] = true;
+    }
+}
+
 static void follow_dependences(const fission *f) {
     const graph *g = f->g;
     for (node i = 0; i < g->node_count; i++) {
@@ -31,24 +41,10 @@ static void follow_dependences(const fission *f) {
             f->carried[i] |= f->carried[n->operands[k]];
         }
     }
-    for (int i = 0; i < f->form.carries; i++) {
-        f->totals[i] = only_accumulates(f->scan, i, false);
-        f->recurrent[g->outputs[i]] |= !f->totals[i];
-    }
-    for (node i = g->node_count - 1; i >= 0; i--) {
-        f->recurrent[i] |= !is_plain(&g->nodes[i]);
-        for (int k = 0; f->recurrent[i] && k < g->nodes[i].operand_count; k++)
-            f->recurrent[g->nodes[i].operands[k]] = true;
-    }
+    find_recurrent(f);
+    /* A total that an inner loop adds to stays, and so does what is added to it afterwards. */
     for (int i = 0; i < f->form.carries; i++) f->totals[i] &= !f->recurrent[first_carry(f->form) + i];
-}
-
-/* A total that an inner loop adds to stays, and so does what is added to it afterwards. */
-static void keep_other_totals(const fission *f) {
-    for (int i = 0; i < f->form.carries; i++) f->recurrent[f->g->outputs[i]] |= !f->totals[i];
-    for (node i = f->g->node_count - 1; i >= 0; i--)
-        for (int k = 0; f->recurrent[i] && k < f->g->nodes[i].operand_count; k++)
-            f->recurrent[f->g->nodes[i].operands[k]] = true;
+    find_recurrent(f);
 }
 
 static bool is_movable_product(const fission *f, node i) {
@@ -225,12 +221,11 @@ node split_scan(builder *b, const node_data *scan, const node *operands) {
                  g,
                  scan_form_of(scan),
                  operands,
-                 NEW(scratch(), bool, carry_count(scan)),
+                 find_total_carries(scan, false),
                  NEW(scratch(), bool, g->node_count),
                  NEW(scratch(), bool, g->node_count),
                  NEW(scratch(), bool, g->node_count)};
     follow_dependences(&f);
-    keep_other_totals(&f);
     const node *before = make_before(b, &f);
     outside after = plan_after(&f);
     return before || after.step ? rebuild(b, &f, before, after) : build_like(b, scan, operands);

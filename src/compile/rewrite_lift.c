@@ -130,14 +130,14 @@ static void copy_nodes(const sampling *m) {
 
 /* A total's first value is added afterwards if it can be, so that the samples need not wait for it. Gives the
  * operand that it is; or -1. */
-static int deferred_start(const scope *root, const node_data *loop, int result) {
+static int deferred_start(const scope *root, const node_data *loop, const bool *totals, int result) {
     const graph *g = root->graph;
     node output = g->outputs[result];
     int carried = carried_operand(loop, result);
     if (result >= carry_count(loop) || !root->sites[output]->partial ||
         g->nodes[g->nodes[output].operands[0]].operands[carried] != carried)
         return -1;
-    return only_accumulates(loop, result, true) ? carried : -1;
+    return totals[result] ? carried : -1;
 }
 
 /* Reverse mode asks for uncleared memory with a scan that takes no step. A map would write all of it. */
@@ -165,6 +165,7 @@ static node build_lifted(builder *b, const classes *c, expr size, const node_dat
     int *starts = NEW(scratch(), int, g->output_count);
     node *given = NEW(scratch(), node, 1 + g->input_count);
     site **outputs = NEW(scratch(), site *, g->output_count);
+    const bool *totals = find_total_carries(loop, true);
     given[0] = build_iota(b, size);
     for (int i = 0; i < g->input_count; i++) {
         given[1 + i] = zeros_for_room(b, operands[i]);
@@ -173,7 +174,7 @@ static node build_lifted(builder *b, const classes *c, expr size, const node_dat
     for (int i = 0; i < g->output_count; i++) {
         outputs[i] = s->sites[g->outputs[i]];
         out_axes[i] = outputs[i]->partial ? MAP_SUMMED : MAX(chosen_label(c, outputs[i]), 0);
-        if ((starts[i] = deferred_start(s, loop, i)) < 0) continue;
+        if ((starts[i] = deferred_start(s, loop, totals, i)) < 0) continue;
         given[1 + starts[i]] = build_zero(b, loop->results[i]);
         s->sites[starts[i]]->partial = true;
     }

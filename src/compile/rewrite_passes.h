@@ -23,8 +23,8 @@ node split_scan(builder *b, const node_data *scan, const node *operands);
 /* The graph's own loops carry, in place of a total of matrices, the sum that is taken of it afterwards. */
 const graph *carry_sums(const graph *g);
 
-/* Whether a loop does nothing with a carry but add to it, which it may do in `windows` too. */
-bool only_accumulates(const node_data *loop, int carry, bool windows);
+/* By carry: whether a loop does nothing with it but add to it, which it may do in `windows` too. */
+bool *find_total_carries(const node_data *loop, bool windows);
 
 /* A sum that becomes part of the contractions which it is taken of. */
 node build_sum(builder *b, node x, axis_set axes);

@@ -1,52 +1,58 @@
 /* Totals: carries that a loop only adds to. One that is summed after its loop is carried as that sum, so a
  * batch does not hold a gradient of shared weights for each sample. */
+#include "compile/additions.h"
 #include "compile/rewrite_passes.h"
 #include "transform/bodies.h"
 
 enum { MOST_TERMS = 64 };
 
-typedef struct readers {
-    int *counts; /* by node; an output counts as one */
-    node *last;
-} readers;
-
-static readers readers_in(const graph *g) {
-    readers r = {NEW(scratch(), int, g->node_count), NEW(scratch(), node, g->node_count)};
-    for (node i = 0; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].operand_count; k++) {
-            r.counts[g->nodes[i].operands[k]]++;
-            r.last[g->nodes[i].operands[k]] = i;
-        }
-    for (int i = 0; i < g->output_count; i++) r.counts[g->outputs[i]]++;
-    return r;
-}
-
-/* What a total becomes in its one reader; or NO_NODE, if that does more than add to it. */
-static node added_to(const graph *g, node total, node reader, bool windows) {
-    const node_data *n = &g->nodes[reader];
-    if (n->op == OP_add) return reader;
-    if (n->op == OP_sub || (n->op == OP_dynamic_add && windows))
-        return n->operands[0] == total ? reader : NO_NODE;
-    for (node i = reader + 1; is_loop(n->op) && i < g->node_count; i++) {
-        const node_data *result = &g->nodes[i];
-        if (result->op != OP_result || result->operands[0] != reader) continue;
-        int carry = result_index(result);
-        if (carry < carry_count(n) && n->operands[carried_operand(n, carry)] == total)
-            return only_accumulates(n, carry, windows) ? i : NO_NODE;
-    }
-    return NO_NODE;
-}
-
-bool only_accumulates(const node_data *loop, int carry, bool windows) {
-    const graph *g = loop->bodies[first_giving(loop->op)];
-    readers r = readers_in(g);
-    node at = carried_operand(loop, carry);
-    if (loop->op == OP_while && readers_in(loop->bodies[WHILE_TEST]).counts[at]) return false;
-    while (at != NO_NODE && r.counts[at] == 1 && r.last[at]) at = added_to(g, at, r.last[at], windows);
-    return at == g->outputs[carry] && r.counts[at] == 1;
-}
-
 static bool is_sum(primitive op) { return op == OP_add || op == OP_sub; }
+
+/* By node: whether it is the result of a loop for a carry that is a total. */
+static bool *find_loop_totals(const graph *g, bool windows) {
+    bool *found = NEW(scratch(), bool, g->node_count), **carries = NEW(scratch(), bool *, g->node_count);
+    for (node i = g->input_count; i < g->node_count; i++) {
+        const node_data *n = &g->nodes[i];
+        if (is_loop(n->op)) carries[i] = find_total_carries(n, windows);
+        if (n->op != OP_result || !carries[n->operands[0]]) continue;
+        found[i] = result_index(n) < carry_count(&g->nodes[n->operands[0]]) &&
+                   carries[n->operands[0]][result_index(n)];
+    }
+    return found;
+}
+
+/* By node: what it has become once something does more than add to it. */
+static node *follow_additions(const graph *g, const int *uses, bool windows) {
+    const bool *loop_totals = find_loop_totals(g, windows);
+    node *ends = NEW(scratch(), node, g->node_count);
+    for (node i = 0; i < g->node_count; i++) ends[i] = i;
+    for (node i = g->node_count - 1; i >= g->input_count; i--) {
+        const node_data *n = &g->nodes[i];
+        const node *terms = n->operands;
+        bool adds_to_first = n->op == OP_sub || (n->op == OP_dynamic_add && windows) || loop_totals[i];
+        int count = n->op == OP_add ? 2 : adds_to_first;
+        if (loop_totals[i]) {
+            const node_data *loop = &g->nodes[n->operands[0]];
+            terms = &loop->operands[carried_operand(loop, result_index(n))];
+        }
+        for (int k = 0; k < count; k++)
+            if (uses[terms[k]] == 1) ends[terms[k]] = ends[i];
+    }
+    return ends;
+}
+
+bool *find_total_carries(const node_data *loop, bool windows) {
+    const graph *g = loop->bodies[first_giving(loop->op)];
+    const int *uses = count_uses(g),
+              *tested = loop->op == OP_while ? count_uses(loop->bodies[WHILE_TEST]) : NULL;
+    const node *ends = follow_additions(g, uses, windows);
+    bool *totals = NEW(scratch(), bool, carry_count(loop));
+    for (int i = 0; i < carry_count(loop); i++) {
+        node input = carried_operand(loop, i);
+        totals[i] = ends[input] == g->outputs[i] && uses[g->outputs[i]] == 1 && !(tested && tested[input]);
+    }
+    return totals;
+}
 
 /* NO_NODE unless both operands have each of the axes. */
 static node contract_over(builder *b, const node_data *n, axis_set axes) {
@@ -95,16 +101,13 @@ typedef struct summing {
 
 /* The totals of loops, and their sums with other things, that have one reader. */
 static bool *find_totals(const graph *g, const axis_set *inputs) {
-    readers r = readers_in(g);
-    bool *totals = NEW(scratch(), bool, g->node_count);
+    const int *uses = count_uses(g);
+    bool *totals = find_loop_totals(g, false);
     for (node i = 0; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
-        if (r.counts[i] != 1) continue;
         if (n->op == OP_input) totals[i] = inputs && inputs[i];
         if (is_sum(n->op)) totals[i] = totals[n->operands[0]] || totals[n->operands[1]];
-        if (n->op != OP_result) continue;
-        const node_data *loop = &g->nodes[n->operands[0]];
-        totals[i] = result_index(n) < carry_count(loop) && only_accumulates(loop, result_index(n), false);
+        totals[i] &= uses[i] == 1;
     }
     return totals;
 }

@@ -1,6 +1,7 @@
 """Products inside loops: values against plain NumPy, and which of them leave their loops and maps."""
 
 import re
+import sys
 import textwrap
 
 import numpy
@@ -189,3 +190,21 @@ def test_ctrl_c_stops_every_chunk(run_python):
             print(f(xs, 2)[-1, -1])
     """
     assert run_python(PRELUDE + textwrap.dedent(script), LANEWISE_THREADS="3").split() == ["1.0"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_planning_a_scan_over_a_product_takes_memory_in_proportion_to_its_carries(run_python):
+    script = """
+        import re, numpy, lanewise as lw
+        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        def step(carry, _):
+            h = numpy.eye(8) @ carry[1]
+            return ([x / 2 + h[0] for x in carry[0]], h), None
+        f = lw.jit(lambda *carry: lw.lax.scan(step, carry, None, length=5)[0])
+        peaks = [peak()]
+        for count in (1500, 6000):
+            f.lower([numpy.ones(32)] * count, numpy.ones(8)).as_text("plan")
+            peaks.append(peak())
+        print((peaks[2] - peaks[0]) / (peaks[1] - peaks[0]))
+    """
+    assert float(run_python(script)) < 6
