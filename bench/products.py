@@ -32,6 +32,7 @@ class Case(NamedTuple):
 
 CASES = [
     *(Case(n, n, n) for n in (32, 64, 128, 256, 512, 1024, 2048)),
+    Case(4096, 1024, 4096),  # the least work for which a BLAS is raced
     *(Case(n, n, n, dtype="float64") for n in (128, 1024)),
     Case(784, 512, 512, "a"),
     Case(512, 512, 512, "b"),

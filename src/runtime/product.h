@@ -34,14 +34,12 @@ typedef struct prepared_product {
 
 enum { WORK_EACH_CYCLE = 8 };
 
-/* `epilogue` is the code of the step's, or NULL. The step and the sizes must outlive what this gives.
- * It may look for a BLAS; see blas_for. */
-prepared_product product_prepare(const product_step *step, executable *epilogue, const int64_t *sizes,
-                                 int threads);
+/* `epilogue` is the code of the step's, or NULL. The step and the sizes must outlive what this gives. */
+prepared_product product_prepare(const product_routines *routines, const product_step *step,
+                                 executable *epilogue, const int64_t *sizes, int threads);
 
-/* The same for these routines, with no BLAS. */
-prepared_product product_prepare_for(const product_routines *routines, const product_step *step,
-                                     executable *epilogue, const int64_t *sizes, int threads);
+/* Hands it over to a BLAS, if one should make it. It may look for one; see blas_for. */
+void product_offer_to_blas(prepared_product *prepared);
 
 /* `room` is aligned to SCRATCH_ALIGNMENT, and the floating-point mode is the default. It never fails. If the
  * watch stops, it returns soon, with its outputs in any state. */

@@ -63,7 +63,7 @@ bool blas_wins_race(blas_gemm *gemm, lw_dtype dtype, int64_t order) {
                {{0, {0, 0, order, 0, 1}}, {0, {0, 0, 0, 1, order}}, {0, {0, 0, order, 1, 0}}}};
     product_step step = {dtype, .buffers = (const int[]){0, 0, 1}, .views = PRODUCT_AXES};
     prepared_product p =
-        product_prepare_for(product_routines_for(dtype), &step, NULL, (const int64_t *)&sizes, lw_threads());
+        product_prepare(product_routines_for(dtype), &step, NULL, (const int64_t *)&sizes, lw_threads());
     size_t bytes = (size_t)round_up(order * order * dtype_size(dtype), CACHE_LINE);
     char *memory = align_up(NEW_UNSET(scratch(), char, 2 * bytes + p.bytes + CACHE_LINE), CACHE_LINE);
     memset(memory, ORDINARY_BYTE, 2 * bytes);

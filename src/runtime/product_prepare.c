@@ -198,8 +198,8 @@ static void lay_out_room(prepared_product *p) {
         p->packed_bytes[0] + p->packed_bytes[1] + p->whole_bytes + (size_t)p->workers * p->worker_bytes;
 }
 
-prepared_product product_prepare_for(const product_routines *routines, const product_step *step,
-                                     executable *epilogue, const int64_t *sizes, int threads) {
+prepared_product product_prepare(const product_routines *routines, const product_step *step,
+                                 executable *epilogue, const int64_t *sizes, int threads) {
     prepared_product p = {product_shape_of(step, sizes), .epilogue = epilogue};
     if (!element_count(&p.shape)) return p;
     choose_method(&p, routines);
@@ -216,14 +216,9 @@ prepared_product product_prepare_for(const product_routines *routines, const pro
     return p;
 }
 
-prepared_product product_prepare(const product_step *step, executable *epilogue, const int64_t *sizes,
-                                 int threads) {
-    prepared_product p =
-        product_prepare_for(product_routines_for(step->dtype), step, epilogue, sizes, threads);
-    if (p.regions && !p.has_totals) p.gemm = blas_for(&p.method);
-    if (p.gemm && !is_stored(&p.shape)) {
-        p.whole_bytes = bytes_for_each_element(&p, dtype_size(step->dtype));
-        p.bytes += p.whole_bytes;
-    }
-    return p;
+void product_offer_to_blas(prepared_product *prepared) {
+    if (prepared->regions && !prepared->has_totals) prepared->gemm = blas_for(&prepared->method);
+    if (!prepared->gemm || is_stored(&prepared->shape)) return;
+    prepared->whole_bytes = bytes_for_each_element(prepared, prepared->method.routines->size);
+    prepared->bytes += prepared->whole_bytes;
 }

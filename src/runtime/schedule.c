@@ -40,6 +40,7 @@ typedef struct preparing {
     schedule *schedule;
     executable *const *code; /* the next kernel's */
     int addresses;           /* in the table so far */
+    int apart_end;           /* the steps before this one are in a scan whose steps may run at once */
 } preparing;
 
 static size_t prepare_steps(preparing *p, int first, int end, int threads);
@@ -50,6 +51,16 @@ static size_t prepare_apart(preparing *p, const plan_step *scan, prepared_loop *
     prepared->temporaries_offset = prepared->room_offset + room;
     prepared->worker_bytes = prepared->temporaries_offset + private_bytes(p->schedule, &scan->loop);
     return (size_t)prepared->workers * prepared->worker_bytes;
+}
+
+/* A BLAS has threads of its own, so ours do not call it. That holds with one thread too, for the same bits.
+ */
+static prepared_product prepare_product(preparing *p, int index, int threads) {
+    const product_step *step = &p->schedule->plan->steps[index].product;
+    prepared_product made = product_prepare(product_routines_for(step->dtype), step,
+                                            step->epilogue ? *p->code++ : NULL, p->schedule->sizes, threads);
+    if (index >= p->apart_end) product_offer_to_blas(&made);
+    return made;
 }
 
 /* Gives the room that they need. */
@@ -66,8 +77,7 @@ static size_t prepare_steps(preparing *p, int first, int end, int threads) {
             room = MAX(room, prepared->launch.bytes);
             break;
         case STEP_PRODUCT:
-            prepared->product = product_prepare(&step->product, step->product.epilogue ? *p->code++ : NULL,
-                                                s->sizes, threads);
+            prepared->product = prepare_product(p, i, threads);
             prepared->work = prepared->product.work;
             room = MAX(room, prepared->product.bytes);
             break;
@@ -89,6 +99,7 @@ static size_t prepare_steps(preparing *p, int first, int end, int threads) {
             prepared->loop.addresses = p->addresses;
             p->addresses += step->loop.traded_count;
             prepared->loop.workers = workers_for(s, &step->loop, threads);
+            if (step->loop.private_end) p->apart_end = MAX(p->apart_end, step->next);
             break;
         default: break;
         }
@@ -102,7 +113,7 @@ static size_t prepare_steps(preparing *p, int first, int end, int threads) {
 }
 
 static void lay_out(schedule *s) {
-    preparing p = {s, s->ready->codes, s->plan->buffer_count};
+    preparing p = {s, s->ready->codes, .addresses = s->plan->buffer_count};
     size_t room = prepare_steps(&p, 0, s->plan->step_count, s->threads);
     s->room_offset = address_bytes(p.addresses);
     s->temporaries_offset = s->room_offset + room;

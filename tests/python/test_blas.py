@@ -39,6 +39,20 @@ def test_a_named_library_is_used(run_python):
     assert warned == "0" and digest != product(run_python, 600, LANEWISE_BLAS="builtin")[2]
 
 
+@pytest.mark.skipif(not ctypes.util.find_library("blas"), reason="the system has no BLAS")
+def test_steps_that_run_side_by_side_keep_the_built_in_routines(run_python):
+    script = """
+        import hashlib, numpy, lanewise as lw
+        xs = numpy.random.default_rng(0).uniform(-1, 1, (4, 600, 600)).astype("float32")
+        f = lw.jit(lambda xs: lw.lax.scan(lambda _, x: (None, x @ x), None, xs)[1])
+        assert "scan on threads" in f.lower(xs).as_text("plan")
+        print(hashlib.sha256(numpy.asarray(f(xs))).hexdigest())
+    """
+    named = ctypes.util.find_library("blas")
+    settings = [("builtin", "1"), (named, "1"), (named, "3")]
+    assert len({run_python(script, LANEWISE_BLAS=b, LANEWISE_THREADS=t) for b, t in settings}) == 1
+
+
 def test_ctrl_c_stops_a_long_product(run_python):
     script = """
         import signal, time, numpy, lanewise as lw

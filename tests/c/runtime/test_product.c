@@ -176,9 +176,8 @@ static prepared_product run_watched(problem *p, int threads, watch *over) {
     if (bytes) memcpy(p->buffers[PRODUCT_RESULT], p->initial, bytes);
     executable *code = p->step.epilogue ? executable_for(p->step.epilogue) : NULL;
     const int64_t *sizes = (const int64_t *)&p->sizes;
-    prepared_product prepared = p->may_use_blas
-                                    ? product_prepare(&p->step, code, sizes, threads)
-                                    : product_prepare_for(p->routines, &p->step, code, sizes, threads);
+    prepared_product prepared = product_prepare(p->routines, &p->step, code, sizes, threads);
+    if (p->may_use_blas) product_offer_to_blas(&prepared);
     CHECK(prepared.bytes % SCRATCH_ALIGNMENT == 0 && prepared.workers <= threads);
     product_run(&prepared, p->buffers, memset(guarded(prepared.bytes), 0xff, prepared.bytes), over);
     return prepared;
@@ -321,8 +320,8 @@ static void check_division(const product_routines *routines, uint64_t *seed) {
     p->sizes.views[PRODUCT_RIGHT] =
         (product_view){0, {0, 0, 0, transposed[1] ? depth : 1, transposed[1] ? 1 : columns}};
     p->sizes.views[PRODUCT_RESULT] = (product_view){0, {0, rows * columns, columns, 1, 0}};
-    prepared_product one = product_prepare_for(routines, &p->step, NULL, (const int64_t *)&p->sizes, 1);
-    prepared_product many = product_prepare_for(routines, &p->step, NULL, (const int64_t *)&p->sizes, 48);
+    prepared_product one = product_prepare(routines, &p->step, NULL, (const int64_t *)&p->sizes, 1);
+    prepared_product many = product_prepare(routines, &p->step, NULL, (const int64_t *)&p->sizes, 48);
     CHECK(one.slice_depth == many.slice_depth && one.stretch_depth == many.stretch_depth);
     CHECK_THAT(many.worker_bytes <= 24 << 20 && (many.work < 1e10 || many.workers >= 16),
                "%ld x %ld x %ld x %ld has %d workers of %zu bytes", (long)e[1], (long)rows, (long)columns,
