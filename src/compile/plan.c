@@ -7,7 +7,6 @@
 #include "graph/builder.h"
 
 enum {
-    MANY_BYTES = 64 << 20, /* of temporaries */
     FEW_LANES = 16,
     /* From either of these on, a few samples are better run with lanes along each. */
     WIDE_SAMPLE = 1 << 16,
@@ -101,13 +100,29 @@ static assembly assemble(const graph *g, writes written) {
     return a;
 }
 
+static bool has_product_step(const assembly *a) {
+    for (int i = 0; i < a->steps.count; i++)
+        if (a->steps.items[i].kind == STEP_PRODUCT) return true;
+    return false;
+}
+
+/* Without products little is stored for each sample, and one plan for all sizes is worth more than the cache.
+ */
+static bool stores_too_much(const assembly *a) {
+    expr bytes = a->plan->temporary_size;
+    if (!expr_decide(expr_le(bytes, expr_int(MANY_TEMPORARIES)))) return true;
+    return (expr_is_constant(bytes) || has_product_step(a)) &&
+           !expr_decide(expr_le(bytes, expr_int(CACHED_TEMPORARIES)));
+}
+
 /* Only a plan can tell what is stored, since fusion stores so little of a graph. */
 static assembly assemble_within_memory(const graph *g, writes written) {
     assembly whole = assemble(rewrite_for_planning(g, 0), written);
-    expr bytes = whole.plan->temporary_size;
-    if (expr_decide(expr_le(bytes, expr_int(MANY_BYTES)))) return whole;
-    assembly chunked = assemble(rewrite_for_planning(g, bytes.value), written);
-    return chunked.plan->temporary_size.value <= bytes.value / 2 ? chunked : whole;
+    int64_t bytes = whole.plan->temporary_size.value;
+    const graph *in_chunks = stores_too_much(&whole) ? rewrite_for_planning(g, bytes) : NULL;
+    if (!in_chunks) return whole;
+    assembly chunked = assemble(in_chunks, written);
+    return chunked.plan->temporary_size.value <= bytes / 2 ? chunked : whole;
 }
 
 static plan *plan_with(const graph *g, writes written, const int64_t *symbols, bool *pinned) {

@@ -14,7 +14,11 @@ const graph *rewrite_for_planning(const graph *g, int64_t temporaries) {
     g = simplify_graph(expand_calls(g));
     if (has_family(g, FAMILY_CALLBACK)) g = simplify_graph(run_callbacks_in_turn(g));
     g = dissolve_wrappers(g);
-    if (temporaries) g = simplify_graph(chunk_batch(g, (double)temporaries));
+    if (temporaries) {
+        const graph *chunked = chunk_batch(g, (double)temporaries);
+        if (graph_equal(chunked, g)) return NULL;
+        g = simplify_graph(chunked);
+    }
     g = expose_products(g);
     if (has_family(g, FAMILY_LINALG)) g = dissolve_wrappers(simplify_graph(expand_linalg(g)));
     return simplify_graph(arrange_maps(factor_sums(g)));
@@ -37,6 +41,13 @@ const graph *rewrite_compounds(const graph *g, compound_rule *rule, const void *
     for (int i = 0; i < g->output_count; i++)
         outputs[i] = build_retype(b, copies[g->outputs[i]], output_type(g, i));
     return builder_close(b, outputs, g->output_count);
+}
+
+bool has_loops(const graph *g) {
+    for (const node_data *n = g->nodes; g->nesting && n < g->nodes + g->node_count; n++)
+        for (int k = 0; k < n->body_count; k++)
+            if (is_loop(n->op) || has_loops(n->bodies[k])) return true;
+    return false;
 }
 
 node_data with_bodies(const node_data *n, body_pass *pass, const void *context) {
@@ -94,9 +105,14 @@ const graph *graph_of_rule(const builder *b, const node_data *n, const node *ope
     return builder_close(inside, build_results(inside, rule(inside, n, inputs, context)), n->result_count);
 }
 
+node *starts_at(builder *b, int rank, int axis, node first) {
+    node *starts = NEW(scratch(), node, rank);
+    for (int i = 0; i < rank; i++) starts[i] = i == axis ? first : build_size(b, expr_int(0));
+    return starts;
+}
+
 node build_row(builder *b, node x, int axis, node position) {
     type row = type_without_axis(type_of(b, x), axis), window = type_with_axis(row, axis, expr_int(1));
-    node starts[MAX_RANK];
-    for (int i = 0; i < window.rank; i++) starts[i] = i == axis ? position : build_size(b, expr_int(0));
+    const node *starts = starts_at(b, window.rank, axis, position);
     return build_retype(b, build_dynamic_slice(b, x, starts, window.shape), row);
 }

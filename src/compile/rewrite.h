@@ -4,6 +4,10 @@
 
 #include "graph/graph.h"
 
+/* Bytes of temporaries. A plan with more than the first waits for memory, and one with more than the second
+ * takes too much of it. */
+enum { CACHED_TEMPORARIES = 2 << 20, MANY_TEMPORARIES = 64 << 20 };
+
 /* An equal graph, with the same inputs and outputs, in which at any depth:
  *
  *   - there is no call, and no checkpoint that is not apart;
@@ -12,7 +16,7 @@
  *     around it that is parallel along the same axis. A map that is better run in turn has become a scan.
  *
  * Choices that depend on a size leave guards. `temporaries` is 0, or else the bytes that a plan of the graph
- * took, which were too many: a large batch then runs in chunks. */
+ * took, which were too many: a large batch then runs in chunks, and the result is NULL if none can. */
 const graph *rewrite_for_planning(const graph *g, int64_t temporaries);
 
 #endif

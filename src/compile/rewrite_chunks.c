@@ -2,12 +2,15 @@
  * whole.
  *
  * The work along the batch is gathered into maps, as it is for lanes. Each map then becomes a scan whose step
- * is batched by rules again. */
+ * is batched by rules again. Chunks that bound memory run in turn, and carry their totals. Those that fit a
+ * core's own cache run side by side. */
 #include <math.h>
 
+#include "compile/rewrite.h"
 #include "compile/rewrite_passes.h"
 #include "transform/batch.h"
 #include "transform/bodies.h"
+#include "transform/simplify.h"
 #include "transform/tape.h"
 
 enum {
@@ -16,6 +19,15 @@ enum {
     LEAST_CHUNKS = 4,
     PART_OF_WHOLE = 256, /* a graph is left alone unless one of its values is this part of the temporaries */
     FULL_CHUNK = 64      /* of fewer samples, a last chunk of unknown size would not fill the lanes */
+};
+
+/* Of chunks for the cache: */
+enum {
+    NEAR_BYTES = 256 << 10, /* of temporaries */
+    MOST_NEAR_BYTES = 1 << 20,
+    SUMMED_FACTOR = 8, /* times the sums that each leaves to be added up */
+    CHUNKS_FOR_THREADS = 16,
+    MANY_ROWS = 32 /* of a product whose other side is shared */
 };
 
 static double bytes_in(type t) { return element_count(t) * dtype_size(t.dtype); }
@@ -70,21 +82,48 @@ static gathered gather_batch(const graph *g, double temporaries) {
     return best;
 }
 
+static double shared_bytes(const node_data *map) {
+    double bytes = 0;
+    for (int i = 0; i < map->operand_count; i++)
+        if (map_in_axis(map, i) == MAP_SHARED) bytes += bytes_in(map->bodies[0]->nodes[i].type);
+    return bytes;
+}
+
+static double summed_bytes(const node_data *map) {
+    double bytes = 0;
+    for (int i = 0; i < map->result_count; i++)
+        if (map_out_axis(map, i) == MAP_SUMMED) bytes += bytes_in(map->results[i]);
+    return bytes;
+}
+
+/* A power of two; or 0, if no chunk fits the cache and repays what it shares. */
+static int64_t near_size(const node_data *map, double sample_bytes) {
+    if (has_loops(map->bodies[0])) return 0;
+    double samples = (double)map_size(map).value;
+    double least = fmax(shared_bytes(map), SUMMED_FACTOR * summed_bytes(map)) / sample_bytes;
+    least = fmax(least, 2 * HEAVY_STEP / fmax(1, graph_work(map->bodies[0])));
+    double wanted = fmax(NEAR_BYTES / sample_bytes, fmin(MANY_ROWS, MOST_NEAR_BYTES / sample_bytes));
+    int64_t size = 1;
+    while ((double)size < least || 2 * (double)size <= fmin(wanted, samples / CHUNKS_FOR_THREADS)) size *= 2;
+    if ((double)size * sample_bytes > 2 * MOST_NEAR_BYTES || 2 * (double)size * LEAST_CHUNKS > samples)
+        return 0;
+    return expr_decide(expr_le(expr_int(2 * size), map_size(map))) ? size : 0;
+}
+
+static node build_near(builder *b, const node_data *map, const node *operands, int64_t size) {
+    return build_side_by_side(b, map, operands, size, run_by_rules, &(interchange){INTERCHANGE_NONE});
+}
+
 /* A map on its way through the chunks. */
 typedef struct progress {
     const node_data *map;
     const node *operands;
     const primitive *reductions; /* by result: what is taken of it over the samples, or OP_map to keep them */
     node *totals;                /* by result */
+    double sample_bytes;         /* of temporaries */
 } progress;
 
 static bool is_kept(const progress *p, int result) { return p->reductions[result] == OP_map; }
-
-static node *starts_at(builder *b, int rank, int axis, node first) {
-    node *starts = NEW(scratch(), node, rank);
-    for (int i = 0; i < rank; i++) starts[i] = i == axis ? first : build_count(b, 0);
-    return starts;
-}
 
 /* Many chunks would wear the digits of a float32 sum away. */
 static node initial_total(builder *b, const progress *p, int result) {
@@ -122,7 +161,9 @@ static void take_chunk(builder *b, const progress *p, node first, expr size) {
         operands[i] = build_dynamic_slice(b, operands[i], starts_at(b, t.rank, axis, first), t.shape);
     }
     node_data some = map_of_size(map, size);
-    const node *chunks = build_results(b, map_by_rules(b, &some, operands, INTERCHANGE_NONE));
+    int64_t near = expr_is_constant(size) ? near_size(&some, p->sample_bytes) : 0;
+    const node *chunks = build_results(b, near ? build_near(b, &some, operands, near)
+                                               : map_by_rules(b, &some, operands, INTERCHANGE_NONE));
     for (int i = 0; i < map->result_count; i++) p->totals[i] = next_total(b, p, i, chunks[i], first);
 }
 
@@ -133,7 +174,8 @@ static void take_chunks(builder *b, const progress *p, expr first, expr count, i
          *carries = NEW(scratch(), node, map->result_count);
     for (int i = 0; i < map->operand_count; i++) operands[i] = draft_share(d, p->operands[i]);
     for (int i = 0; i < map->result_count; i++) carries[i] = draft_carry(d, p->totals[i]);
-    progress step = {map, operands, p->reductions, COPY(scratch(), carries, map->result_count)};
+    progress step = {map, operands, p->reductions, COPY(scratch(), carries, map->result_count),
+                     p->sample_bytes};
     node done = build_binary(d->inside, OP_mul, d->row_number, build_count(d->inside, size));
     take_chunk(d->inside, &step, build_binary(d->inside, OP_add, done, build_size(d->inside, first)),
                expr_int(size));
@@ -156,12 +198,9 @@ static void take_all(builder *b, const progress *p, int64_t size) {
 }
 
 /* A power of two, or 0 if the map is to stay whole. */
-static int64_t chunk_size(const graph *g, const node_data *map, double temporaries) {
-    double shared = 0;
-    for (int i = 0; i < map->operand_count; i++)
-        if (map_in_axis(map, i) == MAP_SHARED) shared += bytes_in(g->nodes[map->operands[i]].type);
-    for (int i = 0; i < map->result_count; i++)
-        if (map_out_axis(map, i) == MAP_SUMMED) shared += bytes_in(map->results[i]);
+static int64_t chunk_size(const node_data *map, double temporaries) {
+    if (temporaries <= MANY_TEMPORARIES) return near_size(map, temporaries / (double)map_size(map).value);
+    double shared = shared_bytes(map) + summed_bytes(map);
     double chunks = fmax(temporaries / fmax(CHUNK_BYTES, SHARED_FACTOR * shared), LEAST_CHUNKS);
     int64_t size = 1;
     while (2 * (double)size * chunks <= (double)map_size(map).value) size *= 2;
@@ -188,11 +227,13 @@ static node *find_reducers(const graph *g, node map) {
 }
 
 /* Sets the copies of the map and of the reductions that it has taken over. */
-static void build_chunked(builder *b, const graph *g, node map, int64_t size, node *copies) {
+static void build_chunked(builder *b, const graph *g, node map, int64_t size, double temporaries,
+                          node *copies) {
     const node_data *n = &g->nodes[map];
     const node *reducers = find_reducers(g, map);
     primitive *reductions = NEW(scratch(), primitive, n->result_count);
-    progress p = {n, operands_among(n, copies), reductions, NEW(scratch(), node, n->result_count)};
+    progress p = {n, operands_among(n, copies), reductions, NEW(scratch(), node, n->result_count),
+                  temporaries / (double)map_size(n).value};
     for (int i = 0; i < n->result_count; i++) {
         reductions[i] = reducers[i] != NO_NODE             ? g->nodes[reducers[i]].op
                         : map_out_axis(n, i) == MAP_SUMMED ? OP_reduce_sum
@@ -221,18 +262,24 @@ static node chunk_inside(builder *b, const node_data *n, const node *operands, c
 const graph *chunk_batch(const graph *g, double temporaries) {
     g = rewrite_compounds(g, chunk_inside, &temporaries);
     gathered found = gather_batch(g, temporaries);
-    if (!found.graph) return g;
+    bool for_cache = temporaries <= MANY_TEMPORARIES, any = false;
+    if (!found.graph || (for_cache && graph_work(found.graph) > 1.125 * graph_work(g))) return g;
+    const graph *whole = g;
     g = found.graph;
     builder *b = builder_new();
     node *copies = no_nodes(g->node_count);
     for (node i = 0; i < g->node_count; i++) {
         const node_data *n = &g->nodes[i];
-        int64_t size = is_over(n, found.batch) ? chunk_size(g, n, temporaries) : 0;
-        if (size)
-            build_chunked(b, g, i, size, copies);
+        int64_t size = is_over(n, found.batch) ? chunk_size(n, temporaries) : 0;
+        any |= size > 0;
+        if (size && for_cache)
+            copies[i] = build_near(b, n, operands_among(n, copies), size);
+        else if (size)
+            build_chunked(b, g, i, size, temporaries, copies);
         else if (copies[i] == NO_NODE)
             copies[i] = build_copy(b, n, copies);
     }
+    if (!any) return whole;
     node *outputs = outputs_among(g, copies);
     for (int i = 0; i < g->output_count; i++) outputs[i] = build_retype(b, outputs[i], output_type(g, i));
     return builder_close(b, outputs, g->output_count);

@@ -49,8 +49,9 @@ static void follow_dependences(const fission *f) {
 
 static bool is_movable_product(const fission *f, node i) {
     const node_data *n = &f->g->nodes[i];
+    bool summed = f->form.carries && !f->recurrent[i];
     return n->op == OP_contract && f->varies[i] &&
-           is_better_over_all_steps(f->g, n, marks_among(n, f->varies), f->form.length, !f->recurrent[i]);
+           is_better_over_all_steps(f->g, n, marks_among(n, f->varies), f->form.length, summed);
 }
 
 /* Work on all the steps at once: a graph for one of them, with the arrays that it reads. */

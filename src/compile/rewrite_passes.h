@@ -94,10 +94,18 @@ compound_rule run_as_it_is, run_in_turn, run_by_rules;
 const graph *graph_of_rule(const builder *b, const node_data *n, const node *operands, compound_rule *rule,
                            const void *context);
 
+/* A map's results, from chunks of this many samples and one of the rest, each of which the rule builds. */
+node build_side_by_side(builder *b, const node_data *map, const node *operands, int64_t chunk,
+                        compound_rule *rule, const void *context);
+
+/* Of a window that begins at `first` along one axis, and at 0 along the others. */
+node *starts_at(builder *b, int rank, int axis, node first);
+
 /* The slice of x at one position, an int64 scalar, of an axis. It lacks that axis. */
 node build_row(builder *b, node x, int axis, node position);
 
 static inline bool is_loop(primitive op) { return op == OP_scan || op == OP_while; }
+bool has_loops(const graph *g); /* at any depth */
 
 /* Whether a graph, at any depth, has a node that only the host can run. */
 static inline bool needs_host(const graph *g) {

@@ -10,7 +10,6 @@
 enum {
     MOST_ROUNDS = 6, /* one change may allow another; two or three rounds are usual */
     MOST_MOVED_WINDOWS = 64,
-    HEAVY_STEP = 1 << 17,   /* additions */
     MOST_SUMMED_SIZE = 1024 /* of a sum over a scan's rows that becomes a carry */
 };
 

@@ -9,6 +9,7 @@ const graph *simplify_graph(const graph *g);
 
 /* Whether a node is a scan whose steps need nothing of each other, and are each worth a thread. It stays so.
  */
+enum { HEAVY_STEP = 1 << 17 /* additions */ };
 bool has_heavy_steps(const node_data *n);
 
 #endif

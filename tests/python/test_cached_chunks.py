@@ -1,0 +1,87 @@
+"""A batch whose temporaries leave the cache runs in small chunks, side by side."""
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+import lanewise.numpy as lnp
+
+
+def draw(*shape, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, shape)
+
+
+def runs_side_by_side(jitted, *args):
+    return "scan on threads" in jitted.lower(*args).as_text("plan")
+
+
+def close(found, wanted):
+    np.testing.assert_allclose(found, wanted, rtol=1e-10, atol=1e-11 * np.abs(wanted).max())
+
+
+def attend(lib, queries, keys, values):
+    shares = lib.exp(queries @ lib.swapaxes(keys, -1, -2))
+    return shares / lib.sum(shares, axis=-1, keepdims=True) @ values
+
+
+@pytest.mark.parametrize("size", [256, 257, 263, 300])
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_each_sample_keeps_its_place(size, by_hand):
+    one = lambda *args: attend(lnp, *args)
+    f = lw.jit(one if by_hand else lw.vmap(one))
+    args = [draw(size, 48, 16, seed=i) for i in range(3)]
+    close(f(*args), attend(np, *args))
+    assert runs_side_by_side(f, *args)
+
+
+def mixture(model, xs):
+    def density(x):
+        logs = lw.vmap(lambda mean, root: -lnp.sum((root @ (x - mean)) ** 2) / 2)(*model)
+        return lnp.log(lnp.sum(lnp.exp(logs)))
+
+    return lnp.sum(lw.vmap(density)(xs))
+
+
+def mixture_and_gradients(means, roots, xs):
+    gaps = xs[:, None] - means
+    z = np.einsum("kij,nkj->nki", roots, gaps)
+    densities = np.exp(-np.sum(z * z, axis=2) / 2)
+    pulls = z * (densities / densities.sum(1, keepdims=True))[..., None]
+    total = np.log(densities.sum(1)).sum()
+    return total, np.einsum("nki,kij->kj", pulls, roots), -np.einsum("nki,nkj->kij", pulls, gaps)
+
+
+@pytest.mark.parametrize("size", [2048, 2053, 24001])
+def test_sums_take_every_sample_once(size):
+    model, xs = (draw(8, 16), draw(8, 16, 16, seed=1) / 4), draw(size, 16, seed=2)
+    f = lw.jit(lw.value_and_grad(mixture))
+    for found, wanted in zip(lw.tree.leaves(f(model, xs)), mixture_and_gradients(*model, xs), strict=True):
+        close(found, wanted)
+    assert runs_side_by_side(f, model, xs)
+
+
+def test_the_thread_count_changes_no_bit():
+    model, xs = (draw(8, 16), draw(8, 16, 16, seed=1) / 4), draw(2053, 16, seed=2)
+    f, before, results = lw.jit(lw.grad(mixture)), lw.threads(), []
+    try:
+        for threads in (1, 3):
+            lw.set_threads(threads)
+            results.append([np.array(x) for x in f(model, xs)])
+    finally:
+        lw.set_threads(before)
+    for one, several in zip(*results, strict=True):
+        np.testing.assert_array_equal(one, several)
+
+
+def test_a_small_batch_stays_whole_and_does_not_decide_for_a_large_one():
+    f = lw.jit(lw.vmap(lambda *args: attend(lnp, *args)))
+    assert not runs_side_by_side(f, *[draw(20, 48, 16)] * 3)
+    assert runs_side_by_side(f, *[draw(512, 48, 16)] * 3)
+
+
+def test_forces_between_wide_points_store_no_pairs():
+    energy = lambda x: lnp.sum(lnp.exp(-lnp.sum((x[:, None] - x[None]) ** 2, axis=-1)))
+    x, f = draw(256, 24) / 4, lw.jit(lw.grad(energy))
+    gaps = x[:, None] - x[None]
+    close(f(x), -4 * np.sum(np.exp(-np.sum(gaps**2, axis=-1, keepdims=True)) * gaps, axis=1))
+    assert runs_side_by_side(f, x)
