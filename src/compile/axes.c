@@ -11,9 +11,8 @@ enum {
     SHORTEST_LANES = 17, /* a shorter axis is unrolled, unless a large statement has no other */
     LARGE_STATEMENT = 1 << 12,
     FULL_LANES = 64,      /* from this extent on, lanes and threads have enough to do */
-    WIDE_ROW = 128,       /* rows this long make any other axis a good one to run along, */
-    FULL_ROWS = 16,       /* if it has enough of them for the threads, */
-    ONE_THREAD = 1 << 16, /* or the work is too little to share */
+    FULL_ROWS = 16,       /* enough for the threads */
+    ONE_THREAD = 1 << 16, /* work that is too little to share */
     CACHED_ROW = 1 << 17,
     UNSEEN = -1,
     VARIOUS = -2

@@ -6,6 +6,8 @@
 
 #include "compile/statement.h"
 
+enum { WIDE_ROW = 128 }; /* from this width on, rows suit a row kernel */
+
 typedef struct axis_class {
     double merit;     /* how much work a loop over it, or lanes along it, would cover well */
     double adjacency; /* how much of that work finds neighbours along it side by side in memory */

@@ -13,6 +13,8 @@ enum {
     LONG_ASSEMBLY = 1 << 12,  /* an extent that repays a launch for each segment */
     LARGE_ASSEMBLY = 1 << 18, /* elements that do so too, where the segments are whole rows */
     MANY_ROWS = 64,
+    STREAMED_MATRIX = 1 << 22,
+    NEAR_ROW = 1 << 12, /* with the vectors beside it, it stays in the first levels of cache */
     SHORT_AXIS = 16,
     UNROLLED_BOX = 1 << 14,   /* of a sample whose basis folds away */
     FUSED_NODES = 8,          /* pointwise ones between products, for each array that is stored */
@@ -112,12 +114,38 @@ static traffic find_traffic(const statements *all) {
     return t;
 }
 
+/* The matrix in a product with a vector, if it is too large for the cache but each of its rows fits; else
+ * NO_STATEMENT. */
+static int streamed_matrix(const statements *all, const statement *s) {
+    for (int side = 0; side < 2 && is_contraction(s) && s->rank == 1 && s->depth == 2; side++) {
+        const statement *source = &all->list.items[s->operands[side].source];
+        if (source->rank != 2 || all->list.items[s->operands[!side].source].rank != 1) continue;
+        int64_t rows = source->extents[0].value, width = source->extents[1].value;
+        if (rows >= MANY_ROWS && width >= WIDE_ROW && width <= NEAR_ROW && rows * width >= STREAMED_MATRIX)
+            return s->operands[side].source;
+    }
+    return NO_STATEMENT;
+}
+
+/* For each statement, how many products would stream it. One row kernel reads it once for them all. */
+static const int *count_streams(const statements *all) {
+    int *counts = NEW(scratch(), int, all->list.count);
+    for (int i = 0; i < all->list.count; i++) {
+        int matrix = streamed_matrix(all, &all->list.items[i]);
+        if (matrix != NO_STATEMENT) counts[matrix]++;
+    }
+    return counts;
+}
+
 static bool choose_more_products(statements *all, const bool *sparse) {
+    const int *streams = count_streams(all);
     traffic t = find_traffic(all);
     bool any = false;
     for (int i = 0; i < all->list.count; i++) {
         statement *s = &all->list.items[i];
         if (!is_contraction(s) || s->product) continue;
+        int matrix = streamed_matrix(all, s);
+        if (matrix != NO_STATEMENT && streams[matrix] > 1) continue;
         bool stored[PRODUCT_ARRAYS] = {[PRODUCT_RESULT] = t.leads_to_memory[i]};
         for (int side = 0; side < 2; side++)
             stored[side] = t.stored[s->operands[side].source] || t.follows_product[s->operands[side].source];

@@ -15,7 +15,7 @@ enum {
     SOME_WIDE = 1024,
     LONGEST_SWEPT_CODE = 1500, /* a sweep is one C function, and compilers are slow on long ones */
     SWEEP_START = 4,           /* for each array that it touches */
-    TOTAL_END = 50,            /* mostly waiting, since the next sweep needs it */
+    TOTAL_END = 90,            /* mostly waiting, since the next sweep needs it */
     ROW_TO_ROW = 40,           /* a sum over rows waits for the last row's stores */
     SCALAR_WAIT = 3,
     TRANSPOSE = 6, /* of a vector */
@@ -56,7 +56,7 @@ static shape shape_of(const statement *s, int row_axis, int swept) {
 
 static bool is_adjacent(expr stride) { return expr_is(stride, 0) || expr_is(stride, 1); }
 
-/* Memory outside the kernel, of which a row touches `reached` elements. */
+/* Memory outside the kernel, from which a lane would transpose `reached` elements. */
 static void add_traffic(estimate *e, const shape *t, expr between_rows, expr along_row, double reached) {
     bool gathers = t->swept != NO_AXIS && !is_adjacent(along_row);
     e->in_rows += gathers ? 2 * t->elements : t->vectors + (t->swept != NO_AXIS) * SWEEP_START;
@@ -66,8 +66,8 @@ static void add_traffic(estimate *e, const shape *t, expr between_rows, expr alo
     e->held_bytes += reached * dtype_size(t->s->dtype);
 }
 
-static void add_operand(estimate *e, const shape *t, const statement *source, const access *a) {
-    double reached = 1;
+static void add_operand(estimate *e, const shape *t, const statement *source, const access *a, bool first) {
+    double reached = first;
     for (int axis = 0; axis < t->s->depth; axis++)
         if (axis != t->row_axis && a->walks[axis].axis != NO_AXIS)
             reached *= length_of(a->walks[axis].extent);
@@ -87,6 +87,12 @@ static void add_result(estimate *e, const shape *t) {
     e->in_rows += ROW_TO_ROW;
 }
 
+/* Whether a sweep would gather from scratch, if the source has to be there. */
+static bool reads_across(const shape *t, const statement *source, const access *a) {
+    int axis = t->swept == NO_AXIS ? NO_AXIS : a->walks[t->swept].axis;
+    return axis != NO_AXIS && axis != source->rank - 1 && source->rank > 2;
+}
+
 static void add_statement(estimate *e, const planner *p, int index, shape t) {
     const statement *s = t.s;
     int cost = element_cost(s);
@@ -97,10 +103,9 @@ static void add_statement(estimate *e, const planner *p, int index, shape t) {
     for (const access *a = s->operands; a < s->operands + s->operand_count; a++) {
         const statement *source = planned(p, a->source);
         bool inside = p->sites[a->source].kernel == p->sites[index].kernel;
-        if (!inside && source->kind != STATEMENT_IOTA && source->rank) add_operand(e, &t, source, a);
-        if (inside && t.swept != NO_AXIS && a->walks[t.swept].axis != NO_AXIS &&
-            a->walks[t.swept].axis != source->rank - 1 && source->rank > 2)
-            e->in_rows += t.elements / 2;
+        if (!inside && source->kind != STATEMENT_IOTA && source->rank)
+            add_operand(e, &t, source, a, !p->marks[a->source]++);
+        if (inside && reads_across(&t, source, a)) e->in_rows += t.elements / 2;
     }
     if (p->sites[index].exported) add_result(e, &t);
 }
@@ -118,6 +123,9 @@ const int *choose_swept_axes(const planner *p, fused group) {
     for (int i = 0; i < group.count; i++)
         add_statement(&e, p, group.members[i],
                       shape_of(planned(p, group.members[i]), group.axes[i], swept[i]));
+    for (int i = 0; i < group.count; i++)
+        for (int k = 0; k < planned(p, group.members[i])->operand_count; k++)
+            p->marks[planned(p, group.members[i])->operands[k].source] = 0;
     if (e.held_bytes * current_target()->vector_bytes / 4 > NEAR_BYTES) e.in_lanes *= 1.5;
     return e.code <= LONGEST_SWEPT_CODE && e.in_rows < e.in_lanes ? swept : NULL;
 }

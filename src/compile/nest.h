@@ -42,7 +42,7 @@ typedef struct planner {
     statements *all;
     const axis_class *classes;
     site *sites;
-    int *marks; /* room for `fuse` */
+    int *marks; /* an int for each statement, which whoever borrows it leaves 0 */
 } planner;
 
 /* How much to unroll: axes up to `extent`, while a statement's box stays within `box` elements. */

@@ -1,4 +1,6 @@
 /* Emitting a row kernel's sweeps, with their totals and prefetches. */
+#include <stdlib.h>
+
 #include "compile/emitter.h"
 
 enum { LONGEST_PREFETCHED_ROW = 1 << 14 }; /* a longer one would leave the cache before its turn */
@@ -60,9 +62,11 @@ static void end_totals(emitter *e, int index, const nest *n) {
     emit_partial(e, index, &outer, n->parent->level, spans, &terms);
 }
 
-/* Whether a statement is a matrix in memory, with a row of this length for each of the kernel's. */
+/* Whether a statement is a matrix with a row of about this length for each of the kernel's. */
 static bool has_rows_of(const statement *s, expr rows, expr length) {
-    return s->rank == 2 && expr_same(s->extents[0], rows) && expr_same(s->extents[1], length);
+    if (s->rank != 2 || !expr_same(s->extents[0], rows)) return false;
+    expr margin = expr_sub(s->extents[1], length);
+    return expr_is_constant(margin) && llabs(margin.value) <= PARTIALS;
 }
 
 /* A row is read in one burst and written in another, and neither overlaps with arithmetic. So the busiest of
@@ -73,7 +77,6 @@ static void emit_prefetches(emitter *e, const nest *n, kvalue first) {
     if (length.value > LONGEST_PREFETCHED_ROW) return;
     kbuilder *b = e->builder;
     expr rows = planned(e->planner, root->group.members[0])->extents[root->group.axes[0]];
-    kvalue stride = size_value(e->outside, length), own = k_add(b, k_mul(b, k_lane(b), stride), first);
     for (int i = 0; i < root->group.count; i++) {
         int index = root->group.members[i];
         const site *at = site_of(e, index);
@@ -84,8 +87,10 @@ static void emit_prefetches(emitter *e, const nest *n, kvalue first) {
     for (int i = 0; i < e->outside->gateways.count; i++) {
         const gateway *way = &e->outside->gateways.items[i];
         bool is_output = site_of(e, way->statement)->kernel == site_of(e, n->group.members[0])->kernel;
-        if (expr_is(way->stride, 1) && has_rows_of(planned(e->planner, way->statement), rows, length))
-            k_prefetch(b, way->port, is_output ? own : k_add(b, own, stride));
+        const statement *s = planned(e->planner, way->statement);
+        if (!expr_is(way->stride, 1) || !has_rows_of(s, rows, length)) continue;
+        kvalue row = k_add(b, k_lane(b), k_int(b, LW_I64, !is_output));
+        k_prefetch(b, way->port, k_add(b, k_mul(b, row, size_value(e->outside, s->extents[1])), first));
     }
 }
 

@@ -1,6 +1,10 @@
 """Row kernels: their values against NumPy, and their bits in both back ends and on any number of threads."""
 
 import contextlib
+import os
+import subprocess
+import sys
+import warnings
 
 import numpy
 import pytest
@@ -28,7 +32,8 @@ def running(backend, threads):
 
 
 def results(f, args, backend, threads):
-    with running(backend, threads):
+    """A warning would mean that the interpreter stood in for native code."""
+    with running(backend, threads), warnings.catch_warnings(action="error"):
         return [numpy.array(leaf) for leaf in lw.tree.leaves(f(*args))]
 
 
@@ -169,6 +174,43 @@ def test_recomputed_values_round_as_the_first_ones_did():
         for backend in ("interpreter", "native"):
             largest, ties = results(lw.jit(f), args, backend, 1)
             assert not largest.any() and ties.all()
+
+
+def test_a_large_matrix_is_read_once_for_a_product_and_its_transpose():
+    program = lambda np, x, w: np.tanh(x @ w / 30) @ x
+    args = uniform(4200, 1000), uniform(1000)
+    assert lw.jit(lambda *args: program(np, *args)).lower(*args).as_text("plan").count("input0") == 1
+    check(program, *args)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="calls mprotect")
+def test_a_tail_reads_nothing_past_its_row(run_python):
+    script = """
+        import ctypes, mmap, numpy, lanewise as lw, lanewise.numpy as np
+
+        size = 64 * mmap.PAGESIZE
+        memory = numpy.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), numpy.uint8)
+        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + size), mmap.PAGESIZE, 0)
+        for dtype in map(numpy.dtype, ["float32", "float64", "int8"]):
+            x = memory[size - 70 * 301 * dtype.itemsize : size].view(dtype).reshape(70, 301)
+            x[:] = 1
+            f = lw.jit(lambda x: x - np.max(x, axis=1, keepdims=True))
+            assert "row kernel" in f.lower(x).as_text("kernel")
+            for backend in ("interpreter", "native"):
+                lw.set_backend(backend)
+                assert not numpy.asarray(f(x)).any()
+    """
+    run_python(script)
+
+
+@pytest.mark.parametrize("target", ["generic16", "generic64"])
+def test_other_vector_widths_give_the_interpreters_bits(target):
+    tests = "float64_among or keep_nans"
+    command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", __file__, "-k", tests]
+    done = subprocess.run(
+        command, env=os.environ | {"LANEWISE_TARGET": target}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_cheap_work_is_not_kept_in_scratch():
