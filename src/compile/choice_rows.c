@@ -19,7 +19,9 @@ enum {
     ROW_TO_ROW = 40,           /* a sum over rows waits for the last row's stores */
     SCALAR_WAIT = 3,
     TRANSPOSE = 6, /* of a vector */
-    NEAR_BYTES = 32 << 10
+    /* Of the samples in a group of lanes. What is made from them takes as much room again. */
+    NEAR_BYTES = 16 << 10,
+    CACHED_BYTES = 256 << 10
 };
 
 typedef struct estimate {
@@ -126,6 +128,7 @@ const int *choose_swept_axes(const planner *p, fused group) {
     for (int i = 0; i < group.count; i++)
         for (int k = 0; k < planned(p, group.members[i])->operand_count; k++)
             p->marks[planned(p, group.members[i])->operands[k].source] = 0;
-    if (e.held_bytes * current_target()->vector_bytes / 4 > NEAR_BYTES) e.in_lanes *= 1.5;
+    double group_bytes = e.held_bytes * current_target()->vector_bytes / 4;
+    e.in_lanes *= group_bytes > CACHED_BYTES ? 3 : group_bytes > NEAR_BYTES ? 1.5 : 1;
     return e.code <= LONGEST_SWEPT_CODE && e.in_rows < e.in_lanes ? swept : NULL;
 }
