@@ -10,7 +10,7 @@
 enum {
     HUGE_PAGE = 2 << 20,
     SPARE_BYTES = 256 << 20,
-    GIANT_BYTES = 1 << 30, /* the most, in blocks that are too large to share that room */
+    GIANT_BYTES = 1 << 30, /* the most, in blocks that are too large for that room */
     MOST_GIANTS = 3,
     CLASS_BITS = 3, /* each doubling of the capacity is 8 classes */
     CLASSES = 32 << CLASS_BITS,
@@ -81,7 +81,7 @@ static void add_spare(block freed) {
     spare.bytes += freed.capacity;
 }
 
-static bool is_giant(size_t bytes) { return bytes > SPARE_BYTES / 2; }
+static bool is_giant(size_t bytes) { return bytes > SPARE_BYTES; }
 
 static block take_giant(size_t bytes) {
     block found = {0};
@@ -169,7 +169,7 @@ buffer *buffer_try_new(size_t bytes) {
     buffer *large = counted_new(sizeof *large, finish_buffer);
     block found = take_spare(bytes);
     /* Pages that nothing touches cost nothing, and they let the block serve a slightly larger batch later. */
-    if (!found.allocation) found = fresh_block(bytes, is_giant(bytes + bytes / 8) ? 0 : bytes / 8);
+    if (!found.allocation) found = fresh_block(bytes, bytes < SPARE_BYTES / 2 ? bytes / 8 : 0);
     if (!found.allocation) {
         buffer_cache_clear();
         found = fresh_block(bytes, 0);

@@ -71,6 +71,18 @@ TEST(the_buffers_of_a_long_list_are_all_reused) {
     lw_set_host(NULL);
 }
 
+TEST(a_few_giant_buffers_are_reused_too) {
+    lw_set_host(
+        &(lw_host){sizeof(lw_host), .allocate = measured_allocate, .deallocate = measured_deallocate});
+    const void *first = data_of_brief_buffer(400 << 20);
+    CHECK(first && first == data_of_brief_buffer(390 << 20) && held_bytes < 410 << 20);
+    for (size_t bytes = 410 << 20; bytes < 500 << 20; bytes += 20 << 20) data_of_brief_buffer(bytes);
+    CHECK(held_bytes > 400 << 20 && held_bytes < 1 << 30);
+    buffer_cache_clear();
+    CHECK(held_bytes == 0);
+    lw_set_host(NULL);
+}
+
 TEST(spare_buffers_are_reused_and_bounded) {
     lw_set_host(
         &(lw_host){sizeof(lw_host), .allocate = measured_allocate, .deallocate = measured_deallocate});
