@@ -18,6 +18,7 @@ typedef struct loan {
     struct loan *next;
     Py_buffer view;
     PyObject *tensor, *storage; /* PyTorch's */
+    lw_value value;             /* the array that stands for it */
     bool written;
 } loan;
 
@@ -95,7 +96,23 @@ bool hold_storage(loan *first);
 /* Tells autograd of the tensors that were written. It may set an exception, and keeps one that is set. */
 void raise_versions(const loan *first);
 
+/* The objects that a jit function wrote (originals.c) */
+
+typedef struct originals originals;
+
+/* A borrowed reference to the argument that is this array, or NULL. */
+PyObject *original_of(const originals *known, lw_value array);
+
+/* As finish, for a jit function's call with these arguments, of which any may be NULL. */
+PyObject *finish_jit(call *frame, lw_value result, Py_ssize_t count, PyObject *const *arguments);
+
 /* Trees (values.c) */
+
+/* As to_python, but an array that has an original becomes that. */
+PyObject *to_result(lw_value value, const originals *known);
+
+/* Appends a tree's Arrays to a list. False on failure. */
+bool list_arrays(PyObject *tree, PyObject *arrays);
 
 /* As to_python, but for a function's argument: each Array is the caller's own array, and so is a write to it.
  */

@@ -270,7 +270,9 @@ static PyObject *apply(action *act, PyObject *self, PyObject *arguments, PyObjec
     int count = read_arguments(function, arguments, keywords, room.items);
     lw_value result = PyErr_Occurred() ? poison() : act(function->base.value, count, room.items);
     release_handles(&room);
-    return finish(&frame, result);
+    return function->kind->make == make_jit
+               ? finish_jit(&frame, result, 2, (PyObject *[]){arguments, keywords})
+               : finish(&frame, result);
 }
 
 static PyObject *function_call(PyObject *self, PyObject *arguments, PyObject *keywords) {

@@ -68,7 +68,7 @@ static PyObject *apply(action *act, PyObject *self, PyObject *function, const in
     function_to_trace = outer;
     release_handles(&room);
     if (!lw_ok(result)) *refused |= lw_error_status() == LW_ERROR_VALUE || lw_error_status() == LW_ERROR_TYPE;
-    return finish(&frame, result);
+    return finish_jit(&frame, result, given->count, given->items);
 }
 
 PyObject *repeat_mapper(PyObject *self, const inputs *given) {

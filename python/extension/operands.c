@@ -121,7 +121,8 @@ static lw_value share_view(loan *taken, lw_dtype dtype, bool writable) {
                                 .swapped = is_swapped(view),
                                 .read_only = view->readonly || !writable,
                                 .written = &taken->written};
-    return lw_share_with(dtype, (lw_ints){view->ndim, (const int64_t *)view->shape}, view->buf, &options);
+    return taken->value =
+               lw_share_with(dtype, (lw_ints){view->ndim, (const int64_t *)view->shape}, view->buf, &options);
 }
 
 /* A plain ndarray of the same values. */

@@ -107,8 +107,9 @@ lw_value borrow_tensor(PyObject *tensor) {
     int64_t strides[LW_MAX_RANK];
     for (int axis = 0; found.strides && axis < found.rank; axis++)
         strides[axis] = found.strides[axis] * (found.bits / 8);
-    return lw_share(dtype, ((lw_ints){found.rank, found.shape}), found.data + found.byte_offset,
-                    .strides = found.strides ? strides : NULL, .written = &taken->written);
+    return taken->value =
+               lw_share(dtype, ((lw_ints){found.rank, found.shape}), found.data + found.byte_offset,
+                        .strides = found.strides ? strides : NULL, .written = &taken->written);
 }
 
 bool hold_storage(loan *first) {

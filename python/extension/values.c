@@ -101,6 +101,12 @@ static bool open_container(PyObject *object, level *node) {
     return true;
 }
 
+static void close_level(level *node) {
+    Py_XDECREF(node->children);
+    Py_XDECREF(node->keys);
+    Py_XDECREF(node->tag);
+}
+
 static lw_value read_value(reader *state, PyObject *object, lw_value prefix);
 
 /* Where each of a dict's keys stands in it. */
@@ -210,9 +216,7 @@ static lw_value read_value(reader *state, PyObject *object, lw_value prefix) {
                      state->operation, MAX_DEPTH);
     lw_value result = PyErr_Occurred() ? poison() : read_node(state, &node, prefix);
     state->depth--;
-    Py_XDECREF(node.children);
-    Py_XDECREF(node.keys);
-    Py_XDECREF(node.tag);
+    close_level(&node);
     return result;
 }
 
@@ -228,27 +232,44 @@ lw_value to_structure(PyObject *object, PyObject *is_leaf, lw_value prefix) {
                       prefix);
 }
 
+bool list_arrays(PyObject *tree, PyObject *arrays) {
+    if (is_array(tree)) return PyList_Append(arrays, tree) == 0;
+    level node;
+    if (is_plain_ndarray(tree) || is_plain_tensor(tree) || !open_container(tree, &node)) return true;
+    bool ok = !PyErr_Occurred() && Py_EnterRecursiveCall(" in a tree") == 0;
+    if (ok) {
+        for (Py_ssize_t i = 0, count = PyTuple_Size(node.children); ok && i < count; i++)
+            ok = list_arrays(PyTuple_GetItem(node.children, i), arrays);
+        Py_LeaveRecursiveCall();
+    }
+    close_level(&node);
+    return ok;
+}
+
 /* To Python */
 
-typedef lw_value keeper(lw_value array);
+typedef struct writer {
+    lw_value (*keep)(lw_value array);
+    const originals *known; /* may be NULL */
+} writer;
 
-static PyObject *write_value(lw_value value, keeper *keep);
+static PyObject *write_value(lw_value value, const writer *how);
 
-static PyObject *write_sequence(lw_value node, keeper *keep, PyObject *(*create)(Py_ssize_t),
+static PyObject *write_sequence(lw_value node, const writer *how, PyObject *(*create)(Py_ssize_t),
                                 int (*set)(PyObject *, Py_ssize_t, PyObject *)) {
     int count = lw_length(node);
     PyObject *sequence = count < 0 ? NULL : create(count);
     for (int i = 0; sequence && i < count; i++) {
-        PyObject *item = write_value(lw_item(node, i), keep);
+        PyObject *item = write_value(lw_item(node, i), how);
         if (!item || set(sequence, i, item) < 0) Py_CLEAR(sequence);
     }
     return sequence;
 }
 
-static PyObject *write_dict(lw_value node, keeper *keep) {
+static PyObject *write_dict(lw_value node, const writer *how) {
     PyObject *dict = PyDict_New();
     for (int i = 0, count = lw_length(node); dict && i < count; i++) {
-        PyObject *key = to_python(lw_key(node, i)), *item = key ? write_value(lw_item(node, i), keep) : NULL;
+        PyObject *key = to_python(lw_key(node, i)), *item = key ? write_value(lw_item(node, i), how) : NULL;
         if (!item || PyDict_SetItem(dict, key, item) < 0) Py_CLEAR(dict);
         Py_XDECREF(key);
         Py_XDECREF(item);
@@ -256,9 +277,9 @@ static PyObject *write_dict(lw_value node, keeper *keep) {
     return dict;
 }
 
-static PyObject *write_node(lw_value node, keeper *keep) {
+static PyObject *write_node(lw_value node, const writer *how) {
     PyObject *tag = to_python(lw_tag(node)), *result = NULL;
-    PyObject *children = tag ? write_sequence(node, keep, PyTuple_New, PyTuple_SetItem) : NULL;
+    PyObject *children = tag ? write_sequence(node, how, PyTuple_New, PyTuple_SetItem) : NULL;
     if (children && PyType_Check(tag)) {
         result = PyObject_Call(tag, children, NULL);
     } else if (children) {
@@ -274,25 +295,32 @@ static PyObject *write_node(lw_value node, keeper *keep) {
     return result;
 }
 
+static PyObject *write_array(lw_value array, const writer *how) {
+    PyObject *original = how->known ? original_of(how->known, array) : NULL;
+    if (original) return Py_NewRef(original);
+    lw_value kept = how->keep(array);
+    return lw_ok(kept) ? holder_of_kept(array_type, kept) : NULL;
+}
+
 static PyObject *write_object(lw_value value) {
     PyObject *object = unwrap_object(value);
     if (!object) PyErr_SetString(PyExc_TypeError, "a value holds an object that did not come from Python");
     return Py_XNewRef(object);
 }
 
-static PyObject *write_value(lw_value value, keeper *keep) {
+static PyObject *write_value(lw_value value, const writer *how) {
     switch (lw_kind_of(value)) {
-    case LW_ARRAY: return holder_of_kept(array_type, keep(value));
+    case LW_ARRAY: return write_array(value, how);
     case LW_NUMBER: return number_object(value);
     case LW_STRING: return from_text(lw_string_of(value));
     case LW_OBJECT: return write_object(value);
     case LW_FUNCTION: return wrap_function(value);
     case LW_NONE: return Py_NewRef(Py_None);
-    case LW_TUPLE: return write_sequence(value, keep, PyTuple_New, PyTuple_SetItem);
-    case LW_LIST: return write_sequence(value, keep, PyList_New, PyList_SetItem);
+    case LW_TUPLE: return write_sequence(value, how, PyTuple_New, PyTuple_SetItem);
+    case LW_LIST: return write_sequence(value, how, PyList_New, PyList_SetItem);
     case LW_DICT:
-    case LW_KEYWORDS: return write_dict(value, keep);
-    case LW_NODE: return write_node(value, keep);
+    case LW_KEYWORDS: return write_dict(value, how);
+    case LW_NODE: return write_node(value, how);
     case LW_EXPRESSION: return new_holder(expression_type, value);
     case LW_INVALID: break;
     }
@@ -300,6 +328,10 @@ static PyObject *write_value(lw_value value, keeper *keep) {
     return NULL;
 }
 
-PyObject *to_python(lw_value value) { return write_value(value, lw_keep_apart); }
+PyObject *to_python(lw_value value) { return to_result(value, NULL); }
 
-PyObject *to_argument(lw_value value) { return write_value(value, lw_keep); }
+PyObject *to_result(lw_value value, const originals *known) {
+    return write_value(value, &(writer){lw_keep_apart, known});
+}
+
+PyObject *to_argument(lw_value value) { return write_value(value, &(writer){lw_keep, NULL}); }

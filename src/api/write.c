@@ -2,7 +2,10 @@
 #include "api/write.h"
 
 #include "api/overlap.h"
+#include "api/scope.h"
 #include "api/trace.h"
+#include "api/tree.h"
+#include "lanewise/foreach.h"
 #include "runtime/loan.h"
 
 static bool repeats_elements(const array *a) {
@@ -42,9 +45,8 @@ const char *write_refusal(value target, bool recorded) {
 }
 
 static _Noreturn void refuse_leaf(const call *c, const value *leaves, int leaf, const char *refusal) {
-    fail(LW_ERROR_VALUE, "jit: the function writes to %s, but that, %s, %s",
-         c ? leaf_name(c, leaf) : format("leaf %d of its arguments", leaf), value_summary(leaves[leaf]),
-         refusal);
+    fail(LW_ERROR_VALUE, "jit: the function writes to %s, but that, %s, %s", leaf_name(c, leaf),
+         value_summary(leaves[leaf]), refusal);
 }
 
 bool begin_writes(const call *c, int leaf_count, const value *leaves, int count, const int *written) {
@@ -55,6 +57,7 @@ bool begin_writes(const call *c, int leaf_count, const value *leaves, int count,
     for (int i = 0; i < count; i++) {
         value target = targets[i] = leaves[written[i]];
         const char *refusal = write_refusal(target, any_traced);
+        if (refusal && !c) return false;
         if (refusal) refuse_leaf(c, leaves, written[i], refusal);
         if (!target.traced) array_detach(target.array);
         partners[written[i]] = i;
@@ -63,7 +66,7 @@ bool begin_writes(const call *c, int leaf_count, const value *leaves, int count,
 }
 
 void end_write(array *target) {
-    target->version++;
+    target->version = target->version == UINT32_MAX ? 1 : target->version + 1; /* 0 is for the unwritten */
     if (target->loan) loan_write(target);
 }
 
@@ -77,4 +80,26 @@ void write_traced(value target, value source) {
     if (to->cluster) write_cluster(to, n);
     to->node = n;
     to->written = true;
+}
+
+static bool holds_written(value v) {
+    if (v.kind == LW_ARRAY) return v.traced ? v.tracer->written : v.array->version != 0;
+    for (int i = 0; is_branch(v) && i < v.branch->count; i++)
+        if (holds_written(v.branch->items[i])) return true;
+    return false;
+}
+
+bool lw_was_written(lw_value tree) {
+    glimpse look = glimpse_begin(tree);
+    bool written = holds_written(look.seen);
+    glimpse_end(look);
+    return written;
+}
+
+const void *lw_array_id(lw_value handle) {
+    glimpse look = glimpse_begin(handle);
+    glimpse_end(look);
+    return look.seen.kind != LW_ARRAY ? NULL
+           : look.seen.traced         ? (void *)look.seen.tracer
+                                      : (void *)look.seen.array;
 }

@@ -12,8 +12,8 @@ const char *write_refusal(value target, bool recorded);
 /* Whether a stand-in has been written. It then stands for its latest value. */
 static inline bool was_written(value v) { return v.traced && v.tracer->written; }
 
-/* Readies the leaves at the places `written`, and changes no value. It fails if one cannot be written; `c`,
- * if it is not NULL, has these leaves and names them. False if one overlaps another leaf. */
+/* Readies the leaves at the places `written`, and changes no value. False if one overlaps another leaf. If
+ * one cannot be written, it fails with the name that `c` has for it; or gives false if `c` is NULL. */
 bool begin_writes(const call *c, int leaf_count, const value *leaves, int count, const int *written);
 
 /* For a target whose data has been written. It never fails. */

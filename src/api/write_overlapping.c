@@ -141,6 +141,19 @@ static void form_clusters(trace *t, value *stand_ins) {
     }
 }
 
+/* A result that is a written stand-in becomes the caller's array. */
+static value with_targets(const call *c, const value *stand_ins, int count, const int *written, value result,
+                          const value *found) {
+    const value *results = tree_leaves(result);
+    value *leaves = COPY(scratch(), found, leaf_count(result));
+    for (int i = 0; i < count; i++) stand_ins[written[i]].tracer->mark = written[i] + 1;
+    for (int i = 0; i < leaf_count(result); i++)
+        if (was_written(results[i]) && results[i].tracer->mark)
+            leaves[i] = c->leaves[results[i].tracer->mark - 1];
+    for (int i = 0; i < count; i++) stand_ins[written[i]].tracer->mark = 0;
+    return tree_rebuild(result, leaves);
+}
+
 /* Under a trace, the stand-ins of the caller know what they share, so the function is simply called. */
 value call_overlapping(const call *c, const bool *is_static) {
     for (int i = 0; i < c->leaf_count; i++)
@@ -163,7 +176,7 @@ value call_overlapping(const call *c, const bool *is_static) {
     }
     const graph *g = trace_close(t, outputs.count, outputs.items);
     const value *found = apply_graph("jit", g, NULL, t->sources.items);
-    result = tree_rebuild(result, found);
+    result = with_targets(c, stand_ins, written.count, written.items, result, found);
     begin_writes(c, c->leaf_count, c->leaves, written.count, written.items);
     for (int i = 0; i < written.count; i++) {
         value target = c->leaves[written.items[i]], source = found[returned + i];

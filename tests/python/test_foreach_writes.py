@@ -210,6 +210,40 @@ class TestUnderJit:
             equal(step({"x": x}), [[1, 1], [1, 1], [4, 4]])
             equal(x, [3, 3])
 
+    @pytest.mark.parametrize("make", [np.ones, numpy.ones, lambda size: numpy.ones(2 * size)[::2]])
+    @pytest.mark.parametrize("transform", [jit, lambda f: jit(jit(f)), lanewise.auto_vmap(rate=0)])
+    def test_a_written_argument_is_returned_as_itself(self, make, transform):
+        @transform
+        def step(weights, frozen, rate):
+            return {"weights": foreach.add_(weights, rate)[::-1], "frozen": frozen}
+
+        x, y, frozen = make(2), make(0), make(3)
+        for weights in ([x, y], [x, y], [x, x]):
+            state = step(weights, frozen=frozen, rate=1.0)
+            assert list(map(id, state["weights"])) == list(map(id, weights[::-1]))
+            assert isinstance(state["frozen"], lanewise.Array) and state["frozen"] is not frozen
+        equal(x, [5, 5])
+
+    def test_a_write_to_what_an_inner_jit_returned_reaches_the_caller(self):
+        inner, x = jit(lambda inputs: foreach.add_(inputs, 1)), np.ones(2)
+        jit(lambda inputs: foreach.mul_(inner(inputs), 3))([x])
+        equal(x, [6, 6])
+
+    def test_a_repeated_call_names_the_argument_that_cannot_be_written(self):
+        step = jit(increment)
+        step([numpy.ones(2)])
+        with pytest.raises(ValueError, match=r"writes to inputs\[0\], .* read-only"):
+            step([numpy.frombuffer(bytes(16))])
+
+    def test_a_read_only_view_of_a_target_sees_the_write(self):
+        @jit
+        def step(view, x):
+            increment([x])
+            return view * 2
+
+        x = numpy.ones(2)
+        equal([step(numpy.broadcast_to(x, 2), x), x], [[4, 4], [2, 2]])
+
     def test_arguments_may_be_swapped(self):
         @jit
         def swap(x, y):

@@ -224,6 +224,14 @@ class TestTensors:
         assert x.tolist() == [2, 2]
 
 
+def test_a_step_that_returns_the_parameters_goes_on_writing_them():
+    layer, step = torch.nn.Linear(2, 1), jit(lambda weights: foreach.add_(foreach.mul_(weights, 0), 1))
+    weights = list(layer.parameters())
+    with torch.no_grad():
+        weights = step(step(weights))
+    assert weights[0] is layer.weight and weights[1] is layer.bias and layer.bias.tolist() == [1]
+
+
 def test_a_subclass_of_tensor_is_written():
     class Tagged(torch.Tensor):
         pass

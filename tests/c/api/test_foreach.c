@@ -17,7 +17,10 @@ SCOPED_TEST(operands_take_every_form) {
 SCOPED_TEST(a_write_shows_through_every_name_of_the_array_and_in_no_other_array) {
     lw_value x = VECTOR(1, 2), kept = lw_keep(x), apart = lw_keep_apart(x), xs = lw_list(x);
     lw_value reshaped = lw_reshape(x, LW_SHAPE(2));
+    CHECK(!lw_was_written(xs));
     CHECK(lw_foreach("add_", xs, 1).bits == xs.bits);
+    CHECK(lw_was_written(xs) && lw_was_written(kept) && !lw_was_written(apart));
+    CHECK(lw_array_id(kept) == lw_array_id(x) && lw_array_id(apart) != lw_array_id(x) && !lw_array_id(xs));
     CHECK_PRINTS(lw_tuple(x, kept, xs, apart, reshaped), "([2. 3.], [2. 3.], [[2. 3.]], [1. 2.], [1. 2.])");
     const void *elements = lw_data(x);
     lw_foreach("add_", xs, 1);
