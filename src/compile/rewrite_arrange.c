@@ -18,6 +18,9 @@ enum {
     STORED_SHARES = 1 << 20 /* flattening may store this many elements that the inner map would have summed */
 };
 
+/* Of the runs of samples that add windows to a total. */
+enum { RUN_OF_TERMS = 1 << 12, WORK_EACH_TOTAL = 128, FEWEST_RUNS = 64 };
+
 static const graph *arrange(const graph *g, bool in_loop);
 
 static double summed_elements(const node_data *map) {
@@ -57,6 +60,22 @@ static bool has_costly_total(const node_data *map) {
     return expr_decide(expr_lt(map_size(map), expr_int((int64_t)MIN(COPY_WORK * total / work, 0x1p60))));
 }
 
+/* A scan adds in order, and float32 loses digits with each term. So very many samples go in runs, whose
+ * totals are added up accurately. Only where those totals are small beside the work is that free. */
+static node build_moving_windows(builder *b, const node_data *map, const node *operands) {
+    bool loses_digits = false;
+    for (int i = 0; i < map->result_count; i++)
+        loses_digits |= map_out_axis(map, i) == MAP_SUMMED && map->results[i].dtype == LW_F32 &&
+                        map->results[i].rank < MAX_RANK;
+    double run = RUN_OF_TERMS,
+           least = WORK_EACH_TOTAL * summed_elements(map) / MAX(1, graph_work(map->bodies[0]));
+    while (run < least) run *= 2;
+    if (!loses_digits || run > INT32_MAX ||
+        expr_decide(expr_lt(map_size(map), expr_int(FEWEST_RUNS * (int64_t)run))))
+        return map_as_scan(b, map, operands);
+    return build_side_by_side(b, map, operands, (int64_t)run, run_in_turn, NULL);
+}
+
 static bool is_light(const node_data *map) {
     double size = estimate(map_size(map));
     return size * graph_work(map->bodies[0]) <= LIGHT_MAP ||
@@ -78,7 +97,7 @@ static node thin_out(builder *b, const node_data *n, const node *operands, const
     if (n->op != OP_map) return build_like(b, n, operands);
     if (belongs_inside(n)) return map_by_rules(b, n, operands, INTERCHANGE_UNIFORM);
     if (has_costly_windows(n) || has_costly_total(n) || only_moves_windows(b, n, operands, WIDE_WINDOW))
-        return map_as_scan(b, n, operands);
+        return build_moving_windows(b, n, operands);
     if (!*(const bool *)in_loop || !is_light(n)) return build_like(b, n, operands);
     return build_inlined(b, without_maps(graph_of_rule(b, n, operands, run_as_it_is, NULL)), operands);
 }
@@ -148,7 +167,7 @@ static node place(builder *b, const node_data *n, const node *operands, const vo
         node_data placed = with_bodies(n, arrange_body, &(bool){in_loop || is_loop(n->op)});
         return build_like(b, &placed, operands);
     }
-    if (only_moves_windows(b, n, operands, LONE_WINDOW)) return map_as_scan(b, n, operands);
+    if (only_moves_windows(b, n, operands, LONE_WINDOW)) return build_moving_windows(b, n, operands);
     const graph *flat = flattened(b, n, operands);
     if (flat) return build_inlined(b, arrange(flat, in_loop), operands);
     bool in_turn = is_better_in_turn(n);

@@ -255,3 +255,11 @@ def test_a_recurrent_network_holds_no_copy_of_its_embedding_for_each_sample(in_b
     one = lw.jit(lw.grad(loss))
     expected = sum(numpy.asarray(one(table, w, row)) for row in words)
     numpy.testing.assert_allclose(gradient(table, w, words), expected, atol=1e-12)
+
+
+def test_the_gradient_of_a_table_stays_accurate_over_very_many_lookups():
+    f = lw.jit(lw.grad(lambda table, i, x: np.sum(table[i] * x)), in_shapes=(None, "n", "n, _"))
+    table, i, x = numbers((3, 40)), positions(300_001, 1), numpy.full((300_001, 40), 0.1, "float32")
+    for count in (300_001, 4096 * 70, 4096 * 70 + 1, 100):
+        expected = numpy.bincount(i[:count] % 3, minlength=3)[:, None] * x[0].astype(float)
+        numpy.testing.assert_allclose(in_one_step(f, table, i[:count], x[:count]), expected, rtol=5e-5)
