@@ -1,4 +1,6 @@
-/* Choosing how each statement runs. This is the one place where the ways are weighed against each other.
+/* Choosing among product, row kernel and lane kernel. The ways are weighed here and nowhere else, in two
+ * rounds: products against lanes before fusion, by the times of matrices.h; and then rows against lanes for
+ * each fused kernel, in choice_rows.h.
  *
  * No choice depends on the thread count, since each changes how sums round. */
 #ifndef LW_COMPILE_CHOICE_H
