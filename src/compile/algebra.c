@@ -15,6 +15,11 @@ enum {
     MOST_ATTEMPTS = 1 << 12
 };
 
+/* For a sum to be made in float64: the most that it may cost for each element of its factors, and how small
+ * the copies of those must be beside what is not formed. */
+enum { WIDE_NORM_COST = 3, WIDE_CANCELLING_COST = 12 };
+enum { SMALL_COPIES = 1 << 17, SMALL_COPIES_PART = 20, LARGE_COPIES_PART = 128 };
+
 /* What a summand costs as it is written. */
 typedef struct costs {
     double work, largest; /* the latter is the elements of the largest formula */
@@ -22,11 +27,15 @@ typedef struct costs {
     double factors;
 } costs;
 
+static bool is_square(const summand *s) {
+    const formula *root = &s->formulas.items[s->root];
+    return (root->op == OP_mul || root->op == OP_contract) && root->operands[0] == root->operands[1];
+}
+
 static costs costs_as_written(const network *net, const summand *s, bool by_contraction) {
     const formula *formulas = s->formulas.items, *root = &formulas[s->root];
-    bool squares =
-        root->op == OP_mul && root->operands[0] == root->operands[1]; /* and adds, in one instruction */
-    costs c = {.work = by_contraction || squares ? 0 : elements_along(net, s->kept | s->summed)};
+    bool adds_as_it_multiplies = by_contraction || (root->op == OP_mul && is_square(s));
+    costs c = {.work = adds_as_it_multiplies ? 0 : elements_along(net, s->kept | s->summed)};
     bool *stored = NEW(scratch(), bool, s->formulas.count);
     for (int i = s->root; i >= 0; i--) {
         const formula *f = &formulas[i];
@@ -72,6 +81,17 @@ static label_set label_to_keep(const network *net, const summand *s) {
     return AXIS(best);
 }
 
+/* In float64, the factors of a float32 sum stay in range and its terms have digits to spare, so rows all but
+ * never need repair. That is worth having where the sum costs little more than reading its factors. */
+static bool is_worth_widening(const network *net, const summand *s, const factored_sum *factored,
+                              costs written) {
+    if (s->dtype != LW_F32) return false;
+    if (!factored->may_cancel) return is_square(s) && net->cost <= WIDE_NORM_COST * written.factors;
+    double copies = written.factors + elements_along(net, s->kept);
+    return net->cost <= WIDE_CANCELLING_COST * written.factors &&
+           copies * (copies <= SMALL_COPIES ? SMALL_COPIES_PART : LARGE_COPIES_PART) <= written.largest;
+}
+
 /* The factored sum, if it is the cheaper. */
 static bool try_factoring(network *net, summand s, bool by_contraction, tensor *sum) {
     if (!s.summed) return false;
@@ -82,13 +102,16 @@ static bool try_factoring(network *net, summand s, bool by_contraction, tensor *
     s.kept |= late;
     s.summed &= ~late;
     factored_sum factored;
-    if (!factor_summand(net, &s, &factored)) return false;
+    if (!factor_summand(net, &s, s.dtype, &factored)) return false;
     double work = net->cost + STORE_COST * written.fused_factors;
     if (checked) work += CHECK_COST * (written.factors + elements_along(net, s.kept)) + STEPS_COST;
     double room = fmax(written.largest / GROWTH, elements_along(net, s.kept));
     if (work >= written.work || net->largest > room) return false;
-    *sum =
-        checked ? tensor_reduce(net, OP_reduce_sum, checked_sum(net, &s, &factored), late) : factored.value;
+    if (checked && is_worth_widening(net, &s, &factored, written) &&
+        !factor_summand(net, &s, LW_F64, &factored))
+        return false;
+    *sum = checked ? checked_sum(net, &s, &factored, written.largest) : factored.value;
+    *sum = tensor_reduce(net, OP_reduce_sum, *sum, late);
     return true;
 }
 

@@ -11,14 +11,29 @@
 /* With this many rows, one of them is small beside the whole. */
 enum { ENOUGH_ROWS = 16 };
 
+/* Rows are repaired in groups, which share the reading of factors. The elements that a group forms are few,
+ * or else they fit the cache and are a small part of the whole. */
+enum { MOST_GROUPED = 32, FEW_ELEMENTS = 1 << 14, CACHED_ELEMENTS = 1 << 19, PART_OF_WHOLE = 64 };
+
 typedef struct tolerance {
-    double least_normal;
+    double least_normal, epsilon;
     double square; /* how many times smaller than its terms a square may be: its error grows by as much */
-    double linear; /* the same for the squared norm of any other sum, whose error grows by the root */
 } tolerance;
 
 static tolerance tolerance_of(lw_dtype dtype) {
-    return dtype == LW_F32 ? (tolerance){FLT_MIN, 0x1p4, 0x1p8} : (tolerance){DBL_MIN, 0x1p8, 0x1p16};
+    return dtype == LW_F32 ? (tolerance){FLT_MIN, FLT_EPSILON, 0x1p4}
+                           : (tolerance){DBL_MIN, DBL_EPSILON, 0x1p8};
+}
+
+static lw_dtype dtype_of(const network *net, tensor x) { return type_of(net->b, x.value).dtype; }
+
+static bool is_widened(const network *net, const summand *s, const factored_sum *factored) {
+    return dtype_of(net, factored->value) != s->dtype;
+}
+
+/* A widened sum may lose the digits that it has to spare. */
+static double cancellation_allowed(const network *net, const summand *s, const factored_sum *factored) {
+    return is_widened(net, s, factored) ? FLT_EPSILON / DBL_EPSILON : tolerance_of(s->dtype).square;
 }
 
 /* Float64 scalars, on either side of 1. In whatever order a formula is multiplied out, no product of some of
@@ -29,7 +44,7 @@ typedef struct bounds {
 } bounds;
 
 static bounds bounds_of_factor(network *net, tensor factor) {
-    lw_dtype dtype = type_of(net->b, factor.value).dtype;
+    lw_dtype dtype = dtype_of(net, factor);
     tensor one = tensor_scalar(net, LW_F64, 1);
     if (dtype == LW_BOOL) return (bounds){one, one};
     tensor size = tensor_unary(net, OP_abs, factor), neutral = tensor_scalar(net, dtype, 1);
@@ -69,24 +84,31 @@ static bounds bounds_of_summand(network *net, const summand *s) {
         const formula *f = &s->formulas.items[i];
         done[i] = bounds_of_sum(net, bounds_of_formula(net, s, f, done), f->summed);
     }
-    return bounds_of_sum(net, done[s->root], s->summed);
+    return done[s->root];
 }
 
 static tensor times(network *net, tensor x, double by) {
-    return tensor_binary(net, OP_mul, x, tensor_scalar(net, type_of(net->b, x.value).dtype, by));
+    return tensor_binary(net, OP_mul, x, tensor_scalar(net, dtype_of(net, x), by));
 }
 
-/* Whether a result is finite, and either nothing underflowed on the way, or all that could have is lost in
- * its rounding. */
-static tensor is_in_range(network *net, tensor x, bounds range) {
-    lw_dtype dtype = type_of(net->b, x.value).dtype;
-    double least_normal = tolerance_of(dtype).least_normal;
-    tensor safe = tensor_binary(net, OP_le, tensor_scalar(net, LW_F64, least_normal), range.least);
-    tensor doubtful = times(net, range.most, least_normal);
-    tensor floor = tensor_cast(net, tensor_select(net, safe, tensor_scalar(net, LW_F64, 0), doubtful), dtype);
-    tensor size = tensor_unary(net, OP_abs, x), large = tensor_binary(net, OP_le, floor, size);
-    return tensor_binary(net, OP_and, large,
-                         tensor_binary(net, OP_lt, size, tensor_scalar(net, dtype, INFINITY)));
+static tensor is_below(network *net, tensor x, double limit) {
+    return tensor_binary(net, OP_lt, tensor_unary(net, OP_abs, x),
+                         tensor_scalar(net, dtype_of(net, x), limit));
+}
+
+/* Whether nothing underflowed on the way to a sum of terms in this range, or all that could have is lost in
+ * its rounding. A sum that is itself below the normal numbers, as a dead unit's is beside a converged sample,
+ * also passes if no term can have lost a normal number. */
+static tensor survives_underflow(network *net, tensor sum, bounds term, label_set summed) {
+    tolerance t = tolerance_of(dtype_of(net, sum));
+    tensor doubtful = times(net, bounds_of_sum(net, term, summed).most, t.least_normal);
+    tensor floor = tensor_select(net, is_below(net, term.least, t.least_normal), doubtful,
+                                 tensor_scalar(net, LW_F64, 0));
+    tensor large = tensor_binary(net, OP_le, tensor_cast(net, floor, dtype_of(net, sum)),
+                                 tensor_unary(net, OP_abs, sum));
+    tensor nothing = tensor_binary(net, OP_and, is_below(net, sum, t.least_normal),
+                                   is_below(net, term.most, 1 / t.epsilon));
+    return tensor_binary(net, OP_or, large, nothing);
 }
 
 /* False for a NaN, and for a square that came out negative. */
@@ -96,26 +118,32 @@ static tensor keeps_digits(network *net, cancellation c, double ratio) {
 
 /* One sample whose terms are huge and cancel would swamp the others in a sum over the batch. An element of
  * such a sum may be near zero by chance, so this judges them all together. */
-static tensor is_not_swamped(network *net, const summand *s, const factored_sum *factored, bounds range) {
+static tensor is_not_swamped(network *net, const summand *s, const factored_sum *factored) {
     tensor wide = tensor_cast(net, factored->value, LW_F64), magnitude = {.value = factored->magnitude};
     cancellation c = {tensor_reduce(net, OP_reduce_sum, tensor_binary(net, OP_mul, wide, wide), s->kept),
                       magnitude};
-    bounds squared = bounds_of_sum(net, bounds_of_product(net, range, range), s->kept);
-    tensor known = is_in_range(net, magnitude, squared);
-    return tensor_binary(net, OP_and, known, keeps_digits(net, c, tolerance_of(s->dtype).linear));
+    double allowed = cancellation_allowed(net, s, factored); /* of the norm, so its square may lose more */
+    tensor sound = tensor_binary(net, OP_and, is_below(net, magnitude, INFINITY),
+                                 keeps_digits(net, c, allowed * allowed));
+    if (s->dtype == LW_F32) return sound;
+    bounds term = bounds_of_summand(net, s), squared = bounds_of_product(net, term, term);
+    squared = bounds_of_sum(net, squared, s->kept | s->summed);
+    return tensor_binary(net, OP_and, sound, survives_underflow(net, magnitude, squared, 0));
 }
 
 /* Whether each row along a label must be formed. */
 static node doubtful_rows(network *net, const summand *s, const factored_sum *factored, int label) {
-    bounds range = bounds_of_summand(net, s);
-    tensor sound = is_in_range(net, factored->value, range);
+    tensor value = factored->value, sound = is_below(net, tensor_cast(net, value, s->dtype), INFINITY);
+    if (!is_widened(net, s, factored))
+        sound = tensor_binary(net, OP_and, sound,
+                              survives_underflow(net, value, bounds_of_summand(net, s), s->summed));
     for (int i = 0; i < factored->squares.count; i++) {
-        tensor kept = keeps_digits(net, factored->squares.items[i], tolerance_of(s->dtype).square);
+        tensor kept = keeps_digits(net, factored->squares.items[i], cancellation_allowed(net, s, factored));
         sound = tensor_binary(net, OP_and, sound, kept);
     }
     sound = tensor_reduce(net, OP_reduce_min, sound, label_set_of(sound.labels) & ~AXIS(label));
     if (factored->magnitude != NO_NODE)
-        sound = tensor_binary(net, OP_and, sound, is_not_swamped(net, s, factored, range));
+        sound = tensor_binary(net, OP_and, sound, is_not_swamped(net, s, factored));
     return tensor_with_axes(net, tensor_unary(net, OP_not, sound), label_list_of(AXIS(label)));
 }
 
@@ -127,53 +155,25 @@ static int label_of_rows(const network *net, label_list kept) {
     return label;
 }
 
-static label_list without_label(label_list labels, int axis) {
-    memmove(labels.items + axis, labels.items + axis + 1, (size_t)(--labels.count - axis));
-    return labels;
+static int64_t rows_in_a_group(const network *net, int label, double formed) {
+    double room = fmax(FEW_ELEMENTS, fmin(CACHED_ELEMENTS, formed / PART_OF_WHOLE));
+    int64_t rows = MOST_GROUPED;
+    while (rows > 1 && (double)rows * formed > room * net->estimates[label]) rows /= 2;
+    while (rows > 1 && !expr_decide(expr_le(expr_int(rows), net->extents[label]))) rows /= 2;
+    return rows;
 }
 
-static node *inputs_like(builder *inside, const builder *outside, const node *operands, int count) {
-    node *inputs = NEW(scratch(), node, count);
-    for (int i = 0; i < count; i++) inputs[i] = build_input(inside, type_of(outside, operands[i]));
-    return inputs;
-}
-
-/* From (row number, factors..., sum) to the sum with that row formed. */
-static const graph *forming_a_row(const network *outer, const summand *s, int label, const node *operands,
-                                  int count) {
-    network net = *outer;
-    net.b = builder_new();
-    net.charged = (table){0};
-    node *inputs = inputs_like(net.b, outer->b, operands, count);
-    tensor *values = factor_values(s);
-    for (int i = 0, next = 1; i <= s->root; i++) {
-        if (s->formulas.items[i].op != OP_input) continue;
-        values[i].value = inputs[next++];
-        int axis = position_of_label(values[i].labels, label);
-        if (axis >= 0)
-            values[i] = (tensor){build_row(net.b, values[i].value, axis, inputs[0]),
-                                 without_label(values[i].labels, axis)};
+/* The rows of a group, from `first` along a label. The last group moves back to fit, as any window does. */
+static tensor rows_from(const network *group, tensor x, int label, node first) {
+    int axis = position_of_label(x.labels, label);
+    if (axis < 0) return x;
+    node starts[MOST_LABELS];
+    expr shape[MOST_LABELS];
+    for (int i = 0; i < x.labels.count; i++) {
+        starts[i] = i == axis ? first : build_size(group->b, expr_int(0));
+        shape[i] = group->extents[x.labels.items[i]];
     }
-    label_list others = label_list_of(s->kept & ~AXIS(label));
-    expr length = extent_along(&net, others);
-    node row = tensor_with_axes(&net, form_sum(&net, s, values, LW_F64), others);
-    row = build_retype(net.b, row, (type){s->dtype, false, 1, &length});
-    node start = build_binary(net.b, OP_mul, inputs[0], build_size(net.b, length));
-    node sum = build_dynamic_update(net.b, OP_dynamic_set, inputs[count - 1], row, &start);
-    return builder_close(net.b, &sum, 1);
-}
-
-/* From (row number, factors..., sum, whether the row is doubtful) to the sum. */
-static const graph *repairing_a_row(const network *net, const summand *s, int label, const node *operands,
-                                    int count) {
-    builder *keeping = builder_new(), *b = builder_new();
-    const graph *bodies[] = {
-        builder_close(keeping, inputs_like(keeping, net->b, operands, count) + count - 1, 1),
-        forming_a_row(net, s, label, operands, count)};
-    node *arguments = NEW(scratch(), node, count + 1);
-    memcpy(arguments + 1, inputs_like(b, net->b, operands, count), (size_t)count * sizeof(node));
-    arguments[0] = build_input(b, (type){.dtype = LW_BOOL});
-    return builder_close(b, build_results(b, build_branch(b, bodies, 2, arguments)), 1);
+    return (tensor){build_dynamic_slice(group->b, x.value, starts, shape), x.labels};
 }
 
 static label_list with_first(label_set labels, int first) {
@@ -183,23 +183,73 @@ static label_list with_first(label_set labels, int first) {
     return list;
 }
 
-/* The scan visits no row at all unless some row is doubtful. It carries the sum as a vector, since a loop
+/* The same labels, but for a group of rows, in a new builder. */
+static network network_of_group(const network *whole, int label, expr rows) {
+    network group = *whole;
+    group.b = builder_new();
+    group.charged = (table){0};
+    group.extents[label] = rows;
+    return group;
+}
+
+static node *inputs_like(builder *inside, const builder *outside, const node *operands, int count) {
+    node *inputs = NEW(scratch(), node, count);
+    for (int i = 0; i < count; i++) inputs[i] = build_input(inside, type_of(outside, operands[i]));
+    return inputs;
+}
+
+/* From (first row, factors..., sum) to the sum with that group formed. */
+static const graph *forming_a_group(const network *outer, const summand *s, int label, const node *operands,
+                                    int count) {
+    network net = network_of_group(outer, label, outer->extents[label]);
+    node *inputs = inputs_like(net.b, outer->b, operands, count);
+    tensor *values = factor_values(s);
+    for (int i = 0, next = 1; i <= s->root; i++)
+        if (s->formulas.items[i].op == OP_input)
+            values[i] = rows_from(&net, (tensor){inputs[next++], values[i].labels}, label, inputs[0]);
+    node rows = tensor_with_axes(&net, form_sum(&net, s, values, LW_F64), with_first(s->kept, label));
+    rows = op_ravel(net.b, build_cast(net.b, rows, s->dtype, false));
+    expr length = extent_along(&net, label_list_of(s->kept & ~AXIS(label)));
+    node start = build_binary(net.b, OP_mul, inputs[0], build_size(net.b, length));
+    node sum = build_dynamic_update(net.b, OP_dynamic_set, inputs[count - 1], rows, &start);
+    return builder_close(net.b, &sum, 1);
+}
+
+/* From (group number, whether each row is doubtful, factors..., sum) to the sum. */
+static const graph *repairing_a_group(const network *whole, const summand *s, int label, expr rows,
+                                      const node *operands, int count) {
+    network net = network_of_group(whole, label, rows);
+    builder *b = net.b, *keeping = builder_new();
+    node *arguments = inputs_like(b, whole->b, operands, count);
+    node first = build_binary(b, OP_mul, arguments[0], build_size(b, rows));
+    tensor doubtful = rows_from(&net, (tensor){arguments[1], label_list_of(AXIS(label))}, label, first);
+    arguments[0] = build_reduce(b, OP_reduce_max, doubtful.value, AXIS(0));
+    arguments[1] = first;
+    const graph *bodies[] = {
+        builder_close(keeping, inputs_like(keeping, b, arguments + 1, count - 1) + count - 2, 1),
+        forming_a_group(&net, s, label, arguments + 1, count - 1)};
+    return builder_close(b, build_results(b, build_branch(b, bodies, 2, arguments)), 1);
+}
+
+/* The scan takes no step at all unless some row is doubtful. It carries the sum as a vector, since a loop
  * that is parallel along an axis of its carry would be put in lanes, which copy the carry even if there is no
  * step. */
-tensor checked_sum(network *net, const summand *s, const factored_sum *factored) {
+tensor checked_sum(network *net, const summand *s, const factored_sum *factored, double formed) {
     builder *b = net->b;
     int label = label_of_rows(net, label_list_of(s->kept)), count = 0;
     label_list kept = with_first(s->kept, label);
-    node sum = tensor_with_axes(net, factored->value, kept);
+    node sum = tensor_with_axes(net, tensor_cast(net, factored->value, s->dtype), kept);
     node doubtful = doubtful_rows(net, s, factored, label),
          any = build_reduce(b, OP_reduce_max, doubtful, AXIS(0));
-    node *operands = NEW(scratch(), node, s->formulas.count + 3), rows = build_size(b, net->extents[label]);
-    operands[count++] = build_select(b, any, rows, build_size(b, expr_int(0)));
+    expr rows = expr_int(rows_in_a_group(net, label, formed));
+    expr groups = expr_floor_div(expr_add(net->extents[label], expr_int(rows.value - 1)), rows);
+    node *operands = NEW(scratch(), node, s->formulas.count + 3);
+    operands[count++] = build_select(b, any, build_size(b, groups), build_size(b, expr_int(0)));
+    operands[count++] = doubtful;
     for (int i = 0; i <= s->root; i++)
         if (s->formulas.items[i].op == OP_input) operands[count++] = s->formulas.items[i].factor.value;
     operands[count++] = op_ravel(b, sum);
-    operands[count] = doubtful;
-    scan_form form = {.length = net->extents[label], .shared = count - 2, .carries = 1};
-    node scan = build_scan(b, form, repairing_a_row(net, s, label, operands, count), operands);
+    scan_form form = {.length = groups, .shared = count - 2, .carries = 1};
+    node scan = build_scan(b, form, repairing_a_group(net, s, label, rows, operands, count), operands);
     return (tensor){build_retype(b, build_result(b, scan, 0), type_of(b, sum)), kept};
 }

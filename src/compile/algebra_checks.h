@@ -8,8 +8,8 @@
 
 #include "compile/algebra_terms.h"
 
-/* The sum, which must keep a label. Each row along one such label that holds a doubtful
- * element is computed again as it was written, in float64, so no more than a row is ever formed. */
-tensor checked_sum(network *net, const summand *s, const factored_sum *factored);
+/* The sum, which must keep a label. Rows along one such label that hold a doubtful element are computed again
+ * as they were written, in float64 and a few at a time. `formed` is the elements of the largest formula. */
+tensor checked_sum(network *net, const summand *s, const factored_sum *factored, double formed);
 
 #endif

@@ -370,21 +370,21 @@ static node magnitude_of(expanding *e, polynomial p, label_set labels) {
     return total(e, squares, LW_F64).value;
 }
 
-bool factor_summand(network *net, const summand *s, factored_sum *result) {
-    expanding e = {net, s->dtype, false};
+bool factor_summand(network *net, const summand *s, lw_dtype dtype, factored_sum *result) {
+    expanding e = {net, dtype, false};
     expansion *done = NEW(scratch(), expansion, s->formulas.count);
     for (int i = 0; i <= s->root && !e.failed; i++) done[i] = expand(&e, s->formulas.items, i, done);
     if (e.failed) return false;
     expansion x = done[s->root], checked = {0};
     polynomial terms = weighted(&e, x.squares.count ? *x.sum : stacked(&e, sum_of(x)), x.weight, 0);
-    *result =
-        (factored_sum){total(&e, weighted(&e, terms, &unit, s->summed), s->dtype), .magnitude = NO_NODE};
+    *result = (factored_sum){total(&e, weighted(&e, terms, &unit, s->summed), dtype), .magnitude = NO_NODE};
     add_squares(&e, &checked, x, s->summed);
     for (int i = 0; i < checked.squares.count; i++) {
-        tensor actual = total(&e, checked.squares.items[i].actual, s->dtype);
-        tensor uncancelled = total(&e, checked.squares.items[i].uncancelled, s->dtype);
+        tensor actual = total(&e, checked.squares.items[i].actual, dtype);
+        tensor uncancelled = total(&e, checked.squares.items[i].uncancelled, dtype);
         PUSH(scratch(), &result->squares, (cancellation){actual, uncancelled});
     }
     if (x.sum && !x.squares.count) result->magnitude = magnitude_of(&e, terms, s->kept | s->summed);
+    result->may_cancel = x.squares.count || terms.count > 1;
     return !e.failed;
 }

@@ -17,12 +17,13 @@ typedef struct factored_sum {
     /* Where there are several terms and no such square, a float64 scalar: the sum of the squares of all the
      * products that went into the value. Otherwise NO_NODE. */
     node magnitude;
+    bool may_cancel; /* it has a square of a sum, or several terms */
 } factored_sum;
 
 /* The factor that stands for a division by x. */
 tensor reciprocal_of(network *net, tensor x, lw_dtype dtype);
 
-/* False if there are too many terms, or two sums that differ are multiplied. */
-bool factor_summand(network *net, const summand *s, factored_sum *result);
+/* Works in `dtype`. False if there are too many terms, or two sums that differ are multiplied. */
+bool factor_summand(network *net, const summand *s, lw_dtype dtype, factored_sum *result);
 
 #endif
