@@ -5,6 +5,9 @@
 /* A checkpoint that holds no more elements than this is not worth its second run. */
 enum { SMALL_CHECKPOINT = 1 << 10 };
 
+/* A branch gains nothing by skipping this many multiplications for each element of results this large. */
+enum { MOST_SCALINGS = 3, LARGE_RESULTS = 1 << 9 };
+
 static double elements_held(const graph *g) {
     double total = 0;
     for (node i = g->input_count; i < g->node_count; i++) {
@@ -34,6 +37,37 @@ static bool is_plain(const graph *g) {
     return true;
 }
 
+static bool only_scales(const graph *g) {
+    double results = 0, work = 0;
+    for (int i = 0; i < g->output_count; i++) results += estimate_elements(output_type(g, i));
+    for (const node_data *n = g->nodes + g->input_count; n < g->nodes + g->node_count; n++) {
+        if (n->op != OP_mul && n->op != OP_div && n->op != OP_neg && node_work(g, n) > 1) return false;
+        work += node_work(g, n);
+    }
+    return !g->nesting && is_plain(g) && results >= LARGE_RESULTS && work <= MOST_SCALINGS * results;
+}
+
+/* As a select, a choice between scalings fuses with its neighbours, and a sum over it can be factored. */
+static node select_scalings(builder *b, const node_data *n, const node *operands, const void *context) {
+    if (n->op != OP_branch || type_of(b, operands[0]).dtype != LW_BOOL || !only_scales(n->bodies[0]) ||
+        !only_scales(n->bodies[1]))
+        return run_as_it_is(b, n, operands, context);
+    const node *on_false = build_body(b, n->bodies[0], operands + 1);
+    node *results = build_body(b, n->bodies[1], operands + 1);
+    for (int i = 0; i < n->result_count; i++) {
+        type t = n->results[i];
+        results[i] = build_select(b, build_broadcast(b, operands[0], t.rank, t.shape, NULL),
+                                  build_retype(b, results[i], t), build_retype(b, on_false[i], t));
+    }
+    return build_tuple(b, results, n->result_count);
+}
+
+/* The body with no control flow, if selects can stand for it all; or as it is. */
+static const graph *plain_if_possible(const graph *g, const void *context) {
+    const graph *selecting = rewrite_compounds(g, select_scalings, context);
+    return is_plain(selecting) ? selecting : g;
+}
+
 static body_pass dissolve_body;
 
 /* A map of one checkpoint trades places with it. Then a sum over the samples is inside, and stores no terms.
@@ -51,6 +85,8 @@ static node dissolve_node(builder *b, const node_data *n, const node *operands, 
     if (n->op == OP_checkpoint && (!checkpoint_is_apart(n) || *(const int *)context == 1 ||
                                    elements_held(done.bodies[0]) <= SMALL_CHECKPOINT))
         return build_inlined(b, done.bodies[0], operands);
+    if (n->op == OP_map && has_family(done.bodies[0], FAMILY_CONTROL))
+        done = with_bodies(&done, plain_if_possible, NULL);
     return n->op == OP_map && is_plain(done.bodies[0]) ? dissolve_map(b, done, operands)
                                                        : build_like(b, &done, operands);
 }

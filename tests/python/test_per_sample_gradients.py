@@ -426,6 +426,20 @@ def test_parameters_in_one_flat_vector_stay_factored():
     assert_close(lw.jit(f)(vector, xs), [expected], TOLERANCE[F32])
 
 
+def test_clipping_by_cond_stays_factored():
+    def clip(grads):
+        size = np.sqrt(sum(np.sum(g * g) for g in grads))
+        return lw.lax.cond(size > 120, lambda: [g * (120 / size) for g in grads], lambda: grads)
+
+    def f(uses):
+        return [np.sum(g, axis=0) for g in lw.vmap(clip)(gradients(uses))]
+
+    uses = uses_of(1)
+    uses[0][1][4] = 0
+    assert "product" in plan(f, uses)
+    assert_close(lw.jit(f)(uses), clipped(numpy, formed(uses)), TOLERANCE[F32])
+
+
 def test_the_steps_of_a_training_loop_stay_factored():
     def step(layers, xs):
         return [w - g / 64 for w, g in zip(layers, clipped_network(layers, xs), strict=True)], None
