@@ -54,6 +54,9 @@ static costs costs_as_written(const network *net, const summand *s, bool by_cont
                 product_cost(net, formulas[f->operands[0]].labels, formulas[f->operands[1]].labels, summed);
         } else {
             c.work += elements_along(net, f->labels | summed);
+            /* Factors are stored too, and may be as large as the result. */
+            if (stored[i] && elements > GROWTH * elements_along(net, s->kept))
+                c.work += STORE_COST * elements;
         }
     }
     return c;

@@ -211,6 +211,13 @@ def test_scratch_is_a_small_part_of_batch_times_parameters(name, count, tokens):
     assert scratch_bytes(text) < 256 * 512 * 512 * 4 / 20
 
 
+def test_a_narrow_layer_is_factored_for_a_product():
+    def f(scales, uses):
+        return scales @ rows_of(gradients(uses)[0])
+
+    assert is_factored(plan(f, normal(0, 128), uses_of(1, batch=128, rows=128, columns=10)))
+
+
 @pytest.mark.parametrize("count, tokens", [(1, ()), *SHARING.values()])
 def test_the_sum_of_the_gradients_is_the_batch_gradient(count, tokens):
     uses = uses_of(count, tokens, batch=128)
@@ -429,14 +436,14 @@ def test_parameters_in_one_flat_vector_stay_factored():
 def test_clipping_by_cond_stays_factored():
     def clip(grads):
         size = np.sqrt(sum(np.sum(g * g) for g in grads))
-        return lw.lax.cond(size > 120, lambda: [g * (120 / size) for g in grads], lambda: grads)
+        return lw.lax.cond(size > 120, lambda: [g * 120 / size for g in grads], lambda: grads)
 
     def f(uses):
         return [np.sum(g, axis=0) for g in lw.vmap(clip)(gradients(uses))]
 
     uses = uses_of(1)
     uses[0][1][4] = 0
-    assert "product" in plan(f, uses)
+    assert is_factored(plan(f, uses))
     assert_close(lw.jit(f)(uses), clipped(numpy, formed(uses)), TOLERANCE[F32])
 
 
