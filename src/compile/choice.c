@@ -23,6 +23,7 @@ enum {
     MOST_IN_CHUNK = 64,
     ENOUGH_CHUNKS = 4,
     MOST_ROUNDS = 4,
+    TOTAL_TIME = 32,      /* of clearing the partial results of one sum over lanes, and adding them up */
     STACK_GROWTH = 4,     /* times what a scan reads and stores already */
     FREE_STACKS = 1 << 22 /* elements that are never too many */
 };
@@ -40,6 +41,7 @@ static product_axis longest_axis(matrices m) {
  */
 static double gain_of_product(matrices m, product_axis along, const bool *stored) {
     double gain = time_in_lanes(m, along) - time_as_product(m);
+    if (along == PRODUCT_DEPTH) gain += TOTAL_TIME * matrix_elements(m, PRODUCT_RESULT);
     for (int which = 0; which < PRODUCT_ARRAYS; which++)
         gain += (stored && stored[which] ? 0.5 : -1) * time_to_move(m.dtype, matrix_elements(m, which));
     return gain;
@@ -201,7 +203,11 @@ static double survey_product(survey *s, matrices m, bool left, bool right) {
            time_to_move(m.dtype, matrix_elements(m, stored));
 }
 
+/* Or masks one, which can wait until the terms are summed. */
 static bool adds_a_product(const graph *g, const node_data *n) {
+    if (n->op == OP_select)
+        return g->nodes[n->operands[1]].op == OP_contract &&
+               matrices_of_node(g, &g->nodes[n->operands[1]]).extents[PRODUCT_DEPTH] == 1;
     return n->op == OP_add &&
            (g->nodes[n->operands[0]].op == OP_contract || g->nodes[n->operands[1]].op == OP_contract);
 }

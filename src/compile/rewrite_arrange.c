@@ -13,6 +13,7 @@ enum {
     WIDE_SAMPLE = 1 << 8,    /* a step over this many elements repays a launch of its own */
     WIDE_WINDOW = 1 << 5,    /* the host moves it so much faster than lanes that fusing would not repay */
     LONE_WINDOW = 3,         /* the same, where there is nothing to fuse with */
+    COSTLY_GATHER = 1 << 6,  /* elements of a sample, which flattening would not repay */
     LIGHT_MAP = 1 << 11,     /* so little work in all does not */
     TINY_BATCH = 4,          /* lanes gain little over scalar code */
     STORED_SHARES = 1 << 20 /* flattening may store this many elements that the inner map would have summed */
@@ -108,6 +109,31 @@ static bool is_better_in_turn(const node_data *map) {
     return fewest_for_lanes > 2 && expr_decide(expr_lt(map_size(map), expr_int(fewest_for_lanes)));
 }
 
+/* What an inner map's sample reads that differs only with the outer sample, or else only with the inner.
+ * Lanes along the other map share it, where those of a flattened map would each gather a copy. */
+static double elements_of_one_map(const node_data *outer, const node_data *inner, bool of_outer) {
+    double elements = 0;
+    for (int k = 0; k < inner->operand_count; k++) {
+        node x = inner->operands[k];
+        bool by_outer = x >= outer->operand_count || map_in_axis(outer, x) != MAP_SHARED;
+        if (by_outer == of_outer && (map_in_axis(inner, k) == MAP_SHARED) == of_outer)
+            elements += estimate_elements(inner->bodies[0]->nodes[k].type);
+    }
+    return elements;
+}
+
+/* Whether most of the work is in maps that fill lanes, and whose samples share much of this map's sample. */
+static bool feeds_inner_maps(const node_data *map) {
+    const graph *g = map->bodies[0];
+    double work = 0;
+    for (const node_data *n = g->nodes + g->input_count; n < g->nodes + g->node_count; n++) {
+        if (n->op != OP_map || estimate(map_size(n)) < ENOUGH_SAMPLES) continue;
+        if (elements_of_one_map(map, n, true) >= COSTLY_GATHER)
+            work += (double)map_size(n).value * graph_work(n->bodies[0]);
+    }
+    return work > graph_work(g) / 2 && estimate(map_size(map)) < MANY_SAMPLES;
+}
+
 static bool should_flatten(expr outer_size, const node_data *inner) {
     double size = estimate(map_size(inner)), stored = MAX(1, size * summed_elements(inner));
     if (size <= FEW_SAMPLES) return estimate(outer_size) < FEW_SAMPLES;
@@ -116,12 +142,14 @@ static bool should_flatten(expr outer_size, const node_data *inner) {
 }
 
 /* Flattening cuts the outer map into pieces, so the inner ones must have much of its work. */
-static bool repays_flattening(expr outer_size, const graph *body) {
+static bool repays_flattening(const node_data *outer, const graph *body) {
+    bool fills_lanes = estimate(map_size(outer)) >= ENOUGH_SAMPLES;
     double work = 0, enough = graph_work(body) / 4;
     for (node i = body->input_count; i < body->node_count; i++) {
         const node_data *n = &body->nodes[i];
-        if (n->op == OP_map && should_flatten(outer_size, n))
-            work += estimate(map_size(n)) * graph_work(n->bodies[0]);
+        if (n->op != OP_map || (fills_lanes && elements_of_one_map(outer, n, false) >= COSTLY_GATHER))
+            continue;
+        if (should_flatten(map_size(outer), n)) work += estimate(map_size(n)) * graph_work(n->bodies[0]);
     }
     return work > enough;
 }
@@ -137,7 +165,7 @@ static node flatten_node(builder *b, const node_data *n, const node *operands, c
 static const graph *flattened(const builder *b, const node_data *map, const node *operands) {
     const graph *body =
         estimate(map_size(map)) < ENOUGH_SAMPLES ? lift_loops(map->bodies[0]) : map->bodies[0];
-    if (!repays_flattening(map_size(map), body)) return NULL;
+    if (!repays_flattening(map, body)) return NULL;
     body = simplify_graph(grow_maps(body, (growth_rule){0}));
     node_data grown = *map;
     grown.bodies = &body;
@@ -168,9 +196,10 @@ static node place(builder *b, const node_data *n, const node *operands, const vo
         return build_like(b, &placed, operands);
     }
     if (only_moves_windows(b, n, operands, LONE_WINDOW)) return build_moving_windows(b, n, operands);
-    const graph *flat = flattened(b, n, operands);
+    bool feeds = feeds_inner_maps(n);
+    const graph *flat = feeds ? NULL : flattened(b, n, operands);
     if (flat) return build_inlined(b, arrange(flat, in_loop), operands);
-    bool in_turn = is_better_in_turn(n);
+    bool in_turn = feeds || is_better_in_turn(n);
     node_data placed = with_bodies(n, in_turn ? arrange_sample : arrange_lane, NULL);
     return in_turn ? map_as_scan(b, &placed, operands) : build_like(b, &placed, operands);
 }

@@ -25,7 +25,7 @@ enum {
 enum {
     NEAR_BYTES = 256 << 10, /* of temporaries */
     MOST_NEAR_BYTES = 1 << 20,
-    SUMMED_FACTOR = 8, /* times the sums that each leaves to be added up */
+    SUMMED_FACTOR = 4, /* times the sums that each leaves to be added up */
     CHUNKS_FOR_THREADS = 16,
     MANY_ROWS = 32 /* of a product whose other side is shared */
 };
@@ -110,8 +110,21 @@ static int64_t near_size(const node_data *map, double sample_bytes) {
     return expr_decide(expr_le(expr_int(2 * size), map_size(map))) ? size : 0;
 }
 
+/* Gathering made each product over the batch a sum of outer products. This makes it one product again. */
+static node run_chunk(builder *b, const node_data *map, const node *operands, const void *context) {
+    (void)context;
+    node *results = build_results(b, map_by_rules(b, map, operands, INTERCHANGE_NONE));
+    for (int i = 0; i < map->result_count; i++) {
+        const node_data *sum = data_of(b, results[i]);
+        if (map_out_axis(map, i) != MAP_SUMMED || sum->op != OP_reduce_sum) continue;
+        results[i] = build_sum(b, sum->operands[0], (axis_set)sum->parameters[0].value);
+        results[i] = build_retype(b, results[i], map->results[i]);
+    }
+    return build_tuple(b, results, map->result_count);
+}
+
 static node build_near(builder *b, const node_data *map, const node *operands, int64_t size) {
-    return build_side_by_side(b, map, operands, size, run_by_rules, &(interchange){INTERCHANGE_NONE});
+    return build_side_by_side(b, map, operands, size, run_chunk, NULL);
 }
 
 /* A map on its way through the chunks. */
@@ -162,8 +175,8 @@ static void take_chunk(builder *b, const progress *p, node first, expr size) {
     }
     node_data some = map_of_size(map, size);
     int64_t near = expr_is_constant(size) ? near_size(&some, p->sample_bytes) : 0;
-    const node *chunks = build_results(b, near ? build_near(b, &some, operands, near)
-                                               : map_by_rules(b, &some, operands, INTERCHANGE_NONE));
+    const node *chunks =
+        build_results(b, near ? build_near(b, &some, operands, near) : run_chunk(b, &some, operands, NULL));
     for (int i = 0; i < map->result_count; i++) p->totals[i] = next_total(b, p, i, chunks[i], first);
 }
 

@@ -1,6 +1,7 @@
 /* Totals: carries that a loop only adds to. One that is summed after its loop is carried as that sum, so a
  * batch does not hold a gradient of shared weights for each sample. */
 #include "compile/additions.h"
+#include "compile/rewrite_labels.h"
 #include "compile/rewrite_passes.h"
 #include "transform/bodies.h"
 
@@ -73,10 +74,28 @@ static node contract_over(builder *b, const node_data *n, axis_set axes) {
     return build_contract(b, n->operands[0], labels[0], n->operands[1], labels[1], rank);
 }
 
+static node sum_in_terms(builder *b, node x, axis_set axes, int *budget);
+
+/* A select that keeps the same elements of every term, as a triangle does, can wait until they are summed. */
+static node sum_under_mask(builder *b, const node_data *select, axis_set axes, int *budget) {
+    node mask = select->operands[0];
+    scalar fill = 0;
+    if (!is_splat(b, select->operands[2], &fill) || fill) return NO_NODE;
+    for (int axis = 0; axis < select->type.rank; axis++)
+        if (axes & AXIS(axis) && !repeats_along(data_of(b, mask), axis)) return NO_NODE;
+    node sum = sum_in_terms(b, select->operands[1], axes, budget);
+    if (sum == NO_NODE) return NO_NODE;
+    for (int axis = 0; axis < select->type.rank; axis++)
+        if (axes & AXIS(axis)) mask = build_slice_axis(b, mask, axis, expr_int(0), expr_int(1));
+    type t = type_of(b, sum);
+    return build_select(b, build_reshape(b, mask, t.rank, t.shape), sum, build_full(b, t, 0));
+}
+
 /* NO_NODE if no term is a contraction that can take it. */
 static node sum_in_terms(builder *b, node x, axis_set axes, int *budget) {
     const node_data *n = data_of(b, x);
     if (n->op == OP_contract) return contract_over(b, n, axes);
+    if (n->op == OP_select && --*budget >= 0) return sum_under_mask(b, n, axes, budget);
     if (!is_sum(n->op) || --*budget < 0) return NO_NODE;
     node terms[2];
     for (int k = 0; k < 2; k++) terms[k] = sum_in_terms(b, n->operands[k], axes, budget);

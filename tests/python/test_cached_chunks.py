@@ -5,6 +5,7 @@ import pytest
 
 import lanewise as lw
 import lanewise.numpy as lnp
+import lanewise.scipy.linalg
 
 
 def draw(*shape, seed=0):
@@ -85,3 +86,29 @@ def test_forces_between_wide_points_store_no_pairs():
     gaps = x[:, None] - x[None]
     close(f(x), -4 * np.sum(np.exp(-np.sum(gaps**2, axis=-1, keepdims=True)) * gaps, axis=1))
     assert runs_side_by_side(f, x)
+
+
+def whitened(model, xs, lower):
+    def density(x):
+        solve = lambda root, gap: lw.scipy.linalg.solve_triangular(root, gap, lower=lower)
+        logs = lw.vmap(lambda mean, root: -lnp.sum(solve(root, x - mean) ** 2) / 2)(*model)
+        return lnp.log(lnp.sum(lnp.exp(logs)))
+
+    return lnp.sum(lw.vmap(density)(xs))
+
+
+@pytest.mark.parametrize(
+    ("size", "components", "order", "lower"), [(100, 3, 24, True), (1030, 17, 12, False), (1024, 5, 32, True)]
+)
+def test_solves_with_each_components_matrix_leave_their_gradient_to_a_product(size, components, order, lower):
+    triangle = np.tri(order) if lower else np.tri(order).T
+    means, xs = draw(components, order), draw(size, order, seed=2)
+    roots = draw(components, order, order, seed=1) / 4 + 2 * np.eye(order)
+    inverses = np.linalg.inv(roots * triangle)
+    total, in_means, in_inverses = mixture_and_gradients(means, inverses, xs)
+    back = inverses.swapaxes(1, 2)
+    f = lw.jit(lw.value_and_grad(lambda model, xs: whitened(model, xs, lower)))
+    wanted = total, in_means, -(back @ in_inverses @ back) * triangle
+    for found, one in zip(lw.tree.leaves(f((means, roots), xs)), wanted, strict=True):
+        close(found, one)
+    assert f"product: {components} of {order} by" in f.lower((means, roots), xs).as_text("plan")
