@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+enum { FIRST_CACHE_BYTES = 32 << 10 }; /* which estimates assume of every CPU */
+
 typedef enum instruction_set { ISA_GENERIC, ISA_SSE2, ISA_AVX2, ISA_AVX512, ISA_NEON } instruction_set;
 
 typedef struct target {

@@ -20,7 +20,7 @@ enum {
     SCALAR_WAIT = 3,
     TRANSPOSE = 6, /* of a vector */
     /* Of the samples in a group of lanes. What is made from them takes as much room again. */
-    NEAR_BYTES = 16 << 10,
+    NEAR_BYTES = FIRST_CACHE_BYTES / 2,
     CACHED_BYTES = 256 << 10
 };
 

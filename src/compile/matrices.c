@@ -8,10 +8,9 @@
 #include "compile/rewrite_labels.h"
 
 enum {
-    MATRIX_TIME = 20,      /* of starting each product of a batch */
-    ROW_TIME = 5,          /* of finishing each row or column, however short */
-    NEAR_BYTES = 32 << 10, /* the first level of cache */
-    MOVED_BYTES = 8        /* that are written, and read again, in a cycle */
+    MATRIX_TIME = 20, /* of starting each product of a batch */
+    ROW_TIME = 5,     /* of finishing each row or column, however short */
+    MOVED_BYTES = 8   /* that are written, and read again, in a cycle */
 };
 
 product_axis axis_role(bool left, bool right, bool result) {
@@ -63,7 +62,7 @@ double time_in_lanes(matrices m, product_axis along) {
     for (int which = 0; which < PRODUCT_ARRAYS; which++)
         if (lacked[which] != along) held += matrix_elements(m, which);
     if (along == PRODUCT_DEPTH) held += matrix_elements(m, PRODUCT_RESULT) * PARTIALS / lanes;
-    double each =
-        (along == PRODUCT_DEPTH ? 1.5 : 1) * (held * current_target()->vector_bytes > NEAR_BYTES ? 2.5 : 1);
+    double each = (along == PRODUCT_DEPTH ? 1.5 : 1) *
+                  (held * current_target()->vector_bytes > FIRST_CACHE_BYTES ? 2.5 : 1);
     return groups * matrix_elements(m, PRODUCT_RESULT) * m.extents[PRODUCT_DEPTH] * each;
 }

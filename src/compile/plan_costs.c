@@ -7,6 +7,7 @@
 #include "compile/indexed.h"
 #include "compile/plan_grouping.h"
 #include "graph/control.h"
+#include "transform/tape.h"
 
 enum {
     LAUNCH = 150,
@@ -24,8 +25,6 @@ typedef struct cost {
     double host;
 } cost;
 
-static double elements_in(type t) { return (double)type_size(t).value; }
-
 static bool has_symbolic_size(const graph *g, const node_data *n) {
     bool symbolic = !expr_is_constant(type_size(n->type));
     for (int i = 0; i < n->operand_count; i++)
@@ -40,12 +39,12 @@ static int weight_of(primitive op) {
 
 static double straight_work(const graph *g, const node_data *n) {
     switch (primitives[n->op].family) {
-    case FAMILY_POINTWISE: return elements_in(n->type) * weight_of(n->op);
+    case FAMILY_POINTWISE: return element_count(n->type) * weight_of(n->op);
     case FAMILY_CONVERT:
-        return g->nodes[n->operands[0]].type.dtype == n->type.dtype ? 0 : elements_in(n->type);
+        return g->nodes[n->operands[0]].type.dtype == n->type.dtype ? 0 : element_count(n->type);
     case FAMILY_REDUCE:
     case FAMILY_CONTRACT: return node_work(g, n);
-    default: return n->op == OP_concatenate || n->op == OP_embed ? elements_in(n->type) : 0;
+    default: return n->op == OP_concatenate || n->op == OP_embed ? element_count(n->type) : 0;
     }
 }
 
@@ -77,7 +76,7 @@ static cost cost_of_loop(const node_data *n) {
 static double cost_as_indexed(const graph *g, const node_data *n) {
     indexed_loop loop;
     if (!find_indexed_loop(g, n, &loop)) return INFINITY;
-    return 2 * LAUNCH + (double)scan_form_of(n).length.value * (2 + elements_in(loop.window) / VECTOR_GAIN);
+    return 2 * LAUNCH + (double)scan_form_of(n).length.value * (2 + element_count(loop.window) / VECTOR_GAIN);
 }
 
 static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
@@ -85,7 +84,7 @@ static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
         return (cost){INFINITY, LAUNCH};
     cost found = {0};
     if (primitives[n->op].family == FAMILY_INDEX) {
-        double moved = elements_in(n->op == OP_dynamic_slice ? n->type : g->nodes[n->operands[1]].type);
+        double moved = element_count(n->op == OP_dynamic_slice ? n->type : g->nodes[n->operands[1]].type);
         found = (cost){moved, HOST_STEP + moved / VECTOR_GAIN};
     } else if (n->op == OP_scan || n->op == OP_while) {
         found = cost_of_loop(n);
@@ -101,10 +100,10 @@ static cost cost_of_lone(const graph *g, const node_data *n, bool repeated) {
 
 /* A while that runs once pays for these once, however long it turns out to be. */
 static double cost_of_copies(const node_data *n, bool repeated) {
-    if (!is_compound(n->op)) return n->op == OP_dynamic_slice ? 0 : COPY_IN_AND_OUT * elements_in(n->type);
+    if (!is_compound(n->op)) return n->op == OP_dynamic_slice ? 0 : COPY_IN_AND_OUT * element_count(n->type);
     double copied = 0;
     for (int i = 0; i < n->result_count && (repeated || n->op != OP_while); i++)
-        if (operand_in_place(n, i) >= 0) copied += elements_in(n->results[i]);
+        if (operand_in_place(n, i) >= 0) copied += element_count(n->results[i]);
     return COPY_IN_AND_OUT * copied;
 }
 
@@ -125,8 +124,8 @@ bool is_narrow_stretch(const graph *straight) {
         const node_data *n = &straight->nodes[straight->outputs[i]];
         if (has_symbolic_size(straight, n)) return false;
         if (is_known(n) || straight_work(straight, n) > 0) continue;
-        found.scalar += elements_in(n->type); /* a view that is stored */
-        found.host += elements_in(n->type) / VECTOR_GAIN;
+        found.scalar += element_count(n->type); /* a view that is stored */
+        found.host += element_count(n->type) / VECTOR_GAIN;
     }
     return found.scalar <= found.host;
 }
@@ -134,7 +133,7 @@ bool is_narrow_stretch(const graph *straight) {
 static bool carries_long_list(const node_data *n) {
     int arrays = 0;
     for (int i = 0; (n->op == OP_scan || n->op == OP_while) && i < n->result_count; i++)
-        arrays += operand_in_place(n, i) >= 0 && elements_in(n->results[i]) >= FEW_ELEMENTS;
+        arrays += operand_in_place(n, i) >= 0 && element_count(n->results[i]) >= FEW_ELEMENTS;
     return arrays >= LONG_LIST;
 }
 

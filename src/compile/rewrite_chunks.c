@@ -6,6 +6,7 @@
  * core's own cache run side by side. */
 #include <math.h>
 
+#include "compile/additions.h"
 #include "compile/rewrite.h"
 #include "compile/rewrite_passes.h"
 #include "transform/batch.h"
@@ -140,13 +141,13 @@ static bool is_kept(const progress *p, int result) { return p->reductions[result
 
 /* Many chunks would wear the digits of a float32 sum away. */
 static node initial_total(builder *b, const progress *p, int result) {
-    type t = p->map->results[result];
-    if (is_kept(p, result)) return build_full(b, t, 0);
-    if (map_out_axis(p->map, result) == MAP_SUMMED) {
+    if (is_kept(p, result)) return build_full(b, p->map->results[result], 0);
+    type t = output_type(p->map->bodies[0], result);
+    if (p->reductions[result] == OP_reduce_sum) {
         if (t.dtype == LW_F32) t.dtype = LW_F64;
         return build_full(b, t, 0);
     }
-    type none = type_with_axis(output_type(p->map->bodies[0], result), 0, expr_int(0));
+    type none = type_with_axis(t, 0, expr_int(0));
     return build_reduce(b, p->reductions[result], build_full(b, none, 0), AXIS(0));
 }
 
@@ -224,10 +225,7 @@ static int64_t chunk_size(const node_data *map, double temporaries) {
 static node *find_reducers(const graph *g, node map) {
     const node_data *n = &g->nodes[map];
     node *reducers = no_nodes(n->result_count);
-    int *reads = NEW(scratch(), int, g->node_count);
-    for (int i = 0; i < g->output_count; i++) reads[g->outputs[i]]++;
-    for (node i = map; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].operand_count; k++) reads[g->nodes[i].operands[k]]++;
+    const int *reads = count_uses(g);
     for (node i = map; i < g->node_count; i++) {
         if (primitives[g->nodes[i].op].family != FAMILY_REDUCE) continue;
         const node_data *result = &g->nodes[g->nodes[i].operands[0]];

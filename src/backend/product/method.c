@@ -8,7 +8,6 @@
 #include "base/target.h"
 
 enum {
-    FIRST_CACHE_BYTES = 32 << 10,
     FAR_BYTES = 2 << 20,    /* of an operand that no second cache holds */
     COMPACT_STRIDE = 640,   /* up to which the CPU fetches rows as one stream */
     CLASHING_STRIDE = 1024, /* whose multiples put the rows in a few sets of the first cache */
