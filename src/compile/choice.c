@@ -24,6 +24,7 @@ enum {
     ENOUGH_CHUNKS = 4,
     MOST_ROUNDS = 4,
     TOTAL_TIME = 32,      /* of clearing the partial results of one sum over lanes, and adding them up */
+    LONG_LIST = 64,       /* of products */
     STACK_GROWTH = 4,     /* times what a scan reads and stores already */
     FREE_STACKS = 1 << 22 /* elements that are never too many */
 };
@@ -156,6 +157,20 @@ static bool choose_more_products(statements *all, const bool *sparse) {
     return any;
 }
 
+/* However small they are, a long list of products from memory to memory should not have code for each. */
+static bool choose_listed_products(statements *all) {
+    LIST(int) listed = {0};
+    for (int i = 0; all->output_count >= LONG_LIST && i < all->output_count; i++) {
+        const statement *s = all->outputs[i] == NO_STATEMENT ? NULL : &all->list.items[all->outputs[i]];
+        if (s && is_contraction(s) && all->list.items[s->operands[0].source].kind == STATEMENT_INPUT &&
+            all->list.items[s->operands[1].source].kind == STATEMENT_INPUT && !copies_needed(all, s))
+            PUSH(scratch(), &listed, all->outputs[i]);
+    }
+    if (listed.count < LONG_LIST) return false;
+    for (int i = 0; i < listed.count; i++) all->list.items[listed.items[i]].product = true;
+    return true;
+}
+
 /* Each product stores arrays that its neighbours then have for nothing. */
 bool choose_products(statements *all) {
     bool *sparse = NEW(scratch(), bool, all->list.count), any = false;
@@ -163,9 +178,10 @@ bool choose_products(statements *all) {
         sparse[i] = is_mostly_zero(&all->list.items[i], sparse);
         any |= is_contraction(&all->list.items[i]);
     }
+    bool has_list = choose_listed_products(all);
     int rounds = 0;
     while (any && rounds < MOST_ROUNDS && choose_more_products(all, sparse)) rounds++;
-    return rounds > 0;
+    return has_list || rounds > 0;
 }
 
 /* Maps and scans */

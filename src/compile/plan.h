@@ -49,6 +49,10 @@ typedef struct table_step {
     bool packed;
     size_index lengths;      /* the first; the rest follow it */
     const table_cell *cells; /* for each entry, one for each port */
+    /* If some inputs are broadcast, each input of each entry has two sizes, a hold and a period: lane i reads
+     * element i / hold % period. An input with the period 0 is read as usual. */
+    bool has_spreads;
+    size_index spreads;
 } table_step;
 
 static inline int64_t cell_count(const table_step *step) {

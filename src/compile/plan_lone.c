@@ -64,7 +64,13 @@ void plan_table(assembly *a, lone_node n) {
             *next++ =
                 cell_at(a, n.outputs[result], expr_int(form.joined ? entry : 0), k->ports[i].dtype, zero);
     }
-    table_step step = {k, form.count, is_packed(position), add_sizes(a, form.lengths, form.count), cells};
+    table_step step = {k,
+                       form.count,
+                       is_packed(position),
+                       add_sizes(a, form.lengths, form.count),
+                       cells,
+                       .has_spreads = form.spreads};
+    if (form.spreads) step.spreads = add_sizes(a, form.spreads, 2 * n.node->operand_count);
     add_step(a, (plan_step){STEP_TABLE, .table = step});
     let_go_of_all(a, n.inputs, n.node->operand_count);
 }

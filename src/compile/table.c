@@ -15,8 +15,8 @@ typedef struct forming {
 typedef struct draft {
     node_list operands;
     LIST(type) results;
-    LIST(expr) offsets, replaced, lengths;
-    bool joined, writes;
+    LIST(expr) offsets, replaced, lengths, spreads;
+    bool joined, writes, has_spreads;
 } draft;
 
 static node copy_of(const forming *f, node at) {
@@ -32,6 +32,13 @@ static void add_operand(const forming *f, draft *d, node leaf) {
     const node_data *n = surveyed_node(f->survey, leaf);
     expr offset = expr_int(0);
     if (is_contiguous_slice(f->survey->graph, n, &offset)) leaf = f->survey->of[n->operands[0]].holder;
+    spread over = {0};
+    if (is_spread(f->survey->graph, n, &over))
+        leaf = f->survey->of[n->operands[0]].holder, d->has_spreads = true;
+    else
+        over.period = expr_int(0);
+    PUSH(scratch(), &d->spreads, over.hold);
+    PUSH(scratch(), &d->spreads, over.period);
     PUSH(scratch(), &d->operands, copy_of(f, leaf));
     PUSH(scratch(), &d->offsets, offset);
 }
@@ -44,11 +51,13 @@ static void add_result(draft *d, type t, int replaced) {
 
 static node *build_table(builder *b, const graph *position, const draft *d) {
     LIST(expr) parameters = {0};
-    int64_t numbers[TABLE_NUMBERS] = {d->lengths.count, d->joined, d->writes};
+    int64_t numbers[TABLE_NUMBERS] = {d->lengths.count, d->joined, d->writes, d->has_spreads};
     for (int i = 0; i < TABLE_NUMBERS; i++) PUSH(scratch(), &parameters, expr_int(numbers[i]));
     for (int i = 0; i < d->offsets.count; i++) PUSH(scratch(), &parameters, d->offsets.items[i]);
     for (int i = 0; i < d->replaced.count; i++) PUSH(scratch(), &parameters, d->replaced.items[i]);
     for (int i = 0; i < d->lengths.count; i++) PUSH(scratch(), &parameters, d->lengths.items[i]);
+    for (int i = 0; d->has_spreads && i < d->spreads.count; i++)
+        PUSH(scratch(), &parameters, d->spreads.items[i]);
     return build_results(
         b, build_compound(b, (node_data){OP_table, .operand_count = d->operands.count,
                                          .parameter_count = parameters.count, .operands = d->operands.items,

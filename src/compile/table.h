@@ -17,16 +17,23 @@ typedef struct table_form {
     const expr *offsets;  /* for each operand, the element at which it is read */
     const expr *replaced; /* for each result, the operand in whose place it belongs, or -1 */
     const expr *lengths;  /* for each entry */
+    const expr *spreads;  /* NULL, or two for each operand, as a table_step has them */
 } table_form;
 
 /* The parameters hold those in order. */
-enum { TABLE_NUMBERS = 3 };
+enum { TABLE_NUMBERS = 4 };
 
 static inline table_form table_form_of(const node_data *n) {
     const expr *given = n->parameters, *offsets = given + TABLE_NUMBERS,
-               *replaced = offsets + n->operand_count;
-    return (table_form){(int)given[0].value,       given[1].value, given[2].value, offsets, replaced,
-                        replaced + n->result_count};
+               *replaced = offsets + n->operand_count, *lengths = replaced + n->result_count;
+    int count = (int)given[0].value;
+    return (table_form){count,
+                        given[1].value,
+                        given[2].value,
+                        offsets,
+                        replaced,
+                        lengths,
+                        given[3].value ? lengths + count : NULL};
 }
 
 /* An equal graph in which tables do the pointwise work and the reductions that many arrays have in common,

@@ -98,8 +98,10 @@ static int step_for(sorting *t, node reader, node operand) {
     if (is_fused(t->survey, reader, read, t->pass)) return t->steps[read.holder];
     if (!read.is_scalar && t->step_of[read.holder] == t->recipes) return t->steps[read.holder];
     PUSH(scratch(), &t->leaves, read.holder);
-    recipe_step leaf = {OP_input, surveyed_node(t->survey, read.holder)->type.dtype,
-                        .is_scalar = read.is_scalar};
+    const node_data *n = surveyed_node(t->survey, read.holder);
+    spread over;
+    bool is_held = is_spread(t->survey->graph, n, &over) && !expr_is(over.hold, 1);
+    recipe_step leaf = {OP_input, n->type.dtype, .is_scalar = read.is_scalar || is_held};
     return add_recipe_step(t, read.is_scalar ? NO_NODE : read.holder, leaf);
 }
 
@@ -127,6 +129,7 @@ static int company_for_leaf(const survey *s, node leaf) {
     const node_data *n = surveyed_node(s, leaf);
     expr offset;
     if (is_in_memory(s, leaf)) return FEW;
+    if (is_spread(s->graph, n, &(spread){0})) return VERY_MANY;
     if (n->op == OP_broadcast || n->op == OP_iota) return NEVER;
     if (n->op != OP_slice && n->op != OP_transpose) return MANY;
     bool is_view = is_in_memory(s, s->of[n->operands[0]].holder);
@@ -139,8 +142,9 @@ static int company_for_arrays(const sorting *t, expr length) {
     int company = expr_is_constant(length) && length.value <= LARGEST_TINY ? SEVERAL : FEW;
     for (int i = 0, leaf = 0; i < t->recipe.count; i++) {
         if (t->recipe.items[i].op != OP_input) continue;
-        if (!t->recipe.items[i].is_scalar) company = MAX(company, company_for_leaf(s, t->leaves.items[leaf]));
-        leaf++;
+        node at = t->leaves.items[leaf++];
+        if (!t->recipe.items[i].is_scalar || is_spread(s->graph, surveyed_node(s, at), &(spread){0}))
+            company = MAX(company, company_for_leaf(s, at));
     }
     bool feeds_rest = false;
     for (int i = 0; i < t->roots.count; i++) {

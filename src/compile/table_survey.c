@@ -42,6 +42,31 @@ bool is_contiguous_slice(const graph *g, const node_data *n, expr *offset) {
     return true;
 }
 
+enum { LONG_RUN = 32, FEW_RUNS = 64 };
+
+/* The axes that the operand fills must be adjacent, but for those of extent 1. Each run of lanes is a call of
+ * the kernel, so very many short ones are better off with code of their own. */
+bool is_spread(const graph *g, const node_data *n, spread *found) {
+    if (n->op != OP_broadcast || !g->nodes[n->operands[0]].type.rank) return false;
+    type x = g->nodes[n->operands[0]].type;
+    axis_set filled = 0;
+    for (int axis = 0; axis < x.rank; axis++) {
+        int to = (int)n->parameters[axis].value;
+        if (!expr_is(x.shape[axis], 1) && x.shape[axis].value == n->type.shape[to].value) filled |= AXIS(to);
+    }
+    *found = (spread){expr_int(1), expr_int(1)};
+    for (int axis = 0; axis < n->type.rank; axis++) {
+        if (filled & AXIS(axis) && !expr_is(found->hold, 1)) return false;
+        if (filled & AXIS(axis))
+            found->period = expr_mul(found->period, n->type.shape[axis]);
+        else if (!expr_is(found->period, 1))
+            found->hold = expr_mul(found->hold, n->type.shape[axis]);
+    }
+    if (expr_is(found->period, 1)) return false;
+    int64_t run = (expr_is(found->hold, 1) ? found->period : found->hold).value;
+    return run >= LONG_RUN || type_size(n->type).value <= FEW_RUNS * run;
+}
+
 /* Roles */
 
 static bool is_dot_product(const survey *s, const node_data *n) {
@@ -83,8 +108,20 @@ static node add_copy_of(survey *s, int output) {
     node copy = s->node_count++;
     PUSH(scratch(), &s->copies,
          (node_data){OP_cast, output_type(s->graph, output), 1, .operands = &s->graph->outputs[output]});
-    s->of[copy] = (surveyed){copy, ROLE_ARRAY, .home = NO_NODE, .link = NO_NODE, .wanted = -1};
+    role own = output_type(s->graph, output).rank ? ROLE_ARRAY : ROLE_SCALAR;
+    s->of[copy] = (surveyed){copy, own, .home = NO_NODE, .link = NO_NODE, .wanted = -1};
     return copy;
+}
+
+static bool needs_copy(const survey *s, node output, node home) {
+    const surveyed *value = &s->of[s->of[output].holder];
+    const node_data *n = surveyed_node(s, value->holder);
+    type t = s->graph->nodes[output].type;
+    bool moves = home != NO_NODE && value->holder != home;
+    if (!t.rank) return moves && n->op == OP_constant;
+    bool is_taken = value->holder < s->graph->input_count || value->home != NO_NODE;
+    return !expr_is(type_size(t), 0) &&
+           (value->role == ROLE_SPLAT || (moves && (is_taken || is_spread(s->graph, n, &(spread){0}))));
 }
 
 static void find_outputs(survey *s, writes written, const int *wanted) {
@@ -93,10 +130,7 @@ static void find_outputs(survey *s, writes written, const int *wanted) {
         node at = s->outputs[i] = g->outputs[i],
              home = i < first_write ? NO_NODE : written.inputs[i - first_write];
         surveyed *value = &s->of[s->of[at].holder];
-        bool is_taken = value->holder < g->input_count || value->home != NO_NODE;
-        bool needs_copy = value->role == ROLE_SPLAT || (home != NO_NODE && value->holder != home && is_taken);
-        if (needs_copy && g->nodes[at].type.rank && !expr_is(type_size(g->nodes[at].type), 0))
-            value = &s->of[s->outputs[i] = add_copy_of(s, i)];
+        if (needs_copy(s, at, home)) value = &s->of[s->outputs[i] = add_copy_of(s, i)];
         if (is_candidate(value) && value->role != ROLE_REDUCTION && value->home == NO_NODE)
             value->home = home;
         value->is_output = true;

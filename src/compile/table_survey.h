@@ -72,6 +72,14 @@ bool is_stack(const survey *s, const node_data *n); /* a concatenate of several 
 /* The element at which a slice starts, if its elements lie together. */
 bool is_contiguous_slice(const graph *g, const node_data *n, expr *offset);
 
+/* A broadcast whose element i is its operand's element i / hold % period. A table reads that where it lies:
+ * as an array if `hold` is 1, and otherwise as a scalar that changes between runs of lanes. */
+typedef struct spread {
+    expr hold, period;
+} spread;
+
+bool is_spread(const graph *g, const node_data *n, spread *found);
+
 /* A position, as words to hash. A leaf is an OP_input, and a dot product is an OP_contract. */
 typedef struct recipe_step {
     int op, dtype, operands[3];

@@ -85,6 +85,7 @@ static size_t prepare_steps(preparing *p, int first, int end, int threads) {
             prepared->table =
                 table_prepare(*p->code++, step->table.count,
                               step->table.packed ? NULL : s->sizes + step->table.lengths, threads);
+            if (step->table.has_spreads) prepared->table.spreads = s->sizes + step->table.spreads;
             prepared->work = prepared->table.work;
             room = MAX(room, prepared->table.bytes + address_bytes(cell_count(&step->table)));
             break;

@@ -39,7 +39,8 @@ static size_t whole_lines(int64_t count, size_t size) {
     return (size_t)round_up(count * (int64_t)size, SCRATCH_ALIGNMENT);
 }
 
-static size_t port_bytes(const kernel *k) { return whole_lines(k->port_count, sizeof(void *)); }
+/* Two sets: of an entry, and of one run of its lanes. */
+static size_t port_bytes(const kernel *k) { return whole_lines(2 * (int64_t)k->port_count, sizeof(void *)); }
 
 static size_t own_bytes(const prepared_table *p, const kernel *k) {
     if (!p->lengths) return (size_t)k->port_count * COLUMN_BYTES;
@@ -110,8 +111,30 @@ static scalar *task_totals(const running *r, int task, bool unfinished) {
     return r->totals + (ptrdiff_t)(2 * task + unfinished) * r->prepared->reductions;
 }
 
+/* Cuts the lanes into runs, within which each broadcast input is an ordinary array or scalar. */
+static void run_spread(const running *r, int entry, void **ports, launch whole) {
+    const kernel *k = r->kernel;
+    int inputs = 0;
+    while (k->ports[inputs].role == PORT_IN) inputs++;
+    const int64_t *spreads = r->prepared->spreads + (ptrdiff_t)2 * inputs * entry;
+    launch call = {ports, .scratch = whole.scratch};
+    for (int64_t lane = whole.begin; lane < whole.end; lane += call.end) {
+        call.end = whole.end - lane;
+        for (ptrdiff_t i = 0; i < k->port_count; i++) {
+            int64_t element = reduces(k->ports[i]) ? 0 : lane * k->ports[i].stride;
+            if (i < inputs && spreads[2 * i + 1]) {
+                int64_t hold = spreads[2 * i], period = spreads[2 * i + 1];
+                element = lane / hold % period;
+                call.end = MIN(call.end, k->ports[i].stride ? period - element : hold - lane % hold);
+            }
+            ports[i] = (char *)whole.ports[i] + element * dtype_size(k->ports[i].dtype);
+        }
+        executable_run_as_is(r->prepared->code, &call);
+    }
+}
+
 /* An empty range gives the identities. */
-static void reduce_lanes(const running *r, launch call, scalar *totals) {
+static void reduce_lanes(const running *r, int entry, void **ports, launch call, scalar *totals) {
     const kernel *k = r->kernel;
     const int64_t first = call.begin, last = call.end;
     do {
@@ -119,7 +142,10 @@ static void reduce_lanes(const running *r, launch call, scalar *totals) {
         for (int i = 0; i < k->port_count; i++)
             if (reduces(k->ports[i]))
                 partials_reset((partial_results){k->ports[i], call.ports[i], 1, PARTIALS});
-        if (call.begin < call.end) executable_run_as_is(r->prepared->code, &call);
+        if (r->prepared->spreads)
+            run_spread(r, entry, ports + k->port_count, call);
+        else if (call.begin < call.end)
+            executable_run_as_is(r->prepared->code, &call);
         for (int i = 0, next = 0; i < k->port_count; i++)
             if (reduces(k->ports[i]))
                 partials_total((partial_results){k->ports[i], call.ports[i], 1, PARTIALS}, &totals[next++],
@@ -140,7 +166,7 @@ static void reduce_piece(const running *r, int task, int entry, void **ports, ch
     }
     bool is_whole = !call.begin && call.end == r->prepared->lengths[entry];
     scalar *totals = is_whole ? (scalar *)partials : task_totals(r, task, !call.begin);
-    reduce_lanes(r, call, totals);
+    reduce_lanes(r, entry, ports, call, totals);
     if (is_whole) store_totals(r, entry, totals);
 }
 
@@ -153,10 +179,13 @@ static void run_pieces(const running *r, int task, void **ports, char *partials,
         if (call.begin == call.end && (call.end || !p->reductions)) continue;
         if (p->reductions) {
             reduce_piece(r, task, entry, ports, partials, call);
-        } else {
-            call.ports = row_of(r, entry);
-            executable_run_as_is(p->code, &call);
+            continue;
         }
+        call.ports = row_of(r, entry);
+        if (p->spreads)
+            run_spread(r, entry, ports, call);
+        else
+            executable_run_as_is(p->code, &call);
     }
 }
 

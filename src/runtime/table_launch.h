@@ -10,6 +10,7 @@ typedef struct prepared_table {
     int count;
     const int64_t *lengths; /* NULL if the position is packed */
     int reductions;
+    const int64_t *spreads; /* NULL, unless the caller sets it to those of a table_step */
     /* The entries lie end to end, each after a gap that stands for the cost of starting it. A task is a
      * stretch of that line. With a reduction it does not depend on the threads, and so nor do the bits. */
     int64_t gap, task_length;

@@ -136,6 +136,71 @@ def test_clipping_makes_two_passes_and_its_code_does_not_grow(total):
     assert code_size(clip, arrays(400)) <= 1.2 * code_size(clip, arrays(200))
 
 
+BROADCASTS = {
+    "rows": lambda a, b, c: (c,),
+    "matrices": lambda a, b, c: (b, c),
+    "columns": lambda a, b, c: (a, b, 1),
+    "channels": lambda a, b, c: (b, 1),
+}
+
+
+def broadcasting_step(weights, others, copied):
+    norms = foreach.norm(foreach.mul(weights, foreach.exp(others)))
+    sums = foreach.add(others, weights)
+    foreach.addcmul_(weights, others, sums, value=0.5)
+    foreach.copy_(copied, others)
+    foreach.neg_(others)
+    return norms, sums
+
+
+def broadcasting_arguments(shapes, smaller):
+    random = np.random.default_rng(0)
+    weights = [random.uniform(0.5, 2, shape).astype(np.float32) for shape in shapes]
+    others = [random.uniform(0.5, 2, smaller(*shape)).astype(np.float32) for shape in shapes]
+    return weights, others, copies(weights)
+
+
+@pytest.mark.parametrize("smaller", BROADCASTS.values(), ids=BROADCASTS)
+def test_operands_that_are_broadcast_add_no_code(smaller):
+    step = lw.jit(broadcasting_step)
+    shapes = [(2 + i % 3, 2 + i % 7, 2 + i) for i in range(90)]
+    lowered = [step.lower(*broadcasting_arguments(shapes[:count], smaller)) for count in (70, 90)]
+    assert lowered[0].as_text("source") == lowered[1].as_text("source")
+    shapes[3] = (7, 331, 263)  # threads and partial sums cut it within a run
+    found, expected = broadcasting_arguments(shapes, smaller), broadcasting_arguments(shapes, smaller)
+    assert_close((step(*found), found), (broadcasting_step(*expected), expected))
+
+
+@pytest.mark.parametrize("smaller", [*BROADCASTS.values(), lambda a, b, c: (a, 1, c)])
+def test_broadcast_operands_of_writes_follow_sizes_that_vary(smaller):
+    step = lw.jit(broadcasting_step)
+    for shape in [(2, 3, 4), (3, 5, 7), (4, 6, 9), (4, 1, 9), (5, 2, 1), (5, 0, 3), (2, 2, 2)]:
+        found, expected = broadcasting_arguments([shape], smaller), broadcasting_arguments([shape], smaller)
+        assert_close((step(*found), found), (broadcasting_step(*expected), expected))
+
+
+@pytest.mark.parametrize("depth", [1, 4])
+def test_a_long_list_of_small_products_adds_no_code(depth):
+    function = lw.jit(lambda lefts, rights: foreach.sin(foreach.mm(foreach.sqrt(lefts), rights)))
+    random = np.random.default_rng(0)
+    lefts = [random.random((1 + i % 7, depth)) for i in range(140)]
+    rights = [random.random((depth, 1 + i)) for i in range(140)]
+    lines = [function.lower(lefts[:n], rights[:n]).as_text("source").count("\n") for n in (100, 140)]
+    assert lines[0] == lines[1]
+    assert_close(
+        function(lefts, rights), [np.sin(np.sqrt(a) @ b) for a, b in zip(lefts, rights, strict=True)]
+    )
+
+
+def test_numbers_that_are_written_to_scalars_add_no_code():
+    reset = lw.jit(lambda counters: foreach.copy_(counters, list(range(len(counters)))))
+    counters = [np.array(7.0) for _ in range(140)]
+    assert reset.lower(counters[:70]).as_text("source") == reset.lower(counters).as_text("source")
+    for count in (3, 140):
+        reset(counters[:count])
+        assert counters[:count] == list(range(count))
+
+
 def test_a_sum_of_many_scalars_keeps_its_order():
     leaves = [np.full(20, 1e8 * (-1) ** (i // 2) if i % 2 else 0.37 * i, np.float32) for i in range(40)]
     found = lw.jit(lambda xs: sum(lnp.max(x) for x in xs))(leaves)
