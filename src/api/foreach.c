@@ -25,9 +25,15 @@ static void read_name(list_call *c, const char *name) {
 static const value *unpack_known(const array *packed) {
     lw_dtype wide = dtype_is(packed->dtype, KIND_FLOAT) ? LW_F64 : LW_I64;
     value *numbers = NEW_UNSET(scratch(), value, packed->size);
-    for (int64_t i = 0; i < packed->size; i++)
-        numbers[i] =
-            number_value(wide, scalar_cast(wide, packed->dtype, scalar_load(packed->dtype, packed->data, i)));
+    for (int64_t i = 0; i < packed->size; i++) {
+        scalar element = scalar_load(packed->dtype, packed->data, i);
+        if (packed->dtype == LW_U64) { /* no number holds them all */
+            numbers[i] = array_value(array_new(LW_U64, false, 0, NULL));
+            scalar_store(LW_U64, numbers[i].array->data, 0, element);
+        } else {
+            numbers[i] = number_value(wide, scalar_cast(wide, packed->dtype, element));
+        }
+    }
     return numbers;
 }
 

@@ -202,6 +202,10 @@ node build_pointwise(builder *b, const list_call *c, const group *g, const node 
     memcpy(ready, operands, (size_t)c->arity * sizeof *ready);
     if (c->operation->traits & (LOWER_BOUND | UPPER_BOUND) && g->form.operands[1].standing == AS_NUMBER)
         ready[1] = within_range(b, ready[1], g->working);
+    /* A float wraps on its way to a narrow integer, as in PyTorch. A direct cast would saturate. */
+    if (c->operation->traits & TO_TARGET && has_kind(b, ready[1], KIND_FLOAT) &&
+        dtype_is(g->working, KIND_INTEGER) && dtype_size(g->working) < dtype_size(LW_I32))
+        ready[1] = convert(b, ready[1], strong(LW_I32));
     unify(b, c->name, ready, c->arity, strong(g->working));
     return convert(b, c->operation->rule(b, c->operation->op, ready), strong(g->result));
 }

@@ -211,6 +211,12 @@ class TestNorm:
         self.check([*inputs, numpy.array([1e300, 1, 1e-300])], ord, run)
 
 
+def test_packed_numbers_may_be_beyond_int64():
+    inputs = [numpy.zeros(1), numpy.zeros(1, "uint64")]
+    found = foreach.addcmul(inputs, 1, 1, value=numpy.full(2, 2**63 + 1, "uint64"))
+    assert [x.item() for x in found] == [2.0**63, 2**63 + 1]
+
+
 def test_a_norm_in_a_wider_dtype():
     (found,) = foreach.norm([numpy.full(4, 3e38, "float32")], dtype="float64")
     assert found.dtype == "float64" and found == 2 * float(numpy.float32(3e38))

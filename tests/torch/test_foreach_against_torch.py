@@ -232,6 +232,12 @@ def test_a_step_that_returns_the_parameters_goes_on_writing_them():
     assert weights[0] is layer.weight and weights[1] is layer.bias and layer.bias.tolist() == [1]
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int16])
+def test_floats_wrap_when_they_are_copied_to_narrow_integers(dtype):
+    source = torch.tensor([-1.0, -2.7, 300.5, 70000.0])
+    assert foreach.copy_([torch.zeros(4, dtype=dtype)], [source])[0].tolist() == source.to(dtype).tolist()
+
+
 def test_a_subclass_of_tensor_is_written():
     class Tagged(torch.Tensor):
         pass

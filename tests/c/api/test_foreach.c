@@ -57,6 +57,21 @@ SCOPED_TEST(shared_memory_is_written) {
     CHECK(swapped[0] == 1 && swapped[1] == 3);
 }
 
+static lw_value shift_and_scale(lw_value matrices, lw_value rows, lw_value columns) {
+    lw_foreach("mul_", lw_foreach("add_", matrices, rows), columns);
+    return lw_tuple(matrices, lw_foreach("max", matrices));
+}
+
+SCOPED_TEST(a_jit_writes_from_broadcast_operands_and_returns_its_target) {
+    lw_value x = lw_reshape(VECTOR(1, 2, 3, 4, 5, 6), LW_SHAPE(2, 3)),
+             column = lw_reshape(VECTOR(1, -1), LW_SHAPE(2, 1));
+    lw_value found =
+        lw_call(lw_jit(lw_def(shift_and_scale)), lw_list(x), lw_list(VECTOR(1, 0, 2)), lw_list(column));
+    CHECK_PRINTS(lw_reshape(x, LW_SHAPE(6)), "[ 2.  2.  5. -5. -5. -8.]");
+    CHECK_PRINTS(lw_item(found, 1), "(5.0,)");
+    CHECK(lw_array_id(lw_item(lw_item(found, 0), 0)) == lw_array_id(x));
+}
+
 SCOPED_TEST(a_bad_call_is_an_error_and_writes_nothing) {
     double memory[] = {1, 2};
     lw_value x = VECTOR(1, 2), copy = lw_keep(lw_share(LW_F64, LW_SHAPE(2), memory));
