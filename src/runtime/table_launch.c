@@ -5,6 +5,7 @@
 
 #include "base/pool.h"
 #include "base/settings.h"
+#include "runtime/streaming.h"
 #include "runtime/totals.h"
 
 enum {
@@ -33,6 +34,7 @@ typedef struct running {
      */
     scalar *totals;
     watch *watch;
+    bool streams;
 } running;
 
 static size_t whole_lines(int64_t count, size_t size) {
@@ -58,6 +60,7 @@ prepared_table table_prepare(executable *code, int count, const int64_t *lengths
     for (int i = 0; lengths && i < count; i++) line += p.gap + lengths[i], longest = MAX(longest, lengths[i]);
     p.work = (double)(lengths ? line : count) * (double)cost;
     if (lengths) p.tasks = (int)fmax(1, fmin(p.work / TASK_WORK, MOST_TASKS));
+    if (p.tasks > 1 && !p.reductions) p.tasks = (int)round_up(p.tasks, MIN(threads, p.tasks));
     p.task_length = divided_up(line, p.tasks);
     p.workers = MIN(threads, p.tasks);
     p.worker_bytes =
@@ -184,6 +187,8 @@ static void run_pieces(const running *r, int task, void **ports, char *partials,
         call.ports = row_of(r, entry);
         if (p->spreads)
             run_spread(r, entry, ports, call);
+        else if (r->streams)
+            run_streaming(p->code, &call);
         else
             executable_run_as_is(p->code, &call);
     }
@@ -245,7 +250,9 @@ static void finish_cut_entries(const running *r) {
 void table_run(const prepared_table *prepared, void *const *addresses, void *room, watch *over) {
     char *shared = (char *)room + (size_t)prepared->workers * prepared->worker_bytes;
     scalar *totals = (scalar *)(shared + whole_lines(prepared->tasks + 1, sizeof(cut)));
-    running r = {prepared, executable_kernel(prepared->code), addresses, room, (cut *)shared, totals, over};
+    int64_t lanes = prepared->task_length * prepared->tasks - prepared->gap * prepared->count;
+    running r = {prepared, executable_kernel(prepared->code),    addresses, room, (cut *)shared, totals,
+                 over,     streaming_pays(prepared->code, lanes)};
     find_starts(&r);
     if (prepared->tasks == 1)
         run_task(&r, 0, 0);
