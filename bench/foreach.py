@@ -11,6 +11,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy
@@ -88,16 +89,18 @@ def contests(torch: Any, sizes: Any) -> Iterator[tuple[str, Call, Call, list[Cal
     """Each has its name, our call, the same on one flat array, and PyTorch's ways."""
     xs, ys = numbers(sizes), numbers(sizes)
     flat = [numpy.concatenate(xs)], [numpy.concatenate(ys)]
-    a, b, c, d = ours(xs), ours(ys), ours(flat[0]), ours(flat[1])
-    s, t = [torch.tensor(x) for x in xs], [torch.tensor(y) for y in ys]
+    b, d, t = ours(ys), ours(flat[1]), [torch.tensor(y) for y in ys]
     yield "exp", lambda: foreach.exp(b), lambda: foreach.exp(d), [lambda: torch._foreach_exp(t)]
     yield "norm", lambda: foreach.norm(b), lambda: foreach.norm(d), [lambda: torch._foreach_norm(t)]
-    yield (
-        "add_",
-        lambda: foreach.add_(a, b),
-        lambda: foreach.add_(c, d),
-        [lambda: torch._foreach_add_(s, t) or s],
-    )
+    scalars = random.standard_normal(len(xs)).tolist()
+    for name, own, one, theirs in (
+        ("add_", b, d, t),
+        ("add_, a number", 0.5, 0.5, 0.5),
+        ("add_, numbers", scalars, scalars[:1], scalars),
+    ):
+        a, c, s = ours(xs), ours(flat[0]), [torch.tensor(x) for x in xs]
+        peer = partial(lambda s, other: torch._foreach_add_(s, other) or s, s, theirs)
+        yield name, partial(foreach.add_, a, own), partial(foreach.add_, c, one), [peer]
     for name, update in (("AdamW, in place", in_place), ("AdamW, tree.map", functional)):
         kinds = [{"foreach": False}, {"foreach": True}, {"fused": True}]
         steps = [torch_step(torch, xs, ys, **kind) for kind in kinds]
@@ -114,7 +117,7 @@ def speed() -> bool:
         row("", "lanewise", "limit", "PyTorch", "times", "bar")
         for name, own, limit, peers in contests(torch, sizes):
             right &= agree([numpy.array(x) for x in own()], [x.numpy() for x in peers[0]()])
-            turns = [[best_time(call, 0.15) for call in (own, limit, *peers)] for _ in range(3)]
+            turns = [[best_time(call, 0.12) for call in (own, limit, *peers)] for _ in range(3)]
             found, least, *theirs = numpy.min(turns, axis=0) * 1e6
             times = f"{min(theirs) / found:.2f}"
             row(name, f"{found:.0f}", f"{least:.0f}", f"{min(theirs):.0f}", times, str(bars[len(peers) > 1]))
