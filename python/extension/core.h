@@ -41,7 +41,7 @@ typedef struct holder {
 
 /* A new object that keeps the value. On failure it gives NULL, as to_python does. */
 PyObject *new_holder(PyTypeObject *type, lw_value value);
-PyObject *holder_of_kept(PyTypeObject *type, lw_value kept); /* it takes over the handle */
+PyObject *holder_of_kept(PyTypeObject *type, lw_value kept); /* it takes over a valid handle */
 
 /* Drops a holder's handle, if it still has one; and does so and frees it. */
 void clear_holder(PyObject *self);

@@ -96,10 +96,12 @@ PyObject *unwrap_object(lw_value value) { return lw_object_of(value, &python_cla
 
 /* Holders */
 
-PyObject *new_holder(PyTypeObject *type, lw_value value) { return holder_of_kept(type, lw_keep(value)); }
+PyObject *new_holder(PyTypeObject *type, lw_value value) {
+    lw_value kept = lw_keep(value);
+    return lw_ok(kept) ? holder_of_kept(type, kept) : NULL;
+}
 
 PyObject *holder_of_kept(PyTypeObject *type, lw_value kept) {
-    if (!lw_ok(kept)) return NULL;
     PyObject *self = PyType_GenericAlloc(type, 0);
     if (self)
         ((holder *)self)->value = kept;

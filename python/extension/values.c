@@ -127,14 +127,15 @@ static bool read_children(reader *state, const level *node, lw_value prefix, lw_
     PyObject *positions = NULL;
     bool ok = node->kind != LW_DICT || counterparts == 0 || (positions = key_positions(prefix));
     for (Py_ssize_t i = 0, count = PyTuple_Size(node->children); ok && i < count; i++) {
+        PyObject *child = PyTuple_GetItem(node->children, i);
         long place = (long)i;
         if (positions) {
             PyObject *found = PyDict_GetItem(positions, PyTuple_GetItem(node->keys, i));
             place = found ? PyLong_AsLong(found) : counterparts;
         }
         lw_value counterpart = place < counterparts ? lw_item(prefix, (int)place) : (lw_value){0};
-        items[i] = read_value(state, PyTuple_GetItem(node->children, i), counterpart);
-        ok = lw_ok(items[i]);
+        items[i] = read_value(state, child, counterpart);
+        ok = (state->how == AS_ARRAYS && is_array(child)) || lw_ok(items[i]);
     }
     Py_XDECREF(positions);
     return ok;
@@ -248,6 +249,8 @@ bool list_arrays(PyObject *tree, PyObject *arrays) {
 
 /* To Python */
 
+enum { FEW_CHILDREN = 4 };
+
 typedef struct writer {
     lw_value (*keep)(lw_value array);
     const originals *known; /* may be NULL */
@@ -255,25 +258,58 @@ typedef struct writer {
 
 static PyObject *write_value(lw_value value, const writer *how);
 
+/* A node's children, which are written in order. Keeping many arrays at once is quicker. */
+typedef struct siblings {
+    lw_value node;
+    int count, next;
+    bool has_kept;
+    handles kept;
+} siblings;
+
+static bool open_children(siblings *rest, lw_value node, const writer *how) {
+    *rest = (siblings){.node = node, .count = lw_length(node)};
+    rest->has_kept = rest->count > FEW_CHILDREN && how->keep == lw_keep_apart && !how->known;
+    if (rest->count < 0 || !reserve_handles(&rest->kept, rest->has_kept ? rest->count : 0)) return false;
+    if (!rest->has_kept || lw_keep_arrays(node, rest->kept.items)) return true;
+    release_handles(&rest->kept);
+    return false;
+}
+
+static PyObject *write_child(siblings *rest, const writer *how) {
+    int i = rest->next++;
+    if (rest->has_kept && rest->kept.items[i].bits) return holder_of_kept(array_type, rest->kept.items[i]);
+    return write_value(lw_item(rest->node, i), how);
+}
+
+static void close_children(siblings *rest) {
+    while (rest->has_kept && rest->next < rest->count) lw_drop(rest->kept.items[rest->next++]);
+    release_handles(&rest->kept);
+}
+
 static PyObject *write_sequence(lw_value node, const writer *how, PyObject *(*create)(Py_ssize_t),
                                 int (*set)(PyObject *, Py_ssize_t, PyObject *)) {
-    int count = lw_length(node);
-    PyObject *sequence = count < 0 ? NULL : create(count);
-    for (int i = 0; sequence && i < count; i++) {
-        PyObject *item = write_value(lw_item(node, i), how);
+    siblings rest;
+    if (!open_children(&rest, node, how)) return NULL;
+    PyObject *sequence = create(rest.count);
+    for (int i = 0; sequence && i < rest.count; i++) {
+        PyObject *item = write_child(&rest, how);
         if (!item || set(sequence, i, item) < 0) Py_CLEAR(sequence);
     }
+    close_children(&rest);
     return sequence;
 }
 
 static PyObject *write_dict(lw_value node, const writer *how) {
+    siblings rest;
+    if (!open_children(&rest, node, how)) return NULL;
     PyObject *dict = PyDict_New();
-    for (int i = 0, count = lw_length(node); dict && i < count; i++) {
-        PyObject *key = to_python(lw_key(node, i)), *item = key ? write_value(lw_item(node, i), how) : NULL;
+    for (int i = 0; dict && i < rest.count; i++) {
+        PyObject *key = to_python(lw_key(node, i)), *item = key ? write_child(&rest, how) : NULL;
         if (!item || PyDict_SetItem(dict, key, item) < 0) Py_CLEAR(dict);
         Py_XDECREF(key);
         Py_XDECREF(item);
     }
+    close_children(&rest);
     return dict;
 }
 

@@ -142,8 +142,8 @@ const value *run_pointwise(const list_call *c) {
     value *results = NEW_UNSET(scratch(), value, c->count);
     for (int place = 0; place < c->count; place++) {
         const position *at = &c->positions[place];
-        results[place] =
-            array_value(array_new(c->groups.items[at->group].result, false, at->rank, at->shape));
+        results[place] = array_value(
+            array_new_among(c->count, c->groups.items[at->group].result, false, at->rank, at->shape));
     }
     launch_positions(c, graphs, 0, c->count, results);
     return results;
@@ -211,7 +211,7 @@ const value *run_reductions(const list_call *c) {
     partial *between = NEW_UNSET(scratch(), partial, c->count);
     for (int place = 0; place < c->count; place++) {
         int g = c->positions[place].group;
-        results[place] = array_value(array_new(c->groups.items[g].result, false, 0, NULL));
+        results[place] = array_value(array_new_among(c->count, c->groups.items[g].result, false, 0, NULL));
         add_entry(&all[g], c->columns[0].items[place].array, &between[place], results[place].array->data);
     }
     run_tables(jobs, job_count, false);

@@ -6,9 +6,11 @@
 
 #include <stdio.h>
 
+#include "api/lock.h"
 #include "api/slot.h"
+#include "api/tree.h"
 
-enum { STATUS_BITS = 4 };
+enum { STATUS_BITS = 4, FEW_HANDLES = 4, HANDLES_AT_ONCE = 128 };
 
 typedef struct scope_error {
     uint32_t stamp; /* a serial number over the status */
@@ -185,8 +187,13 @@ static bool add_if_kept(slot *s, lw_value handle, uint64_t amount) {
     return false;
 }
 
+/* Set, under the lock, by a thread that reads many kept slots and pins none. It either sees that a slot's
+ * generation has ended, or is seen by whoever ends the slot, who then waits. */
+static atomic_bool is_reading_unpinned;
+
 /* The last holder of a kept slot ends it: lw_drop, or a call that was still using the value. */
 static void end_kept(slot *s) {
+    if (atomic_load(&is_reading_unpinned)) api_lock(), api_unlock();
     value held = s->held;
     slot_give(&mine.spares, s);
     value_release(held);
@@ -224,14 +231,35 @@ void check_handles(const char *name, int count, const lw_value *handles) {
     if (count && !handles) fail(LW_ERROR_VALUE, "%s: the pointer to %d values is NULL", name, count);
 }
 
-void retain_values(const char *name, int count, const lw_value *handles, value *values) {
+/* Gives how many it stored, which is fewer if a handle is bad. An atomic step waits for its memory, so the
+ * values are all asked for first. */
+static int retain_unpinned(int count, const lw_value *handles, value *values) {
     const void *self = &mine;
-    for (int i = 0; i < count; i++) {
-        slot *s = slot_find(handles[i].bits);
-        bool is_own = s && atomic_load_explicit(&s->owner, memory_order_relaxed) == self;
-        bool pinned = s && !is_own && add_if_kept(s, handles[i], 1);
-        values[i] = value_retain(is_own || pinned ? s->held : value_of(name, handles[i]));
-        if (pinned) unpin(s);
+    api_lock();
+    atomic_store(&is_reading_unpinned, true);
+    int found = 0;
+    for (slot *s; found < count && (s = slot_find(handles[found].bits)); found++) {
+        if (!is_kept(atomic_load(&s->state), handles[found]) &&
+            atomic_load_explicit(&s->owner, memory_order_relaxed) != self)
+            break;
+        values[found] = s->held;
+        __builtin_prefetch(value_counted(s->held));
+        if (s->held.kind == LW_ARRAY && !s->held.traced) __builtin_prefetch(s->held.array->shape);
+    }
+    for (int i = 0; i < found; i++) value_retain(values[i]);
+    atomic_store_explicit(&is_reading_unpinned, false, memory_order_release);
+    api_unlock();
+    return found;
+}
+
+void retain_values(const char *name, int count, const lw_value *handles, value *values) {
+    int done = 0;
+    for (int more = 1; more && count - done > FEW_HANDLES; done += more)
+        more = retain_unpinned(MIN(count - done, HANDLES_AT_ONCE), handles + done, values + done);
+    for (; done < count; done++) {
+        glimpse look = glimpse_begin(handles[done]);
+        values[done] = value_retain(is_given(look.seen) ? look.seen : value_of(name, handles[done]));
+        glimpse_end(look);
     }
 }
 
@@ -297,9 +325,34 @@ lw_value lw_keep_apart(lw_value handle) {
     return own && !value_borrows(*own) && !is_taken(*own) ? keep(*own) : keep_untaken(handle);
 }
 
+static lw_value keep_child(value child) { RETURN_GUARDED(lw_value, poison, keep(untaken(child))); }
+
+static bool keep_arrays(value parent, lw_value *kept) {
+    if (!is_branch(parent))
+        fail(LW_ERROR_TYPE, "lw_keep_arrays: expected a node of a tree, found %s", value_summary(parent));
+    check_handles("lw_keep_arrays", parent.branch->count, kept);
+    for (int i = 0; i < parent.branch->count; i++) {
+        value child = parent.branch->items[i];
+        kept[i] = (lw_value){0};
+        if (child.kind != LW_ARRAY) continue;
+        kept[i] = value_borrows(child) || is_taken(child) ? keep_child(child) : keep(child);
+        if (!is_poison(kept[i])) continue;
+        while (i--) lw_drop(kept[i]);
+        return false;
+    }
+    return true;
+}
+
+bool lw_keep_arrays(lw_value parent, lw_value *kept) {
+    RETURN_GUARDED(bool, false, keep_arrays(value_of("lw_keep_arrays", parent), kept));
+}
+
 void lw_drop(lw_value kept) {
     slot *s = slot_find(kept.bits);
-    if (s && add_if_kept(s, kept, GENERATION))
+    uint64_t generation = kept.bits & -GENERATION, unpinned = generation + 1;
+    if (s && atomic_compare_exchange_strong(&s->state, &unpinned, generation + GENERATION))
+        end_kept(s);
+    else if (s && add_if_kept(s, kept, GENERATION))
         unpin(s);
     else if (kept.bits && !is_poison(kept))
         lw_fail(LW_ERROR_HANDLE, "lw_drop: the handle did not come from lw_keep, or was dropped already");

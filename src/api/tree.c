@@ -8,6 +8,9 @@
 /* Subtrees can be shared, so a few nodes can stand for more than any walk could visit. */
 enum { MAX_TREE_SIZE = 1 << 28 };
 
+/* A run has pushed the counts of a long list out of the cache, and each release would wait for its own. */
+enum { RELEASE_AHEAD = 8 };
+
 value none_value(void) {
     static const branch empty = {.size = 1};
     return (value){.kind = LW_NONE, .branch = (branch *)&empty};
@@ -16,7 +19,10 @@ value none_value(void) {
 static void finish_branch(void *finished) {
     branch *b = finished;
     value_release(b->tag);
-    for (int i = 0; i < b->count; i++) value_release(b->items[i]);
+    for (int i = 0; i < b->count; i++) {
+        if (i + RELEASE_AHEAD < b->count) __builtin_prefetch(b->items[i + RELEASE_AHEAD].shared, 1);
+        value_release(b->items[i]);
+    }
     for (int i = 0; b->keys && i < b->count; i++) value_release(b->keys[i]);
 }
 

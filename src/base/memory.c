@@ -10,6 +10,7 @@
 #include "base/settings.h"
 
 enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
+enum { CLASS_STEP = 64, SIZE_CLASSES = 272, SPARE_BYTES = 32 << 20 };
 
 typedef struct arena_block {
     struct arena_block *previous;
@@ -103,19 +104,80 @@ void arena_free(arena *memory) {
 
 void *counted_new(size_t size, void (*finish)(void *)) { return counted_new_with_room(size, 0, finish); }
 
-void *counted_new_with_room(size_t size, size_t room, void (*finish)(void *)) {
-    counted *object = memset(allocate(size + room), 0, size);
+static inline void *start_counting(void *memory, size_t size, int size_class, void (*finish)(void *)) {
+    counted *object = memset(memory, 0, size);
     atomic_init(&object->references, 1);
+    object->size_class = size_class;
     arena_adopt(scratch(), object);
     object->finish = finish;
     return object;
 }
 
+void *counted_new_with_room(size_t size, size_t room, void (*finish)(void *)) {
+    return start_counting(allocate(size + room), size, 0, finish);
+}
+
+typedef struct spare_object {
+    struct spare_object *next;
+} spare_object;
+
+/* Nobody waits for it: a thread that finds it busy goes to the allocator. So a fork cannot leave a lock. */
+static struct {
+    atomic_bool busy;
+    size_t bytes;
+    spare_object *classes[SIZE_CLASSES];
+} spare;
+
+static bool enter_spare(void) { return !atomic_exchange_explicit(&spare.busy, true, memory_order_acquire); }
+
+static void leave_spare(void) { atomic_store_explicit(&spare.busy, false, memory_order_release); }
+
+static size_t class_bytes(int size_class) { return (size_t)size_class * CLASS_STEP; }
+
+static void *take_spare(int size_class) {
+    spare_object *taken = spare.classes[size_class];
+    if (!taken) return NULL;
+    spare.classes[size_class] = taken->next;
+    __builtin_prefetch(taken->next, 1);
+    spare.bytes -= class_bytes(size_class);
+    return taken;
+}
+
+static void free_spares(void) {
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        while (spare.classes[i]) deallocate(take_spare(i));
+}
+
+void counted_cache_clear(void) {
+    if (enter_spare()) free_spares(), leave_spare();
+}
+
+/* Starting afresh when it is full gets rid of sizes that are no longer used. */
+static void keep_spare(void *memory, int size_class) {
+    if (spare.bytes + class_bytes(size_class) > SPARE_BYTES) free_spares();
+    spare_object kept = {spare.classes[size_class]};
+    spare.classes[size_class] = memcpy(memory, &kept, sizeof kept);
+    spare.bytes += class_bytes(size_class);
+}
+
+void *counted_new_recycled(size_t size, size_t room, void (*finish)(void *)) {
+    if (size + room > class_bytes(SIZE_CLASSES - 1)) return counted_new_with_room(size, room, finish);
+    int size_class = (int)divided_up((int64_t)(size + room), CLASS_STEP);
+    void *memory = NULL;
+    if (enter_spare()) memory = take_spare(size_class), leave_spare();
+    return start_counting(memory ? memory : allocate(class_bytes(size_class)), size, size_class, finish);
+}
+
 static void release_held(void *object) {
     counted *shared = object;
-    if (atomic_fetch_sub_explicit(&shared->references, 1, memory_order_acq_rel) != 1) return;
+    int size_class = shared->size_class;
+    bool is_last = size_class && atomic_load_explicit(&shared->references, memory_order_acquire) == 1;
+    if (!is_last && atomic_fetch_sub_explicit(&shared->references, 1, memory_order_acq_rel) != 1) return;
     if (shared->finish) shared->finish(shared);
-    deallocate(shared);
+    if (size_class && enter_spare())
+        keep_spare(shared, size_class), leave_spare();
+    else
+        deallocate(shared);
 }
 
 void release(const void *object) {

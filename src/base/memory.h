@@ -66,6 +66,7 @@ void arena_free(arena *memory);
 /* The first member of every object that is shared by counting references. */
 typedef struct counted {
     atomic_int references;
+    int size_class;               /* not 0 if its memory is recycled */
     void (*finish)(void *object); /* releases what the object holds; it may be NULL and must not fail */
 } counted;
 
@@ -73,6 +74,11 @@ typedef struct counted {
  * innermost trap ends, and whoever stores it for longer retains it. */
 void *counted_new(size_t size, void (*finish)(void *));
 void *counted_new_with_room(size_t size, size_t room, void (*finish)(void *)); /* the room is not cleared */
+
+/* Likewise, for objects that are made and freed by the hundred, which allocators are slow at. The memory of
+ * small ones is kept for reuse, until counted_cache_clear. Only a holder of a reference may retain one. */
+void *counted_new_recycled(size_t size, size_t room, void (*finish)(void *));
+void counted_cache_clear(void);
 
 /* These accept NULL. The first three return the object. */
 static inline void *retain(const void *object) {

@@ -5,8 +5,8 @@
 
 #include "runtime/buffer.h"
 
-/* Up to here, the elements share the array's allocation, and the allocator recycles that well. */
-enum { SMALL_BYTES = 16 << 10 };
+/* Up to here, the elements share the array's allocation. The allocator recycles a few of those well. */
+enum { SMALL_BYTES = 16 << 10, FEW_ARRAYS = 8 };
 
 static type type_with(lw_dtype dtype, bool weak, int rank, const int64_t *shape) {
     expr *extents = NEW(scratch(), expr, rank);
@@ -57,9 +57,10 @@ static void lie_over(array *a, const array *elements) {
 }
 
 /* An array with no elements yet, and `room` bytes after its shape. */
-static array *bare_array(lw_dtype dtype, bool weak, int rank, const int64_t *shape, int64_t size,
-                         size_t room) {
-    array *a = counted_new_with_room(sizeof *a, (size_t)rank * sizeof *shape + room, finish_array);
+static array *bare_array(lw_dtype dtype, bool weak, int rank, const int64_t *shape, int64_t size, size_t room,
+                         bool recycled) {
+    array *a = (recycled ? counted_new_recycled : counted_new_with_room)(
+        sizeof *a, (size_t)rank * sizeof *shape + room, finish_array);
     a->dtype = dtype;
     a->weak = weak;
     a->rank = rank;
@@ -69,9 +70,18 @@ static array *bare_array(lw_dtype dtype, bool weak, int rank, const int64_t *sha
 }
 
 array *array_new(lw_dtype dtype, bool weak, int rank, const int64_t *shape) {
+    return array_new_among(1, dtype, weak, rank, shape);
+}
+
+array *array_new_among(int count, lw_dtype dtype, bool weak, int rank, const int64_t *shape) {
     int64_t size = checked_size(dtype, weak, rank, shape);
     size_t bytes = (size_t)size * (size_t)dtype_size(dtype);
-    array *a = bare_array(dtype, weak, rank, shape, size, bytes <= SMALL_BYTES ? bytes + CACHE_LINE : 0);
+    /* Workers write the last line while the caller reads the next array's counts, so the two lie apart. */
+    size_t room =
+        CACHE_LINE +
+        (bytes < CACHE_LINE ? bytes : (size_t)round_up((int64_t)MIN(bytes, SMALL_BYTES), CACHE_LINE));
+    array *a =
+        bare_array(dtype, weak, rank, shape, size, bytes <= SMALL_BYTES ? room : 0, count > FEW_ARRAYS);
     if (bytes <= SMALL_BYTES) {
         a->data = align_up(a->shape + rank, CACHE_LINE);
         return a;
@@ -84,14 +94,14 @@ array *array_new(lw_dtype dtype, bool weak, int rank, const int64_t *shape) {
 }
 
 array *array_over(const array *elements, lw_dtype dtype, bool weak, int rank, const int64_t *shape) {
-    array *a = bare_array(dtype, weak, rank, shape, checked_size(dtype, weak, rank, shape), 0);
+    array *a = bare_array(dtype, weak, rank, shape, checked_size(dtype, weak, rank, shape), 0, false);
     lie_over(a, elements);
     a->borrowed = elements->borrowed;
     return a;
 }
 
 array *array_blank(lw_dtype dtype, int rank, const int64_t *shape, size_t room) {
-    array *a = bare_array(dtype, false, rank, shape, checked_size(dtype, false, rank, shape), room);
+    array *a = bare_array(dtype, false, rank, shape, checked_size(dtype, false, rank, shape), room, false);
     a->borrowed = true;
     return a;
 }

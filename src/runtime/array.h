@@ -28,6 +28,9 @@ typedef struct array {
 /* Its elements are not set. Fails clearly if the shape is negative or too large. */
 array *array_new(lw_dtype dtype, bool weak, int rank, const int64_t *shape);
 
+/* The same, for one of `count` arrays that a call gives. */
+array *array_new_among(int count, lw_dtype dtype, bool weak, int rank, const int64_t *shape);
+
 /* An array over another's elements. */
 array *array_over(const array *elements, lw_dtype dtype, bool weak, int rank, const int64_t *shape);
 

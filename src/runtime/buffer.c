@@ -135,6 +135,7 @@ static void keep_spare(block freed) {
 }
 
 void buffer_cache_clear(void) {
+    counted_cache_clear();
     lock_spare();
     while (spare.all.newer) deallocate(remove_spare(spare.all.newer).allocation);
     for (block *kept = spare.giants; kept < spare.giants + MOST_GIANTS; kept++)

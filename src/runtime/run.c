@@ -11,7 +11,7 @@ static array *make_output(const schedule *s, int index, array *const *inputs, ar
     const plan_output *out = &s->plan->outputs[index];
     const plan_buffer *home = shared_buffer(s->plan, index);
     const int64_t *shape = s->sizes + out->shape;
-    if (!home) return array_new(out->dtype, out->weak, out->rank, shape);
+    if (!home) return array_new_among(s->plan->output_count, out->dtype, out->weak, out->rank, shape);
     const array *same =
         home->origin == BUFFER_INPUT ? array_owned(inputs[home->index]) : earlier[home->index];
     return array_over(same, out->dtype, out->weak, out->rank, shape);
