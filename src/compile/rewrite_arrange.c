@@ -54,6 +54,21 @@ static bool only_moves_windows(const builder *b, const node_data *map, const nod
     return false;
 }
 
+/* Whether each sample's only loops scatter many wide windows, as a sum by segments does. Lanes would each add
+ * to a place of their own, an element at a time. */
+static bool scatters_in_each_sample(const node_data *map) {
+    const graph *g = map->bodies[0];
+    bool any = false;
+    for (const node_data *n = g->nodes; n < g->nodes + g->node_count; n++) {
+        indexed_loop loop;
+        if (!n->body_count) continue;
+        if (!find_indexed_loop(g, n, &loop)) return false;
+        double window = estimate_elements(loop.window);
+        any |= window >= WIDE_WINDOW && window * trips_of(n) >= LIGHT_MAP;
+    }
+    return any;
+}
+
 /* Clearing and adding up the lanes' copies of a total may cost more than all the samples' loops do. */
 static bool has_costly_total(const node_data *map) {
     double total = summed_elements(map), work = MAX(1, graph_work(map->bodies[0]));
@@ -99,6 +114,7 @@ static node thin_out(builder *b, const node_data *n, const node *operands, const
     if (belongs_inside(n)) return map_by_rules(b, n, operands, INTERCHANGE_UNIFORM);
     if (has_costly_windows(n) || has_costly_total(n) || only_moves_windows(b, n, operands, WIDE_WINDOW))
         return build_moving_windows(b, n, operands);
+    if (scatters_in_each_sample(n)) return map_as_scan(b, n, operands);
     if (!*(const bool *)in_loop || !is_light(n)) return build_like(b, n, operands);
     return build_inlined(b, without_maps(graph_of_rule(b, n, operands, run_as_it_is, NULL)), operands);
 }

@@ -263,3 +263,16 @@ def test_the_gradient_of_a_table_stays_accurate_over_very_many_lookups():
     for count in (300_001, 4096 * 70, 4096 * 70 + 1, 100):
         expected = numpy.bincount(i[:count] % 3, minlength=3)[:, None] * x[0].astype(float)
         numpy.testing.assert_allclose(in_one_step(f, table, i[:count], x[:count]), expected, rtol=5e-5)
+
+
+@pytest.mark.parametrize("size", [2, 21])
+def test_each_sample_sums_its_own_segments_of_wide_rows(size):
+    rng = numpy.random.default_rng(0)
+    rows, segments = rng.uniform(-1, 1, (size, 100, 40)), rng.integers(-7, 9, (size, 100))
+    f = lw.jit(lw.vmap(lambda own, places: lw.numpy.zeros((7, 40)).at[places].add(own)))
+    inside = numpy.where(segments < 0, segments + 7, segments)
+    wanted = numpy.zeros((size, 9, 40))
+    for total, own, places in zip(wanted, rows, inside, strict=True):
+        numpy.add.at(total, places, own)
+    numpy.testing.assert_array_equal(f(rows, segments), wanted[:, :7])
+    assert "many windows" in f.lower(rows, segments).as_text("plan")
