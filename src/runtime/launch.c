@@ -131,11 +131,17 @@ static bool run_lanes(const running *r, const launch *call) {
     return false;
 }
 
+/* A stretch may be too short for the kernel to poll, while a task has any number of them. */
 static void run_reducing(const running *r, launch call, scalar *totals) {
     const prepared_launch *p = r->prepared;
     const kernel *k = p->step->kernel;
     const int64_t *slots = p->step->slots, first = call.begin, last = call.end;
-    for (; call.begin < last; call.begin = call.end) {
+    double unpolled = 0, stretch_work = p->work / (double)p->lanes * (double)p->stretch_lanes;
+    for (; call.begin < last; call.begin = call.end, unpolled += stretch_work) {
+        if (unpolled >= POLLED_WORK) {
+            if (call.poll(call.poll_context)) return;
+            unpolled = 0;
+        }
         call.end = MIN(last, call.begin + p->stretch_lanes);
         if (!run_lanes(r, &call)) return;
         scalar *total = totals;

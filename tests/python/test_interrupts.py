@@ -57,6 +57,21 @@ def test_ctrl_c_stops_a_long_count_and_a_gradient(run_python):
     assert run_python(PRELUDE + textwrap.dedent(script)).split() == ["stopped"] * 2
 
 
+@pytest.mark.parametrize("backend", ["interpreter", "native"])
+def test_ctrl_c_stops_long_reductions_of_cheap_terms(run_python, backend):
+    script = """
+        for shape, axis in [((10**14, 1), None), ((10**12, 2000), 0), ((300, 10**13), 1)]:
+            f = lw.jit(lambda x: np.sum(np.broadcast_to(x, shape), axis))
+            try:
+                soon(press_ctrl_c)
+                f(numpy.ones((shape[0], 1) if axis else shape[1], "float32"))
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    printed = run_python(PRELUDE + textwrap.dedent(script), LANEWISE_BACKEND=backend, LANEWISE_THREADS="2")
+    assert printed.split() == ["stopped"] * 3
+
+
 def test_a_handler_may_call_lanewise_and_raise_what_it_likes(run_python):
     script = """
         f, seen = lw.jit(lw.vmap(halve)), []
