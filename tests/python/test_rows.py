@@ -102,7 +102,7 @@ def test_strides_in_ports_and_in_scratch():
         y = softmax(np, x)
         return np.sum(np.tanh(y[:, ::2] * x[:, 1::2]), axis=1), np.stack([y, np.tanh(y)], axis=-1)
 
-    check(program, uniform(70, 602))
+    check(program, uniform(70, 1802))
 
 
 def test_integers_and_bools():
