@@ -134,11 +134,17 @@ static void leave_spare(void) { atomic_store_explicit(&spare.busy, false, memory
 
 static size_t class_bytes(int size_class) { return (size_t)size_class * CLASS_STEP; }
 
+/* Its next taker clears the first two lines, and its next atomic step waits for that. */
+static void prefetch_head(const void *object) {
+    __builtin_prefetch(object, 1);
+    __builtin_prefetch((const char *)object + CACHE_LINE, 1);
+}
+
 static void *take_spare(int size_class) {
     spare_object *taken = spare.classes[size_class];
     if (!taken) return NULL;
     spare.classes[size_class] = taken->next;
-    __builtin_prefetch(taken->next, 1);
+    if (taken->next) prefetch_head(taken->next);
     spare.bytes -= class_bytes(size_class);
     return taken;
 }

@@ -27,6 +27,7 @@ static void finish_streams(void) {}
 
 enum {
     LEAST_BYTES = 32 << 20, /* of outputs; fewer may still be in cache when they are read */
+    HEAVIEST_BYTE = 2,      /* instructions; more arithmetic than this hides the reading of the outputs */
     MOST_PORTS = 32,
     MOST_OUTPUTS = 6,
     STRETCH = 128, /* lanes; few enough that reading and writing overlap */
@@ -36,12 +37,14 @@ enum {
 bool streaming_pays(const executable *code, int64_t lanes) {
     const kernel *k = executable_kernel(code);
     int outputs = 0, bytes = 0;
+    int64_t moved = 0;
     for (int i = 0; i < k->port_count; i++) {
         if (k->ports[i].role > PORT_OUT) return false;
+        moved += k->ports[i].stride * dtype_size(k->ports[i].dtype);
         if (k->ports[i].role == PORT_OUT) outputs++, bytes += dtype_size(k->ports[i].dtype);
     }
-    return lanes * bytes >= LEAST_BYTES && outputs <= MOST_OUTPUTS && k->port_count <= MOST_PORTS &&
-           executable_is_native(code) && has_quick_stores();
+    return lanes * bytes >= LEAST_BYTES && k->cost <= HEAVIEST_BYTE * moved && outputs <= MOST_OUTPUTS &&
+           k->port_count <= MOST_PORTS && executable_is_native(code) && has_quick_stores();
 }
 
 static bool is_streamed(const kernel *k, const launch *call, int which) {
