@@ -40,6 +40,8 @@ const char *write_refusal(value target, bool recorded) {
     for (const trace *t = innermost_trace(); t; t = t->outer)
         if (t->kind != TRACE_DERIVATIVE || target.array->borrowed || recorded) return made_outside(t);
     if (target.array->read_only) return "is read-only";
+    if (target.array->loan && target.array->loan->dtype != target.array->dtype)
+        return "has 64 bits while x64 is off, so writing it would lose half of them";
     return repeats_elements(target.array) ? "has several elements at one address, so it cannot be written"
                                           : NULL;
 }

@@ -181,7 +181,11 @@ class TestValues:
         try:
             x = numpy.array([3.0, 4.0])
             assert_same(foreach.norm([x]), [numpy.float32(5)])
-            assert_same(foreach.add_([x], 0.5), [numpy.array([3.5, 4.5])])
+            assert_same(foreach.add_([x.astype("float32")], [x]), [numpy.float32([6, 8])])
+            for write in foreach.zero_, lanewise.jit(foreach.zero_):
+                with pytest.raises(ValueError, match="64 bits while x64 is off"):
+                    write([x])
+            assert x.tolist() == [3, 4]
             assert foreach.add([numpy.array([True])], 1)[0].dtype == "int32"
         finally:
             lanewise.config.update("jax_enable_x64", True)
