@@ -7,9 +7,10 @@
 /* An equal graph with the same inputs and outputs, or `g` itself if it has no control node. */
 const graph *simplify_graph(const graph *g);
 
+enum { HEAVY_STEP = 1 << 17 }; /* additions, which are worth a thread */
+
 /* Whether a node is a scan whose steps need nothing of each other, and are each worth a thread. It stays so.
  */
-enum { HEAVY_STEP = 1 << 17 /* additions */ };
 bool has_heavy_steps(const node_data *n);
 
 #endif
