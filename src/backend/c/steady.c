@@ -3,7 +3,7 @@
  * are the same, and the ordinary loop then takes the lanes that are left. */
 #include "backend/c/emitter.h"
 
-enum { MOST_HELD_VECTORS = 12, HEAVIEST_STEP = 200 };
+enum { MOST_HELD_VECTORS = 12, HEAVIEST_STEP = 200, BYTES_AHEAD = 4096 };
 
 static int held_vectors(const layout *l) { return PARTIALS / l->width; }
 
@@ -46,6 +46,17 @@ static void move_partials(emitter *e, bool inwards) {
     e->group = 0;
 }
 
+/* With several instructions for each vector, the CPU alone has too few lines on their way from memory. */
+static void prefetch_inputs(emitter *e, int lanes) {
+    for (int i = 0; i < e->k->port_count; i++) {
+        port p = e->k->ports[i];
+        if (p.role != PORT_IN || p.stride != 1 || p.stride_parameter >= 0) continue;
+        for (int at = 0; at < lanes * dtype_size(p.dtype); at += CACHE_LINE)
+            line(e,
+                 format("__builtin_prefetch((const char *)(p%d + lane) + %d, 0, 2);", i, BYTES_AHEAD + at));
+    }
+}
+
 void emit_steady_loop(emitter *e) {
     const layout *l = e->l;
     if (!can_hold(e->k, l)) return;
@@ -53,6 +64,7 @@ void emit_steady_loop(emitter *e) {
     move_partials(e, true);
     open_braces(e, format("while (end - lane >= %d) {", step * repeats_of(l)));
     line(e, format("const i64 live = %d;", step));
+    prefetch_inputs(e, step * repeats_of(l));
     e->holds_partials = true;
     for (e->repeat = 0; e->repeat < repeats_of(l); e->repeat++) {
         open_braces(e, "{");
