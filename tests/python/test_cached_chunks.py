@@ -98,7 +98,7 @@ def whitened(model, xs, lower):
 
 
 @pytest.mark.parametrize(
-    ("size", "components", "order", "lower"), [(100, 3, 24, True), (1030, 17, 12, False), (1024, 5, 32, True)]
+    ("size", "components", "order", "lower"), [(100, 3, 24, True), (1030, 17, 20, False), (1024, 5, 32, True)]
 )
 def test_solves_with_each_components_matrix_leave_their_gradient_to_a_product(size, components, order, lower):
     triangle = np.tri(order) if lower else np.tri(order).T
