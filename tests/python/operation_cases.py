@@ -176,7 +176,7 @@ CREATION = cases("""
 LAX_UNARY = [
     "abs", "acos", "asin", "asinh", "atan", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "exp", "exp2",
     "expm1", "floor", "is_finite", "log", "log1p", "neg", "reciprocal", "rsqrt", "sign", "sin", "sinh",
-    "sqrt", "square", "tan", "tanh", "erfc", "lgamma", "digamma",
+    "sqrt", "square", "tan", "tanh", "erfc", "lgamma", "digamma", "erf_inv", "logistic",
 ]  # fmt: skip
 LAX_BINARY = [
     "add", "sub", "mul", "div", "rem", "atan2", "pow", "max", "min", "eq", "ne", "lt", "le", "gt", "ge",
@@ -190,6 +190,7 @@ LAX = [
         lax.select(True, w, w); lax.clamp(-1.0, d, 1.0); lax.integer_pow(v, 3); lax.integer_pow(v, -2)
         lax.integer_pow(c, 2); lax.convert_element_type(m, "int8"); lax.convert_element_type(w, float)
         lax.convert_element_type(1, np.float32); lax.stop_gradient(w); lax.stop_gradient((m, [i]))
+        lax.polygamma(v * 0 + 2, abs(v) + 0.5)
         lax.psum(v, "unbound"); lax.axis_index("unbound")
         lib.vmap(lambda x: lax.psum(x, "k"), axis_name="k")(m)
         lib.vmap(lambda x: lax.psum(x, "k"), axis_name="k")(b)
