@@ -63,6 +63,7 @@ static access add_statement(translation *t, statement s, bool stored) {
     s = keep_axes(s, kept, count);
     view.start = NEW(scratch(), expr, s.rank);
     if (is_computed(&s) && !stored) fold_to_table(t->result, &s);
+    if (!s.operands) s.operands = NEW(scratch(), access, 0); /* so that loops may add its count to it */
     PUSH(scratch(), &t->result->list, s);
     return view;
 }
