@@ -43,7 +43,9 @@ DTYPE(F64, double, int64_t)
 #define FETCH(source, lane, uniform) ((uniform) ? SPLAT(source) : AT(vector, source, lane))
 #define EACH_PASS(start, vectors)                                                                            \
     for (size_t start = 0, end = (size_t)m->padded; start < end; start += (vectors)*LANES)
-#define EACH_VECTOR(j, vectors) UNROLLED for (size_t j = 0; j < (vectors); j++)
+#define EACH_VECTOR(j, vectors)                                                                              \
+    UNROLLED                                                                                                 \
+        for (size_t j = 0; j < (vectors); j++)
 #define VECTORS_IN_PASS(wanted) MIN(wanted, STEP_LANES / LANES)
 
 #define DEFINE_STEP(name) static TARGET const step *name(const step *s, machine *m)
@@ -226,13 +228,16 @@ EACH_CAST(DEFINE_CAST)
         DECLARE_VECTORS(T, T);                                                                               \
         cell partials = {.address = port_partials(s, m)}, x = operand_cell(s, m, 2);                         \
         vector totals[PARTIALS / LANES];                                                                     \
-        UNROLLED for (size_t j = 0; j < PARTIALS; j += LANES) totals[j / LANES] = AT(vector, partials, j);   \
+        UNROLLED                                                                                             \
+            for (size_t j = 0; j < PARTIALS; j += LANES) totals[j / LANES] = AT(vector, partials, j);        \
         for (size_t i = 0, end = (size_t)m->count; i + PARTIALS <= end; i += PARTIALS)                       \
-            UNROLLED for (size_t j = 0; j < PARTIALS; j += LANES) {                                          \
-                vector a = totals[j / LANES], b = AT(vector, x, i + j);                                      \
-                totals[j / LANES] = result;                                                                  \
-            }                                                                                                \
-        UNROLLED for (size_t j = 0; j < PARTIALS; j += LANES) AT(vector, partials, j) = totals[j / LANES];   \
+            UNROLLED                                                                                         \
+                for (size_t j = 0; j < PARTIALS; j += LANES) {                                               \
+                    vector a = totals[j / LANES], b = AT(vector, x, i + j);                                  \
+                    totals[j / LANES] = result;                                                              \
+                }                                                                                            \
+        UNROLLED                                                                                             \
+            for (size_t j = 0; j < PARTIALS; j += LANES) AT(vector, partials, j) = totals[j / LANES];        \
         if (m->count % PARTIALS) accumulate_tail(s, m);                                                      \
         return s + 1;                                                                                        \
     }
