@@ -172,8 +172,3 @@ WORKLOADS = {
         *(factorisation(kind, order) for kind in ("solve", "cholesky") for order in (2, 4, 8, 16, 32)),
     )
 }
-
-
-def build(name: str, lib: Any, **size: int) -> Workload:
-    function, args = WORKLOADS[name](lib, **size)
-    return lib.jit(function), args

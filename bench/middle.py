@@ -199,8 +199,3 @@ WORKLOADS = {
         *(chain(order, shared) for shared in (True, False) for order in (8, 32, 128)),
     )
 }
-
-
-def build(name: str, lib: Any, **size: int) -> Workload:
-    function, args = WORKLOADS[name](lib, **size)
-    return lib.jit(function), args

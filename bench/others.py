@@ -195,8 +195,3 @@ WORKLOADS = {
         network,
     )
 }
-
-
-def build(name: str, lib: Any, **size: int) -> Workload:
-    function, args = WORKLOADS[name](lib, **size)
-    return lib.jit(function), args

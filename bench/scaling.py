@@ -13,7 +13,7 @@ from typing import Any
 import numpy
 import others
 from timing import best_time
-from workloads import uniform
+from workloads import build, uniform
 
 import lanewise as lw
 import lanewise.numpy as np
@@ -49,7 +49,7 @@ def copy() -> None:
     """Each of the other programs beside a copy that moves as many bytes, on as many threads."""
     with ThreadPoolExecutor(lw.threads()) as pool:
         for name in others.WORKLOADS:
-            function, args = others.build(name, lw)
+            function, args = build(name, lw, others.WORKLOADS)
             args = lw.device_put(args)
             moved = sum(numpy.asarray(x).nbytes for x in lw.tree.leaves((args, function(*args))))
             halves = numpy.ones((2, lw.threads(), moved // 2 // lw.threads()), numpy.uint8)
@@ -59,10 +59,10 @@ def copy() -> None:
 
 
 PEAK = """
-import pathlib, re, numpy, lanewise as lw, {suite}
+import pathlib, re, numpy, lanewise as lw, workloads, {suite}
 own = pathlib.Path("/proc/self")
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", (own / "status").read_text())[1]) * 1024
-function, args = {suite}.build("{name}", lw, batch=8)
+function, args = workloads.build("{name}", lw, {suite}.WORKLOADS, batch=8)
 grow = lambda x: numpy.resize(x[:1], ({batch}, *x.shape[1:])) if x.shape[0] == 8 else x
 args = lw.tree.map(grow, args)
 (own / "clear_refs").write_text("5")  # forgets the peak so far

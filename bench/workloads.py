@@ -221,6 +221,6 @@ def train(lib: Any, batch: int = 512) -> Workload:
 WORKLOADS = {f.__name__: f for f in (greeks, arm, stiffness, cartpole, kepler, kalman, rows, clipped, train)}
 
 
-def build(name: str, lib: Any, **size: int) -> Workload:
-    function, args = WORKLOADS[name](lib, **size)
+def build(name: str, lib: Any, suite: dict[str, Any] = WORKLOADS, **size: int) -> Workload:
+    function, args = suite[name](lib, **size)
     return lib.jit(function), args
