@@ -124,6 +124,11 @@ def test_integers_and_bools():
     check(program, x, (50.4 * uniform(70, 333, seed=1)).astype(numpy.int8), uniform(70, 333, seed=2) > 0)
 
 
+def test_a_sum_compiles_when_an_input_folds_away():
+    counts = numpy.arange(1000, dtype=numpy.int32)
+    check(lambda np, x, y: np.sum(x + y * 0), counts, counts + 1, by_rows=False)
+
+
 def test_a_little_float64_among_float32():
     def program(np, x):
         y = softmax(np, np.tanh(x))

@@ -46,11 +46,18 @@ static void move_partials(emitter *e, bool inwards) {
     e->group = 0;
 }
 
+/* A port outlasts its loads if they fold away, and then has no C variable. */
+static bool is_loaded(const kernel *k, int port_index) {
+    for (const instruction *in = k->instructions; in < k->instructions + k->count; in++)
+        if (in->op == K_LOAD && (int)in->immediate == port_index) return true;
+    return false;
+}
+
 /* With several instructions for each vector, the CPU alone has too few lines on their way from memory. */
 static void prefetch_inputs(emitter *e, int lanes) {
     for (int i = 0; i < e->k->port_count; i++) {
         port p = e->k->ports[i];
-        if (p.role != PORT_IN || p.stride != 1 || p.stride_parameter >= 0) continue;
+        if (p.stride != 1 || p.stride_parameter >= 0 || p.role != PORT_IN || !is_loaded(e->k, i)) continue;
         for (int at = 0; at < lanes * dtype_size(p.dtype); at += CACHE_LINE)
             line(e,
                  format("__builtin_prefetch((const char *)(p%d + lane) + %d, 0, 2);", i, BYTES_AHEAD + at));
