@@ -17,10 +17,12 @@ static void add_pointwise(examples *all, primitive op) {
     bool on_floats = primitives[op].kinds & KIND_FLOAT;
     type t = {on_floats ? LW_F64 : LW_I32, false, SHAPE(N(3))};
     node x = build_input(b, t), y = primitives[op].arity == 1 ? NO_NODE : build_input(b, t);
+    if (op == OP_polygamma) x = build_unary(b, OP_ceil, x); /* its order is whole */
     node result = op == OP_select ? build_select(b, build_binary(b, OP_lt, x, y), x, y)
                   : y == NO_NODE  ? build_unary(b, op, x)
                                   : build_binary(b, op, x, y);
-    bool positive = op == OP_sqrt || op == OP_pow || op == OP_log || op == OP_log2 || op == OP_log10;
+    bool positive = op == OP_sqrt || op == OP_pow || op == OP_log || op == OP_log2 || op == OP_log10 ||
+                    op == OP_ndtri || op == OP_lgamma || op == OP_digamma || op == OP_polygamma;
     if (op == OP_acosh || !on_floats)
         add_example(all, b, result, 1.2, 9);
     else
