@@ -16,6 +16,7 @@ enum {
     LONGEST_SWEPT_CODE = 1500, /* a sweep is one C function, and compilers are slow on long ones */
     SWEEP_START = 4,           /* for each array that it touches */
     TOTAL_END = 90,            /* mostly waiting, since the next sweep needs it */
+    PIECE = 30,                /* of an assembled row, whose next reader waits for its stores */
     ROW_TO_ROW = 40,           /* a sum over rows waits for the last row's stores */
     SCALAR_WAIT = 3,
     TRANSPOSE = 6, /* of a vector */
@@ -102,6 +103,8 @@ static void add_statement(estimate *e, const planner *p, int index, shape t) {
     e->in_lanes += cost * t.elements / t.lanes;
     e->in_rows += cost * t.vectors * (t.swept == NO_AXIS ? SCALAR_WAIT : 1);
     if (t.swept >= s->rank) e->in_rows += TOTAL_END * t.elements / length_of(s->extents[t.swept]);
+    if (t.swept != NO_AXIS && is_cut(s, t.swept) && !p->sites[index].exported)
+        e->in_rows += PIECE * s->operand_count * t.elements / length_of(s->extents[t.swept]);
     for (const access *a = s->operands; a < s->operands + s->operand_count; a++) {
         const statement *source = planned(p, a->source);
         bool inside = p->sites[a->source].kernel == p->sites[index].kernel;
