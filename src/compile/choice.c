@@ -15,6 +15,8 @@ enum {
     MANY_ROWS = 64,
     STREAMED_MATRIX = 1 << 22,
     NEAR_ROW = 1 << 12, /* with the vectors beside it, it stays in the first levels of cache */
+    FAR_ROW = 1 << 17,  /* it stays in the last, which gains only where the matrix is far larger than that */
+    HUGE_MATRIX = 1 << 25,
     SHORT_AXIS = 16,
     UNROLLED_BOX = 1 << 14,   /* of a sample whose basis folds away */
     FUSED_NODES = 8,          /* pointwise ones between products, for each array that is stored */
@@ -124,7 +126,8 @@ static int streamed_matrix(const statements *all, const statement *s) {
         const statement *source = &all->list.items[s->operands[side].source];
         if (source->rank != 2 || all->list.items[s->operands[!side].source].rank != 1) continue;
         int64_t rows = source->extents[0].value, width = source->extents[1].value;
-        if (rows >= MANY_ROWS && width >= WIDE_ROW && width <= NEAR_ROW && rows * width >= STREAMED_MATRIX)
+        int64_t widest = rows * width >= HUGE_MATRIX ? FAR_ROW : NEAR_ROW;
+        if (rows >= MANY_ROWS && width >= WIDE_ROW && width <= widest && rows * width >= STREAMED_MATRIX)
             return s->operands[side].source;
     }
     return NO_STATEMENT;
