@@ -14,6 +14,11 @@ const kernel *executable_kernel(const executable *code);
 /* The scratch that a launch of up to this many lanes needs, whichever back end runs it. */
 size_t executable_scratch_bytes(const executable *code, int64_t lanes);
 
+/* The room for so many items, after which the next part of it is aligned as scratch must be. */
+static inline size_t whole_lines(int64_t count, size_t size) {
+    return ((size_t)count * size + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+}
+
 /* Runs native code if it is ready and allowed, and otherwise interprets. Interpreting counts towards a
  * compilation in the background. It never fails, warns or blocks, and any thread may call it.
  *

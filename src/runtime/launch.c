@@ -34,10 +34,6 @@ typedef struct running {
     watch *watch;
 } running;
 
-static size_t whole_lines(int64_t count, size_t size) {
-    return ((size_t)count * size + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
-}
-
 static size_t port_bytes(int port_count) { return whole_lines(port_count, sizeof(void *)); }
 
 static size_t partial_bytes(const kernel_step *step, int port_index) {

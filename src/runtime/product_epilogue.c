@@ -21,19 +21,17 @@ static int64_t lanes_of(const int64_t *count) {
     return count[PRODUCT_INNER] * count[PRODUCT_ROWS] * count[PRODUCT_COLUMNS];
 }
 
-static size_t whole_lines(int64_t bytes) { return (size_t)round_up(bytes, SCRATCH_ALIGNMENT); }
-
 static size_t table_bytes(const kernel *k) {
-    return whole_lines(k->port_count * (int64_t)(sizeof(epilogue_port) + sizeof(void *)));
+    return whole_lines(k->port_count, sizeof(epilogue_port) + sizeof(void *));
 }
 
 static size_t stage_bytes(port p, int64_t lanes) {
-    return whole_lines(MIN(lanes, STAGED_LANES) * dtype_size(p.dtype));
+    return whole_lines(MIN(lanes, STAGED_LANES), (size_t)dtype_size(p.dtype));
 }
 
 size_t epilogue_room(const executable *code, const int64_t *count) {
     const kernel *k = executable_kernel(code);
-    size_t bytes = table_bytes(k) + whole_lines((int64_t)executable_scratch_bytes(code, lanes_of(count)));
+    size_t bytes = table_bytes(k) + whole_lines((int64_t)executable_scratch_bytes(code, lanes_of(count)), 1);
     for (int i = 0; i < k->port_count; i++) bytes += stage_bytes(k->ports[i], lanes_of(count));
     return bytes;
 }

@@ -37,10 +37,6 @@ typedef struct running {
     bool streams;
 } running;
 
-static size_t whole_lines(int64_t count, size_t size) {
-    return (size_t)round_up(count * (int64_t)size, SCRATCH_ALIGNMENT);
-}
-
 /* Two sets: of an entry, and of one run of its lanes. */
 static size_t port_bytes(const kernel *k) { return whole_lines(2 * (int64_t)k->port_count, sizeof(void *)); }
 
