@@ -94,7 +94,7 @@ def test_slices_and_concatenations_along_the_row():
         joined = np.concatenate([y[:, 7:], np.tanh(x[:, :7])], axis=1)
         return joined * y[:, ::-1] + y[:, 3:4], np.sum((y[:, 1:] - y[:, :-1]) * joined[:, 1:], axis=1)
 
-    check(program, uniform(70, 411))
+    check(program, uniform(70, 1611))
 
 
 def test_strides_in_ports_and_in_scratch():
