@@ -49,7 +49,7 @@ static long leaked_since(long baseline) {
     return atomic_load(&live) - baseline;
 }
 
-static void fail_each_allocation(lw_value (*program)(void), const char *expected) {
+static inline void fail_each_allocation(lw_value (*program)(void), const char *expected) {
     run_once(program, expected, -1);
     lw_clear_caches();
     long baseline = atomic_load(&live);

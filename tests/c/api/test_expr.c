@@ -2,26 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "api/values.h"
-
-static atomic_long made, live;
-static long failure_at = -1;
-
-static void *counting_allocate(size_t bytes) {
-    if (atomic_fetch_add(&made, 1) == failure_at) return NULL;
-    atomic_fetch_add(&live, 1);
-    return malloc(bytes);
-}
-
-static void counting_deallocate(void *memory) {
-    atomic_fetch_sub(&live, 1);
-    free(memory);
-}
-
-__attribute__((constructor)) static void set_host(void) {
-    lw_set_host(&(lw_host){
-        .size = sizeof(lw_host), .allocate = counting_allocate, .deallocate = counting_deallocate});
-}
+#include "api/failing.h"
 
 enum { NO_VALUE = -12345 };
 
@@ -150,7 +131,7 @@ static bool survives_failure(long at) {
 
     lw_scope scope = lw_enter();
     atomic_store(&made, 0);
-    failure_at = at;
+    first_failure = at;
     lw_value k = lw_expr_symbol("k", LW_I64), sum = lw_expr(LW_EXPR_ADD, deep, k);
     lw_value call = lw_expr_call("tripled", LW_I64, lw_def(tripled), LW_VALUES(sum));
     bool bound = lw_bind_shape(ev, LW_VALUES(n, lw_expr(LW_EXPR_MUL, m, 2), k), LW_SHAPE(5, 8, 2));
@@ -158,7 +139,7 @@ static bool survives_failure(long at) {
             precomputed = lw_precompute(ev, LW_VALUES(call, deep)) ? int_of(ev, call) : 0;
     lw_format(call);
     lw_evaluator_free(lw_evaluator_new());
-    failure_at = -1;
+    first_failure = -1;
     bool reached = atomic_load(&made) > at;
     if (lw_leave(scope))
         CHECK(plain == 3 * (plain_chain(5, 4, 400) + 2) && precomputed == plain);
